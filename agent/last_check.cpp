@@ -4,6 +4,7 @@
 
 #include "agent/private_file.hpp"
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "platform/files.hpp"
 
 namespace fleetvet {
@@ -59,7 +60,7 @@ void write_last_check(const std::filesystem::path& folder, const LastCheck& chec
                     {"driver", check.driver},
                     {"passed_as", check.passed_as},
                     {"parts", check.parts}};
-    write_private_file(folder / file_name, json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+    write_private_file(folder / file_name, dump_json(json) + '\n');
 }
 
 void void_defective_check(const std::filesystem::path& folder) {

@@ -6,6 +6,7 @@
 
 #include "agent/catalogue.hpp"
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 
@@ -26,10 +27,6 @@ constexpr std::array<std::pair<const char*, std::string Order::*>, 7> order_text
      {"cohort", &Order::cohort},
      {"profile", &Order::profile},
      {"dir", &Order::dir}}};
-
-std::string dump(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 /// Cuts a stream of `from`-bit groups into `to`-bit ones. Bits left over are padded or dropped.
 std::string regroup(std::string_view groups, unsigned from, unsigned to, bool pad) {
@@ -80,7 +77,7 @@ std::string encode_order(const Order& order) {
               {"timeout_us", order.timeout.count()}, {"pulse_us", order.pulse.count()},
               {"progress", order.show_progress}};
     for (const auto& [key, member] : order_texts) json[key] = order.*member;
-    std::string text = regroup(dump(json), 8, 6, true);
+    std::string text = regroup(dump_json<Json>(json), 8, 6, true);
     for (char& c : text) c = base64url[static_cast<std::size_t>(c)];
     return text;
 }
@@ -112,11 +109,12 @@ Order decode_order(std::string_view text) {
 std::string to_line(const Message& message) {
     // Written in this order, so that a message is told from a record by its start.
     std::string line =
-        std::string(message_start) + dump(kind_names.at(static_cast<std::size_t>(message.kind)));
-    if (!message.task.empty()) line += ",\"task\":" + dump(message.task);
-    if (!message.text.empty()) line += ",\"text\":" + dump(message.text);
+        std::string(message_start) + dump_json<Json>(kind_names.at(static_cast<std::size_t>(message.kind)));
+    if (!message.task.empty()) line += ",\"task\":" + dump_json<Json>(message.task);
+    if (!message.text.empty()) line += ",\"text\":" + dump_json<Json>(message.text);
     if (message.kind == Message::Kind::hello)
-        line += fmt::format(",\"version\":{},\"protocol\":{}", dump(message.version), message.protocol);
+        line += fmt::format(",\"version\":{},\"protocol\":{}", dump_json<Json>(message.version),
+                            message.protocol);
     return line + "}\n";
 }
 
@@ -134,7 +132,7 @@ std::optional<Message> parse_message(std::string_view line) {
 }
 
 std::string suite_to_json(const Suite& suite) {
-    return dump(write_suite(suite));
+    return dump_json<Json>(write_suite(suite));
 }
 
 Suite suite_from_json(std::string_view json) {

@@ -1,5 +1,20 @@
 fleetvet_library(core
-  SOURCES criteria.cpp criteria_json.cpp ecdf.cpp hostlist.cpp night.cpp parallel.cpp record.cpp record_json.cpp snapshot.cpp step_rule.cpp text.cpp time.cpp verdict.cpp version.cpp
+  SOURCES
+    criteria.cpp
+    criteria_json.cpp
+    ecdf.cpp
+    hostlist.cpp
+    night.cpp
+    parallel.cpp
+    random.cpp
+    record.cpp
+    record_json.cpp
+    snapshot.cpp
+    step_rule.cpp
+    text.cpp
+    time.cpp
+    verdict.cpp
+    version.cpp
   PUBLIC fmt::fmt
   PRIVATE date::date nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS FLEETVET_VERSION="${PROJECT_VERSION}")

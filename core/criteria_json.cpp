@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace fleetvet {
@@ -77,7 +78,7 @@ std::string to_json(const Criteria& criteria) {
     Json json{{"version", criteria.version}, {"metrics", Json::array()}};
     if (criteria.accepted_at != unknown_time) json["accepted_at"] = format_time(criteria.accepted_at);
     for (const Criterion& criterion : criteria.metrics) json["metrics"].push_back(write_criterion(criterion));
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return dump_json(json);
 }
 
 Criteria parse_criteria(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace fleetvet {
@@ -124,7 +125,7 @@ std::string to_json_line(const Record& record) {
     if (!record.group.empty()) json["group"] = record.group;
     if (!record.versions.empty()) json["versions"] = record.versions;
     if (record.required) json["required"] = true;
-    std::string line = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    std::string line = dump_json(json);
     if (record.extra.size() > 2) {
         line.back() = ',';
         line.append(record.extra, 1);

@@ -11,10 +11,6 @@
 namespace fleetvet {
 namespace {
 
-bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 template <typename Number>
 std::optional<Number> parse_whole_text(std::string_view text) {
     if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);

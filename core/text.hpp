@@ -8,6 +8,10 @@
 
 namespace fleetvet {
 
+[[nodiscard]] constexpr bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
 /// Without the white space at either end, no-break spaces included.
 [[nodiscard]] std::string_view trim(std::string_view text);
 

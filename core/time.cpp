@@ -16,10 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 bool is_letter(char c) {
     return c >= 'a' && c <= 'z';
 }

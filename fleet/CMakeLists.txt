@@ -1,7 +1,16 @@
 add_subdirectory(engines)
 
 fleetvet_library(fleet
-  SOURCES admission.cpp assessment.cpp dispatcher.cpp measuring.cpp next_task.cpp nightly.cpp policy.cpp
-          quarantine.cpp quarantine_plan.cpp receiver.cpp
+  SOURCES
+    admission.cpp
+    assessment.cpp
+    dispatcher.cpp
+    measuring.cpp
+    next_task.cpp
+    nightly.cpp
+    policy.cpp
+    quarantine.cpp
+    quarantine_plan.cpp
+    receiver.cpp
   PUBLIC fleetvet_agent fleetvet_engines fleetvet_history fleetvet_validator
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads)

@@ -5,6 +5,7 @@
 #include "agent/protocol.hpp"
 #include "core/criteria_json.hpp"
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/record_json.hpp"
 #include "core/version.hpp"
 #include "history/criteria_versions.hpp"
@@ -110,7 +111,7 @@ std::string policy_to_json(const Policy& policy) {
     for (const auto& [name, node] : policy.nodes)
         json["nodes"][name] = {{"cohort", node.cohort}, {"held", node.held}};
     for (const Record& record : policy.past) json["past"].push_back(Json::parse(to_json_line(record)));
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    return dump_json(json) + '\n';
 }
 
 Policy parse_policy(std::string_view text, const std::string& file) {

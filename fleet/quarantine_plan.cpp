@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "fleet/engines/holder.hpp"
 #include "fleet/next_task.hpp"
+#include "fleet/receiver.hpp"
 
 namespace fleetvet {
 namespace {
@@ -34,7 +35,7 @@ std::vector<std::string> certain_defects(const NodeVerdict& node, const Tonight&
             std::ranges::count(measured->second, finding.benchmark) == 0)
             continue;
         // A benchmark that ran tonight may have found the device busy, and left an old result standing.
-        if (finding.time >= tonight.started - std::chrono::minutes{5}) messages.push_back(finding.message);
+        if (finding.time >= tonight.started - most_clock_skew) messages.push_back(finding.message);
     }
     return messages;
 }

@@ -10,12 +10,6 @@
 #include "platform/host.hpp"
 
 namespace fleetvet {
-namespace {
-
-/// A result dated ahead would stay the latest for good, and one dated back would hide behind older ones.
-constexpr auto most_clock_skew = std::chrono::minutes{5};
-
-}  // namespace
 
 Receiver::Receiver(std::string node, std::string task, Expectation expectation,
                    std::function<void(Arrival)> deliver)

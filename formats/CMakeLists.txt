@@ -1,8 +1,21 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 fleetvet_library(formats
-  SOURCES ansible_inventory.cpp csv.cpp csv_export.cpp floors.cpp import_options.cpp json_objects.cpp number_style.cpp readers.cpp
-          records_reader.cpp superbench_names.cpp superbench_reader.cpp table_layout.cpp table_reader.cpp
-          text_file.cpp topology_csv.cpp
+  SOURCES
+    ansible_inventory.cpp
+    csv.cpp
+    csv_export.cpp
+    floors.cpp
+    import_options.cpp
+    json_objects.cpp
+    number_style.cpp
+    readers.cpp
+    records_reader.cpp
+    superbench_names.cpp
+    superbench_reader.cpp
+    table_layout.cpp
+    table_reader.cpp
+    text_file.cpp
+    topology_csv.cpp
   PUBLIC fleetvet_core fleetvet_platform
   PRIVATE simdjson::simdjson PkgConfig::xxhash)

@@ -2,6 +2,14 @@ find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
 
 fleetvet_library(history
-  SOURCES catalog.cpp criteria_versions.cpp holds.cpp nights.cpp result_reader.cpp result_writer.cpp schema.cpp store.cpp
+  SOURCES
+    catalog.cpp
+    criteria_versions.cpp
+    holds.cpp
+    nights.cpp
+    result_reader.cpp
+    result_writer.cpp
+    schema.cpp
+    store.cpp
   PUBLIC fleetvet_core
   PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/json_text.hpp"
 #include "history/blob.hpp"
 #include "history/connection.hpp"
 
@@ -10,10 +11,6 @@ namespace {
 
 using Json = nlohmann::json;
 using RemarkRows = std::vector<std::tuple<std::uint32_t, std::string, std::string>>;
-
-std::string dump(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 template <typename Value>
 Value decode(const Connection& connection, const std::string& text) {
@@ -30,9 +27,9 @@ std::uint32_t Catalog::id_of(const std::shared_ptr<const Series>& series) {
     if (const auto known = series_ids_.find(series); known != series_ids_.end()) return known->second;
     const auto run = [&](const char* sql) {
         return Connection::integer(connection_.query(
-            sql, series->benchmark, series->metric, series->device, series->peer, dump(series->group),
-            series->unit, std::string(to_string(series->better)), std::string(to_string(series->outcome)),
-            series->model, series->required ? 1 : 0));
+            sql, series->benchmark, series->metric, series->device, series->peer,
+            dump_json<Json>(series->group), series->unit, std::string(to_string(series->better)),
+            std::string(to_string(series->outcome)), series->model, series->required ? 1 : 0));
     };
     std::int64_t id =
         run("SELECT id FROM series WHERE (benchmark, metric, device, peer, members, unit, better, outcome, "
@@ -61,7 +58,7 @@ std::int64_t Catalog::id_of(const std::shared_ptr<const Layout>& layout) {
 std::int64_t Catalog::id_of(const Dictionary& dictionary) {
     if (const auto known = dictionary_ids_.find(dictionary); known != dictionary_ids_.end())
         return known->second;
-    const std::string json = dump(dictionary);
+    const std::string json = dump_json<Json>(dictionary);
     connection_.query("INSERT OR IGNORE INTO dictionaries (json) VALUES (?)", json).exec();
     return dictionary_ids_[dictionary] =
                Connection::integer(connection_.query("SELECT id FROM dictionaries WHERE json = ?", json));
@@ -107,7 +104,7 @@ const Catalog::Dictionary& Catalog::dictionary(std::int64_t id) {
 std::string Catalog::encode(const Remarks& remarks) {
     RemarkRows rows;
     for (const auto& [index, remark] : remarks) rows.emplace_back(index, remark.detail, remark.extra);
-    return dump(rows);
+    return dump_json<Json>(rows);
 }
 
 Catalog::Remarks Catalog::decode_remarks(const std::string& text) const {

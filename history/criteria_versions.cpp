@@ -25,8 +25,8 @@ std::vector<CriteriaVersion> list_criteria(Store& store) {
             store.connection().query("SELECT version, time, metrics, pinned FROM criteria ORDER BY version");
         std::vector<CriteriaVersion> versions;
         while (rows.executeStep()) {
-            versions.push_back({rows.getColumn(0).getInt64(), Time{Duration{rows.getColumn(1).getInt64()}},
-                                rows.getColumn(2).getUInt(), rows.getColumn(3).getInt() != 0});
+            versions.push_back({rows.getColumn(0).getInt64(), time_in(rows, 1), rows.getColumn(2).getUInt(),
+                                rows.getColumn(3).getInt() != 0});
         }
         return versions;
     });
@@ -35,8 +35,7 @@ std::vector<CriteriaVersion> list_criteria(Store& store) {
 void add_criteria(Store& store, const Criteria& criteria, Time now) {
     guarded(store.path(), [&] {
         store.connection()
-            .query("INSERT INTO criteria VALUES (?, ?, ?, 0, ?)", criteria.version,
-                   std::int64_t{now.time_since_epoch().count()},
+            .query("INSERT INTO criteria VALUES (?, ?, ?, 0, ?)", criteria.version, micros(now),
                    static_cast<std::int64_t>(criteria.metrics.size()), to_json(criteria))
             .exec();
     });

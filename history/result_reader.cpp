@@ -74,7 +74,7 @@ Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t 
     if (!row.executeStep()) connection.fail_damaged("a snapshot is missing");
     Snapshot snapshot{.node = track.node,
                       .cohort = track.cohort,
-                      .time = Time{Duration{row.getColumn(0).getInt64()}},
+                      .time = time_in(row, 0),
                       .run = row.getColumn(1).getString(),
                       .versions = connection.catalog.dictionary(row.getColumn(2).getInt64()),
                       .parts = connection.catalog.dictionary(track.parts),

@@ -16,9 +16,9 @@ void insert(Connection& connection, const Snapshot& snapshot) {
     for_track("INSERT OR IGNORE INTO tracks VALUES (NULL, ?, ?, ?, ?)");
     const std::int64_t track =
         for_track("SELECT id FROM tracks WHERE (node, cohort, layout, parts) = (?, ?, ?, ?)");
-    SQLite::Statement& row = connection.query("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                              track, std::int64_t{snapshot.time.time_since_epoch().count()},
-                                              snapshot.run, connection.catalog.id_of(snapshot.versions));
+    SQLite::Statement& row =
+        connection.query("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", track,
+                         micros(snapshot.time), snapshot.run, connection.catalog.id_of(snapshot.versions));
     if (snapshot.remarks.empty()) {
         row.bind(5);
     } else {
@@ -63,7 +63,7 @@ std::vector<bool> known_records(Connection& connection, const Snapshot& fresh) {
         "SELECT snapshots.id, tracks.id, cohort, layout, parts FROM tracks JOIN snapshots ON track = "
         "tracks.id "
         "WHERE node = ? AND time = ? AND run = ? ORDER BY snapshots.id DESC LIMIT ?",
-        fresh.node, std::int64_t{fresh.time.time_since_epoch().count()}, fresh.run, anonymous ? 1 : -1);
+        fresh.node, micros(fresh.time), fresh.run, anonymous ? 1 : -1);
     while (rows.executeStep()) {
         const Track track{rows.getColumn(1).getInt64(), fresh.node, rows.getColumn(2).getString(),
                           rows.getColumn(3).getInt64(), rows.getColumn(4).getInt64()};
@@ -105,7 +105,7 @@ Added add_records(Store& store, std::vector<Record> records) {
 
 bool note_import(Store& store, const std::string& digest, const std::string& name, Time now) {
     return guarded(store.path(), [&] {
-        const std::int64_t time = now.time_since_epoch().count();
+        const std::int64_t time = micros(now);
         return store.connection()
                    .query("INSERT OR IGNORE INTO imports VALUES (?, ?, ?)", digest, name, time)
                    .exec() > 0;

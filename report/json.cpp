@@ -7,18 +7,16 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/json_text.hpp"
+
 namespace fleetvet {
 namespace {
-
-std::string dump(const nlohmann::json& json) {
-    return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 /// A large fleet's verdicts have millions of short texts, nearly all of which need no escape.
 void append_text(std::string& json, std::string_view text) {
     const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
     if (!std::ranges::all_of(text, is_plain)) {
-        json += dump(text);
+        json += dump_json<nlohmann::json>(text);
         return;
     }
     json += '"';
@@ -41,7 +39,7 @@ JsonText& JsonText::add(std::string_view key, std::string_view text) {
 }
 
 JsonText& JsonText::add(std::string_view key, const std::vector<std::string>& texts) {
-    return add_json(key, dump(texts));
+    return add_json(key, dump_json<nlohmann::json>(texts));
 }
 
 JsonText& JsonText::add(std::string_view key, const std::vector<JsonText>& objects) {
@@ -81,6 +79,7 @@ JsonText to_json(const Finding& finding) {
     json.add("similarity", finding.similarity).add("deviation", finding.deviation);
     json.add("observed", finding.observed).add("expected", finding.expected).add("unit", finding.unit);
     json.add("time", finding.time).add("since", finding.since).add("confirmed", finding.confirmed);
+    if (!finding.rule.empty()) json.add("rule", finding.rule).add("category", finding.category);
     json.add("message", finding.message);
     return json;
 }
@@ -92,7 +91,7 @@ JsonText to_json(const NodeVerdict& node) {
             .add("devices", problem.devices)
             .add("cause", problem.cause)
             .add("next_step", problem.next_step);
-        problems.back().add_json("findings", dump(problem.findings));
+        problems.back().add_json("findings", dump_json<nlohmann::json>(problem.findings));
     }
     JsonText json;
     json.add("node", node.node).add("verdict", to_string(node.verdict)).add("cohort", node.cohort);
@@ -111,6 +110,9 @@ JsonText to_json(const FleetFinding& finding) {
         .add("metric", finding.metric);
     json.add("metrics", finding.metrics).add("nodes", finding.nodes);
     if (!finding.rack.empty()) json.add("rack", finding.rack);
+    if (!finding.part.empty()) json.add("part", finding.part);
+    if (finding.severity != Verdict::healthy)
+        json.add("severity", to_string(finding.severity)).add("confirmed", finding.confirmed);
     return json.add("deviation", finding.deviation)
         .add("since", finding.since)
         .add("versions", versions)

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 
 namespace fleetvet::kubernetes {
@@ -81,10 +82,6 @@ Json ask_json(const Words& command) {
     return value;
 }
 
-std::string dump(const Json& value) {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 /// The last word of `get_raw` is a URL with a query.
 void for_each_item(const Words& get_raw, const std::function<void(const Json&)>& visit) {
     std::string next;
@@ -137,7 +134,7 @@ Pod read_pod(const Json& object) {
         pod.stage = Pod::Stage::ended;
         if (at(end, {"exitCode"}) != 0) {
             explain(text(object, {"status", "reason"}).empty() ? end : at(object, {"status"}));
-            pod.cause = fmt::format("status {} ({})", dump(at(end, {"exitCode"})), pod.cause);
+            pod.cause = fmt::format("status {} ({})", dump_json<Json>(at(end, {"exitCode"})), pod.cause);
         }
     } else if (!end.is_null() || text(object, {"status", "phase"}) == "Failed") {
         pod.stage = Pod::Stage::rejected;
@@ -221,7 +218,7 @@ void Api::set_hold_taint(const Node& seen, bool held) const {
                          {"path", seen.taints.empty() ? "/spec/taints" : "/spec/taints/-"},
                          {"value", seen.taints.empty() ? Json::array({taint}) : taint}});
     }
-    ask(kubectl({"patch", "node", seen.name, "--type=json", "--patch=" + dump(patch)}));
+    ask(kubectl({"patch", "node", seen.name, "--type=json", "--patch=" + dump_json<Json>(patch)}));
 }
 
 void Api::set_hold_condition(const std::string& node, const std::string& reason) const {
@@ -235,8 +232,8 @@ void Api::set_hold_condition(const std::string& node, const std::string& reason)
                                              {"message", reason},
                                              {"lastHeartbeatTime", now},
                                              {"lastTransitionTime", now}});
-    ask(kubectl(
-        {"patch", "node", node, "--subresource=status", "--type=strategic", "--patch=" + dump(patch)}));
+    ask(kubectl({"patch", "node", node, "--subresource=status", "--type=strategic",
+                 "--patch=" + dump_json<Json>(patch)}));
 }
 
 std::map<std::string, bool> Api::jobs() const {
@@ -281,7 +278,7 @@ void Api::delete_jobs(std::span<const std::string> names) const {
     std::vector<std::string> manifests;
     for (const std::string& name : names)
         manifests.push_back(
-            dump({{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", {{"name", name}}}}));
+            dump_json(Json{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", {{"name", name}}}}));
     send_in_batches(
         kubectl({"delete", "--filename=-", "--cascade=background", "--wait=false", "--ignore-not-found"}),
         manifests);

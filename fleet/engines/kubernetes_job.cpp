@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "platform/files.hpp"
 
@@ -161,7 +162,7 @@ std::string JobTemplate::manifest(const std::string& name, const Dispatch& dispa
                       seconds(std::max(dispatch.window_left, Duration{}) + longest_start + dispatch.timeout)},
                      {"ttlSecondsAfterFinished", seconds(std::chrono::hours{1} + dispatch.timeout)},
                      {"template", pod}}}};
-    return job.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return dump_json(job);
 }
 
 bool JobTemplate::repels(const Taint& taint) const {

@@ -48,7 +48,7 @@ protected:
 
     /// A synthetic file in the shape of the public sets: 40 hosts of 4 GPUs, 3 runs each.
     [[nodiscard]] std::string gpu_runs(double spread, const std::function<double(int gpu)>& factor) const {
-        synthetic::Random random(1);
+        Random random(1);
         std::string text = ",uuid,cabinet,node,device,ts,perf\n";
         for (int gpu = 0; gpu < 160; ++gpu) {
             const double own = 2400 * factor(gpu) * (1 + random.normal(spread));
@@ -166,7 +166,7 @@ TEST_F(Judging, TheOutputIsTheSameOnOneCoreAsOnAll) {
     ASSERT_EQ(::sched_getaffinity(0, sizeof all, &all), 0);
     if (CPU_COUNT(&all) < 2) GTEST_SKIP() << "there is only one core";
     Texts files{"import"};
-    synthetic::Random random(1);
+    Random random(1);
     for (int run = 0; run < 3; ++run) {
         std::string text;
         for (int node = 0; node < 300; ++node) {

@@ -96,7 +96,7 @@ void score_row(std::string_view name, std::int64_t first_seed, std::int64_t seed
 /// Slows one metric of a tenth of the nodes, from a random result on. Where `declines`, every other fault
 /// is 3% lost over the last 3 to 6 results of a node that has at least 10.
 Fleet plant_into(const std::vector<Snapshot>& real, std::uint64_t seed, bool declines) {
-    synthetic::Random random(seed);
+    Random random(seed);
     Fleet fleet{real};
     for (auto first = fleet.snapshots.begin(), end = first; first != fleet.snapshots.end(); first = end) {
         end = std::find_if(first, fleet.snapshots.end(),

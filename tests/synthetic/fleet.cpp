@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "validator/learn.hpp"
@@ -123,15 +122,6 @@ void add_node(Record record, double cohort_speed, const std::optional<Planted>& 
 std::string_view to_string(Fault fault) {
     constexpr std::array names{"slow", "tight", "stutter", "sag", "decline", "noisy"};
     return names.at(static_cast<std::size_t>(fault));
-}
-
-double Random::uniform(double low, double high) {
-    return low + (high - low) * static_cast<double>(engine_() >> 11) * 0x1p-53;
-}
-
-double Random::normal(double sigma) {
-    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
-    return sigma * radius * std::cos(uniform(0, 2 * std::numbers::pi));
 }
 
 Fleet generate_fleet(const FleetSpec& spec) {

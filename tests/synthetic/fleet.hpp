@@ -5,10 +5,10 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <random>
 #include <string>
 #include <vector>
 
+#include "core/random.hpp"
 #include "core/snapshot.hpp"
 #include "validator/judge.hpp"
 
@@ -50,17 +50,5 @@ struct Fleet {
 /// Learns from `snapshots` unless `references` has criteria, and judges them with all of their past.
 [[nodiscard]] Judgement learn_and_judge(const std::vector<Snapshot>& snapshots,
                                         const JudgementSettings& settings = {}, References references = {});
-
-/// The standard's distributions differ between libraries; these give the same fleet everywhere.
-class Random {
-public:
-    explicit Random(std::uint64_t seed) : engine_(seed) {}
-    double uniform(double low = 0, double high = 1);
-    double normal(double sigma);
-    std::size_t below(std::size_t count) { return engine_() % count; }
-
-private:
-    std::mt19937_64 engine_;
-};
 
 }  // namespace fleetvet::synthetic

@@ -15,7 +15,6 @@ namespace fleetvet::testing {
 namespace {
 
 using Numbers = std::vector<double>;
-using synthetic::Random;
 
 constexpr double rounding = 1e-9;
 
