@@ -1,5 +1,7 @@
 #include "cli/judging.hpp"
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/floors.hpp"
@@ -42,8 +44,12 @@ Assessment VerdictOptions::assessment(const Session& session) const {
 }
 
 ExitStatus exit_status_of(const Judgement& judgement) {
-    if (judgement.count(Verdict::defective) > 0) return ExitStatus::defective;
-    return judgement.count(Verdict::inconclusive) > 0 ? ExitStatus::inconclusive : ExitStatus::success;
+    const auto has = [&](Verdict verdict) {
+        return judgement.count(verdict) > 0 ||
+               std::ranges::count(judgement.findings, verdict, &FleetFinding::severity) > 0;
+    };
+    if (has(Verdict::defective)) return ExitStatus::defective;
+    return has(Verdict::inconclusive) ? ExitStatus::inconclusive : ExitStatus::success;
 }
 
 std::int64_t parse_positive(const std::string& text, std::string_view option) {

@@ -20,14 +20,14 @@ std::string_view to_string(Against against) {
 }
 
 std::string_view to_string(Symptom symptom) {
-    constexpr std::array names{"slow",    "stutter", "sag",     "count",   "step",
-                               "decline", "floor",   "outcome", "missing", "uncompared"};
+    constexpr std::array names{"slow",  "stutter", "sag",     "count",      "step", "decline",
+                               "floor", "outcome", "missing", "uncompared", "link", "rule"};
     return names.at(static_cast<std::size_t>(symptom));
 }
 
 std::string_view to_string(FleetFinding::Kind kind) {
-    constexpr std::array names{"change",       "split",        "small_cohort", "noisy",
-                               "no_direction", "failing_test", "rack",         "version"};
+    constexpr std::array names{"change", "split",   "small_cohort", "noisy",  "no_direction", "failing_test",
+                               "rack",   "version", "uplink",       "switch", "network",      "storage"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -28,6 +28,8 @@ enum class Symptom {
     outcome,     ///< An outcome other than `ok` stands.
     missing,     ///< Something that the cohort has was not measured.
     uncompared,  ///< It has nothing to be compared with.
+    link,        ///< A network scan blames its card or cable.
+    rule,        ///< It breaks a rule of the site's.
 };
 
 struct Finding {
@@ -48,6 +50,8 @@ struct Finding {
     std::optional<Time> since;  ///< The first result known to be off.
     bool confirmed = false;     ///< The result before showed it too.
     std::string message;
+    std::string rule;      ///< The name of the site's rule, if it is about one.
+    std::string category;  ///< That rule's own label.
 
     [[nodiscard]] bool is_bad() const { return severity >= Verdict::suspect; }
     bool operator==(const Finding&) const = default;
@@ -82,15 +86,20 @@ struct NodeVerdict {
 /// What belongs to no one node.
 struct FleetFinding {
     enum class Kind {
-        change,        ///< Most of a cohort moved together.
-        split,         ///< A cohort has two populations of about equal size.
-        small_cohort,  ///< Too few devices to compare, or to compare sharply.
-        noisy,         ///< A benchmark hides all but large faults.
-        no_direction,  ///< Metrics that cannot be judged.
-        failing_test,  ///< Most of a cohort fails one benchmark.
-        rack,          ///< The flagged nodes fill a rack.
-        version,       ///< The flagged nodes are those that run one version.
+        change,          ///< Most of a cohort moved together.
+        split,           ///< A cohort has two populations of about equal size.
+        small_cohort,    ///< Too few devices to compare, or to compare sharply.
+        noisy,           ///< A benchmark hides all but large faults.
+        no_direction,    ///< Metrics that cannot be judged.
+        failing_test,    ///< Most of a cohort fails one benchmark.
+        rack,            ///< The flagged nodes fill a rack.
+        version,         ///< The flagged nodes are those that run one version.
+        uplink,          ///< The links from a switch to the tier above are slow.
+        network_switch,  ///< All that crosses a switch is slow.
+        network,         ///< Paths are slow, and no one part can be named.
+        storage,         ///< A shared storage target is slow or wrong.
     };
+    static constexpr int kind_count = static_cast<int>(Kind::storage) + 1;
 
     struct VersionChange {
         std::string software;
@@ -110,6 +119,12 @@ struct FleetFinding {
     std::optional<Time> since;
     std::vector<VersionChange> versions;
     std::string message;
+
+    std::string part;  ///< The switch or the storage target that is blamed.
+
+    /// Of that part; it counts in the exit status. A finding that only informs is `healthy`.
+    Verdict severity = Verdict::healthy;
+    bool confirmed = false;
 
     bool operator==(const FleetFinding&) const = default;
 };

@@ -64,7 +64,7 @@ std::string format_prometheus(const FleetStatus& status) {
         gauges.add(status.holds.contains(name) ? 1 : 0, {label("node", name)});
 
     gauges.begin("fleet_findings", "Findings that belong to no one node, by kind.");
-    for (int number = 0; number <= static_cast<int>(FleetFinding::Kind::version); ++number) {
+    for (int number = 0; number < FleetFinding::kind_count; ++number) {
         const auto kind = static_cast<FleetFinding::Kind>(number);
         gauges.add(static_cast<double>(std::ranges::count(judgement.findings, kind, &FleetFinding::kind)),
                    {label("kind", to_string(kind))});

@@ -63,6 +63,11 @@ bool names_flagged_nodes(const FleetFinding& finding) {
 std::string format_shared(const Judgement& judgement, const TextStyle& style) {
     std::string text;
     for (const FleetFinding& finding : judgement.findings) {
+        if (finding.severity != Verdict::healthy) {
+            text += heading(finding.severity,
+                            printable(finding.part.empty() ? to_string(finding.kind) : finding.part), style) +
+                    paragraph(finding.message + (finding.confirmed ? ", confirmed" : ""), 2);
+        }
         if (!names_flagged_nodes(finding)) continue;
         const std::set<std::string> members(finding.nodes.begin(), finding.nodes.end());
         Verdict worst = Verdict::suspect;
@@ -124,7 +129,8 @@ std::string format_healthy(const Judgement& judgement, const TextStyle& style) {
 std::string format_fleet_findings(std::span<const FleetFinding> findings) {
     std::string text;
     for (const FleetFinding& finding : findings) {
-        if (!names_flagged_nodes(finding)) text += paragraph("note: " + finding.message + '.', 0);
+        if (!names_flagged_nodes(finding) && finding.severity == Verdict::healthy)
+            text += paragraph("note: " + finding.message + '.', 0);
     }
     return text;
 }

@@ -6,7 +6,7 @@ build_packages=(
     g++ cmake ninja-build pkg-config ccache
     libcli11-dev libfmt-dev libhowardhinnant-date-dev libhwloc-dev libhwy-dev libopenblas-dev
     libsimdjson-dev libsqlite3-dev libsqlitecpp-dev libtbb-dev libxxhash-dev libyaml-cpp-dev
-    nlohmann-json3-dev
+    nlohmann-json3-dev libcurl4-openssl-dev libeigen3-dev libibverbs-dev libre2-dev liburing-dev zlib1g-dev
 )
 # For collectives across nodes, which are built only where there is CUDA.
 if command -v nvcc >/dev/null || [ -x /usr/local/cuda/bin/nvcc ]; then
