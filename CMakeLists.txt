@@ -25,6 +25,7 @@ add_subdirectory(report)
 add_subdirectory(fleet)
 add_subdirectory(microbench)
 add_subdirectory(cli)
+include(Install)
 
 if(FLEETVET_TESTS)
   enable_testing()

@@ -4,6 +4,7 @@ add_executable(fleetvet
   agent.cpp
   agent_options.cpp
   check.cpp
+  completion.cpp
   config.cpp
   criteria.cpp
   doctor.cpp
@@ -14,13 +15,15 @@ add_executable(fleetvet
   learn.cpp
   list.cpp
   main.cpp
+  manual.cpp
   nightly.cpp
   node_sets.cpp
   order.cpp
   release.cpp
   run.cpp
   session.cpp
-  status.cpp)
+  status.cpp
+  usage.cpp)
 target_link_libraries(fleetvet PRIVATE fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)
 set_target_properties(fleetvet PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1) # CLI11 is slow to optimise

@@ -21,6 +21,8 @@ Command judge_command();
 Command criteria_command();
 Command export_command();
 Command order_command();
+Command completion_command();
+Command manual_command();
 Command agent_command();
 
 /// In the order of the help.
@@ -40,6 +42,8 @@ inline std::vector<Command> all_commands() {
         criteria_command(),
         export_command(),
         order_command(),
+        completion_command(),
+        manual_command(),
         agent_command(),
     };
     // clang-format on

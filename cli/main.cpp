@@ -4,9 +4,11 @@
 #include <new>
 
 #include "cli/commands.hpp"
+#include "cli/usage.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "platform/paths.hpp"
 
 namespace fleetvet {
 namespace {
@@ -39,14 +41,34 @@ private:
     CLI::App& app_;
 };
 
+std::vector<std::string> workers_present() {
+    constexpr std::string_view prefix = "fleetvet-";
+    std::vector<std::string> workers;
+    try {
+        for (const auto& entry : std::filesystem::directory_iterator(worker_folder())) {
+            const std::string name = entry.path().filename();
+            if (name.starts_with(prefix) && name != "fleetvet-keeper")
+                workers.push_back(name.substr(prefix.size()));
+        }
+    } catch (const std::runtime_error& error) {
+        print_warning(error.what());  // a program that was copied alone still has a version
+    }
+    std::ranges::sort(workers);
+    return workers;
+}
+
+std::string version_text() {
+    const std::vector<std::string> workers = workers_present();
+    return fmt::format("fleetvet {}\nworkers: {}", program_version(),
+                       workers.empty() ? "none" : join(workers, " "));
+}
+
 ExitStatus dispatch(int argc, char** argv) {
-    CLI::App app("Finds the GPU nodes that still work but run slow.", "fleetvet");
-    app.set_version_flag("--version", "fleetvet " + std::string(program_version()));
+    CLI::App app(program_summary, "fleetvet");
+    app.set_version_flag("--version", version_text, "Print the version and the workers present");
     app.require_subcommand(0, 1);
 
-    std::string db;
-    std::string config_file;
-    bool json = false;
+    SharedOptions shared;
     std::vector<std::string> names;
     std::vector<std::pair<CLI::App*, Action>> actions;
     for (const Command& command : all_commands()) {
@@ -54,9 +76,7 @@ ExitStatus dispatch(int argc, char** argv) {
         parser->footer("Example:\n  " + command.example);
         CommandLineOptions options(*parser);
         actions.emplace_back(parser, command.declare(options));
-        options.text("--db", "FILE", db, "The store (default: fleetvet/fleetvet.db in the XDG state folder)");
-        options.text("--config", "FILE", config_file, "The site's settings");
-        options.flag("--json", json, "Print the result as JSON");
+        shared.declare(options);
     }
     app.footer(
         "`fleetvet COMMAND --help` tells more.\n"
@@ -77,7 +97,7 @@ ExitStatus dispatch(int argc, char** argv) {
     }
     for (const auto& [parser, action] : actions) {
         if (!parser->parsed()) continue;
-        Session session(db, config_file, json);
+        Session session(shared.db, shared.config_file, shared.json);
         return action(session);
     }
     std::fputs(app.help().c_str(), stderr);

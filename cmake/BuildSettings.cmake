@@ -1,7 +1,7 @@
 # Options and compiler settings that hold for every target.
 
 option(FLEETVET_TESTS "Build the tests and the performance comparisons" ON)
-option(FLEETVET_WERROR "Treat warnings in fleetvet's own code as errors" OFF)
+option(FLEETVET_WERROR "Treat warnings in fleetvet's own code as errors" "$ENV{FLEETVET_WERROR}")
 option(FLEETVET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

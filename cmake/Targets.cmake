@@ -10,12 +10,19 @@ function(fleetvet_library name)
   target_link_libraries(fleetvet_${name} PUBLIC fleetvet_settings ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# A benchmark program, libexec/fleetvet/fleetvet-<name>.
+# A benchmark program, libexec/fleetvet/fleetvet-<name>. One that links CUDA says so, and is packaged apart.
 function(fleetvet_worker name)
-  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "CUDA" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(fleetvet-${name} ${arg_SOURCES})
   target_link_libraries(fleetvet-${name} PRIVATE fleetvet_worker ${arg_LIBRARIES})
   set_target_properties(fleetvet-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/fleetvet")
+  set(component main)
+  if(arg_CUDA)
+    set(component cuda)
+  endif()
+  # Installed, it still finds the toolkits that lie outside the system's folders.
+  set_target_properties(fleetvet-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS fleetvet-${name} RUNTIME DESTINATION libexec/fleetvet COMPONENT ${component})
   add_dependencies(programs fleetvet-${name})
   set_property(GLOBAL APPEND PROPERTY FLEETVET_SUMMARY "worker ${name}: built")
 endfunction()

@@ -24,8 +24,7 @@ COPY scripts/packages.sh scripts/
 RUN . scripts/packages.sh && install_packages "${build_packages[@]}"
 COPY . .
 RUN cmake --preset release -DFLEETVET_TESTS=OFF && cmake --build build --target programs
-# share/ holds links into the source tree, which -L follows.
-RUN mkdir -p /opt/fleetvet && cp -RL build/bin build/libexec build/share /opt/fleetvet/
+RUN cmake --install build --prefix /opt/fleetvet --strip
 # The packages that own the libraries which the programs name.
 RUN objdump -p /opt/fleetvet/bin/* /opt/fleetvet/libexec/fleetvet/* \
     | awk '$1 == "NEEDED" {print "*/" $2}' | sort -u | xargs dpkg-query --search \

@@ -19,7 +19,7 @@ fs::path install_root() {
         std::error_code ignored;
         if (fs::is_directory(folder / "share/fleetvet", ignored)) return folder;
     }
-    throw Error("no share/fleetvet folder lies beside {}; copy bin, libexec and share together",
+    throw Error("no share/fleetvet folder lies beside {}; move bin, libexec and share together",
                 program.string());
 }
 

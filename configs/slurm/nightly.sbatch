@@ -14,4 +14,5 @@
 #SBATCH --mem=4G
 #SBATCH --time=8:00:00
 #SBATCH --output=fleetvet-nightly-%j.out
-exec "${FLEETVET:-/usr/local/bin/fleetvet}" nightly --via slurm "$@"
+PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin
+exec "${FLEETVET:-fleetvet}" nightly --via slurm "$@"

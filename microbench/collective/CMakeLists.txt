@@ -24,14 +24,14 @@ fleetvet_library(collective
   PUBLIC fleetvet_gpu "${NCCL_LIBRARY}")
 target_include_directories(fleetvet_collective SYSTEM PUBLIC "${NCCL_INCLUDE_DIR}")
 
-fleetvet_worker(nccl SOURCES main.cpp LIBRARIES fleetvet_collective)
+fleetvet_worker(nccl CUDA SOURCES main.cpp LIBRARIES fleetvet_collective)
 
 # A program of its own, so that a node without MPI's libraries still runs the other.
 if(FLEETVET_MPI)
   find_package(MPI QUIET COMPONENTS C)
 endif()
 if(FLEETVET_MPI AND MPI_C_FOUND)
-  fleetvet_worker(nccl-mpi SOURCES main_mpi.cpp LIBRARIES fleetvet_collective MPI::MPI_C)
+  fleetvet_worker(nccl-mpi CUDA SOURCES main_mpi.cpp LIBRARIES fleetvet_collective MPI::MPI_C)
   target_compile_definitions(fleetvet-nccl-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 elseif(FLEETVET_MPI)
   fleetvet_missing_worker(nccl-mpi "MPI was not found; install libopenmpi-dev")

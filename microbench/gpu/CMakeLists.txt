@@ -9,6 +9,6 @@ fleetvet_library(gpu
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another toolkit's libraries.
 target_link_options(fleetvet_gpu INTERFACE LINKER:--enable-new-dtags)
 
-fleetvet_worker(gpu
+fleetvet_worker(gpu CUDA
   SOURCES gpu_burn.cpp gpu_copy.cpp gpu_gemm.cpp gpu_launch.cpp gpu_memory.cpp main.cpp
   LIBRARIES fleetvet_gpu)
