@@ -4,6 +4,7 @@ fleetvet_library(core
     criteria_json.cpp
     ecdf.cpp
     hostlist.cpp
+    json_depth.cpp
     night.cpp
     parallel.cpp
     random.cpp

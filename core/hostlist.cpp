@@ -12,6 +12,7 @@ namespace fleetvet {
 namespace {
 
 constexpr std::size_t most_names = 1'000'000;
+constexpr std::size_t longest_name = 255;
 constexpr std::size_t most_digits = 18;
 constexpr std::string_view digits = "0123456789";
 
@@ -45,6 +46,8 @@ std::vector<std::string> take_item(std::string_view& rest, std::string_view list
     std::vector<std::string> names{""};
     while (true) {
         const std::string_view literal = rest.substr(0, rest.find_first_of("[], \t\r\n"));
+        if (names.back().size() + literal.size() > longest_name)
+            throw Error("the host list {} has a name of over {} characters", quoted(list), longest_name);
         for (std::string& name : names) name += literal;
         rest.remove_prefix(literal.size());
         if (!rest.starts_with('[') && !rest.starts_with(']')) return names;

@@ -14,6 +14,9 @@ namespace {
 
 using Element = simdjson::dom::element;
 
+constexpr std::size_t most_record_bytes = std::size_t{64} << 20;
+constexpr std::size_t most_values = 4'000'000;
+
 constexpr std::array<std::pair<std::string_view, std::string Record::*>, 11> text_fields{{
     {"node", &Record::node},
     {"benchmark", &Record::benchmark},
@@ -46,6 +49,7 @@ std::vector<double> numbers_of(Element element) {
         if (!item.is_number()) {
             throw Error("item {} is {}, not a number", numbers.size() + 1, quoted(simdjson::minify(item)));
         }
+        if (numbers.size() == most_values) throw Error("a record holds at most {} values", most_values);
         numbers.push_back(item.get_double().value());
     }
     return numbers;
@@ -83,6 +87,8 @@ bool read_field(std::string_view key, Element value, Record& record) {
 
 /// simdjson is fast but says neither where nor why, so a second parser explains.
 [[noreturn]] void explain_syntax(std::string_view json, simdjson::error_code code) {
+    if (code == simdjson::DEPTH_ERROR)
+        throw Error("the record nests deeper than {}", simdjson::DEFAULT_MAX_DEPTH);
     try {
         [[maybe_unused]] const auto parsed = nlohmann::json::parse(json.substr(0, 1 << 20));
     } catch (const nlohmann::json::parse_error& error) {
@@ -135,6 +141,7 @@ std::string to_json_line(const Record& record) {
 
 Record parse_record(std::string_view json, std::string_view default_node,
                     std::string_view default_benchmark) {
+    if (json.size() > most_record_bytes) throw Error("the record is over {}", format_size(most_record_bytes));
     thread_local simdjson::dom::parser parser;
     Element root;
     if (const auto code = parser.parse(json.data(), json.size()).get(root)) explain_syntax(json, code);

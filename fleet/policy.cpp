@@ -5,6 +5,7 @@
 #include "agent/protocol.hpp"
 #include "core/criteria_json.hpp"
 #include "core/error.hpp"
+#include "core/json_depth.hpp"
 #include "core/json_text.hpp"
 #include "core/record_json.hpp"
 #include "core/version.hpp"
@@ -116,6 +117,7 @@ std::string policy_to_json(const Policy& policy) {
 
 Policy parse_policy(std::string_view text, const std::string& file) {
     constexpr std::string_view cure = "write one with `fleetvet export --format policy`";
+    limit_json_depth(text, file);
     const Json json = Json::parse(text, nullptr, false);
     if (json.is_discarded()) throw Error("{} is no policy, or is cut short; {}", file, cure);
     if (!json.is_object() || !json.contains("format") || json["format"] != format_name)

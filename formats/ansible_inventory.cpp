@@ -12,6 +12,7 @@ namespace fleetvet {
 namespace {
 
 constexpr std::size_t most_hosts = 1'000'000;
+constexpr std::size_t longest_name = 255;
 constexpr auto npos = std::string::npos;
 
 struct Inventory {
@@ -45,6 +46,8 @@ std::vector<std::string> expand_range(const std::string& range) {
 }
 
 void add_hosts(const std::string& pattern, const std::string& group, Inventory& inventory) {
+    if (std::max(pattern.size(), group.size()) > longest_name)
+        throw Error("the host {} or its group has over {} characters", quoted(pattern), longest_name);
     const std::size_t open = pattern.find('[');
     if (open == npos) {
         if (inventory.members.size() >= most_hosts)

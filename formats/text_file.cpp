@@ -44,7 +44,7 @@ TextFile::TextFile(const std::string& path) : name_(path == "-" ? "standard inpu
             mapping_.reset();
         }
     }
-    copy_ = read_file(path == "-" ? "/dev/stdin" : path);
+    copy_ = read_file(path == "-" ? "/dev/stdin" : path, std::size_t{16} << 30);
     refuse_containers(copy_, name_);
     copy_ = to_utf8(std::move(copy_), name_);
     text_ = copy_;

@@ -1,6 +1,7 @@
 #include "platform/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -21,15 +22,23 @@ std::string last_system_error() {
     return std::generic_category().message(errno);
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, std::size_t most_bytes) {
     const FileDescriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const auto check_size = [&](std::size_t size_bytes) {
+        if (size_bytes > most_bytes)
+            throw Error("{} is over {}, the limit for such a file", path.string(), format_size(most_bytes));
+    };
+    if (struct stat status{}; file && ::fstat(file.get(), &status) == 0)
+        check_size(static_cast<std::size_t>(status.st_size));
     std::string text;
     std::array<char, 1 << 16> block;
     while (file) {
         const ssize_t count = ::read(file.get(), block.data(), block.size());
         if (count == 0) return text;
         if (count < 0 && errno != EINTR) break;
-        if (count > 0) text.append(block.data(), static_cast<std::size_t>(count));
+        if (count < 0) continue;
+        check_size(text.size() + static_cast<std::size_t>(count));
+        text.append(block.data(), static_cast<std::size_t>(count));
     }
     throw Error("cannot read {}: {}", path.string(), last_system_error());
 }

@@ -12,6 +12,8 @@
 
 namespace fleetvet {
 
+constexpr std::size_t most_yaml_bytes = std::size_t{16} << 20;
+
 /// Copies yaml-cpp's graph into a tree. Aliases can make that tree huge or endless, hence the limits.
 class YamlValue::Builder {
 public:
@@ -28,6 +30,8 @@ public:
         if (node.IsScalar()) {
             value.kind_ = Kind::scalar;
             value.text_ = node.Scalar();
+            if ((text_bytes_ += value.text_.size()) > most_yaml_bytes)
+                value.fail("with its aliases written out, the file is over " + format_size(most_yaml_bytes));
         } else if (node.IsSequence()) {
             value.kind_ = Kind::list;
             for (const YAML::Node& item : node) value.children_.push_back(build(item, depth + 1));
@@ -67,13 +71,15 @@ private:
 
     std::shared_ptr<const std::string> file_;
     int count_ = 0;
+    std::size_t text_bytes_ = 0;
 };
 
 YamlValue YamlValue::load(const std::filesystem::path& path) {
-    return parse(to_utf8(read_file(path), path.native()), path.string());
+    return parse(to_utf8(read_file(path, most_yaml_bytes), path.native()), path.string());
 }
 
 YamlValue YamlValue::parse(const std::string& text, const std::string& file_name) {
+    if (text.size() > most_yaml_bytes) throw Error("{} is over {}", file_name, format_size(most_yaml_bytes));
     std::string lines = text;
     if (text.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');  // yaml-cpp wants one
     try {
