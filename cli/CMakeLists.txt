@@ -9,6 +9,7 @@ add_executable(fleetvet
   criteria.cpp
   doctor.cpp
   export.cpp
+  filters.cpp
   import.cpp
   judge.cpp
   judging.cpp

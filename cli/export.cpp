@@ -3,16 +3,18 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/filters.hpp"
 #include "cli/judging.hpp"
 #include "core/error.hpp"
 #include "core/record_json.hpp"
 #include "core/text.hpp"
+#include "fleet/narrowing.hpp"
 #include "fleet/policy.hpp"
 #include "formats/csv_export.hpp"
 #include "history/criteria_versions.hpp"
 #include "history/holds.hpp"
 #include "history/nights.hpp"
-#include "history/results.hpp"
+#include "history/selection.hpp"
 #include "platform/files.hpp"
 #include "report/prometheus.hpp"
 
@@ -21,24 +23,28 @@ namespace {
 
 using Write = std::function<void(std::string_view)>;
 
-void write_each_record(Session& session, const Write& write, std::string (*text_of)(const Record&)) {
-    for_each_snapshot(session.store(Store::IfMissing::refuse), [&](const Snapshot& snapshot) {
+void write_each_record(Selection& selection, const Write& write, std::string (*text_of)(const Record&)) {
+    selection.for_each([&](const Snapshot& snapshot) {
         std::string text;
         for (std::size_t i = 0; i < snapshot.size(); ++i) text += text_of(snapshot.record(i));
         write(text);
     });
 }
 
-void write_records(Session& session, const Write& write) {
-    write_each_record(session, write, [](const Record& record) { return to_json_line(record) + '\n'; });
+void write_records(Session& session, const ResultFilter& filter, const Write& write) {
+    Selection selection(session.store(Store::IfMissing::refuse), filter);
+    write_each_record(selection, write, [](const Record& record) { return to_json_line(record) + '\n'; });
 }
 
-void write_csv(Session& session, const Write& write) {
+void write_csv(Session& session, const ResultFilter& filter, const Write& write) {
+    Selection selection(session.store(Store::IfMissing::refuse), filter);
     write(csv_header());
-    write_each_record(session, write, csv_rows);
+    write_each_record(selection, write, csv_rows);
 }
 
-void write_policy(Session& session, const Write& write) {
+void write_policy(Session& session, const ResultFilter& filter, const Write& write) {
+    if (filter != ResultFilter{})
+        throw Error("a policy is the whole fleet's as it is now, so --format policy takes no filters");
     const Config& config = session.config();
     write(policy_to_json(
         make_policy(session.store(Store::IfMissing::refuse), VerdictOptions().assessment(session),
@@ -46,10 +52,21 @@ void write_policy(Session& session, const Write& write) {
                     load_suite(config.routine_suite.empty() ? "quick" : config.routine_suite))));
 }
 
-void write_prometheus(Session& session, const Write& write) {
+void write_prometheus(Session& session, const ResultFilter& filter, const Write& write) {
+    if (filter.until != Time::max())
+        throw Error("gauges tell of the present, so --format prometheus takes no --until");
     Store& store = session.store(Store::IfMissing::refuse);
-    FleetStatus status{judge_store(store, VerdictOptions().assessment(session), criteria_in_force(store)),
-                       current_holds(store), last_finished_night(store)};
+    Assessment assessment = VerdictOptions().assessment(session);
+    apply_period(filter, assessment);
+    FleetStatus status{
+        narrow(store, judge_store(store, assessment, criteria_in_force(store)), filter, assessment),
+        current_holds(store), last_finished_night(store)};
+    const std::map<std::string, std::string> cohorts = known_nodes(store);
+    std::erase_if(status.holds, [&](const auto& hold) {
+        const auto cohort = cohorts.find(hold.first);
+        return !filter.has_node(hold.first) ||
+               !filter.has_cohort(cohort == cohorts.end() ? "" : cohort->second);
+    });
     for (const QuarantineAction& action :
          audit_log(store, status.night ? status.night->started : Time::max())) {
         if (action.kind == QuarantineAction::Kind::blocked) ++status.blocked_holds;
@@ -59,7 +76,7 @@ void write_prometheus(Session& session, const Write& write) {
 
 struct Format {
     std::string_view name;
-    void (*write)(Session&, const Write&);
+    void (*write)(Session&, const ResultFilter&, const Write&);
 };
 
 constexpr std::array<Format, 4> formats{{{"records", write_records},
@@ -76,26 +93,31 @@ std::vector<std::string> export_names() {
 struct Export {
     std::string format = "records";
     std::string out;
+    FilterOptions filters;
 
     void declare(Options& options) {
         options.text("--format", "NAME", format, "One of " + join(export_names(), ", "));
         options.text("--out", "FILE", out,
                      "Replace this file, whole or not at all (default: standard output)");
+        filters.declare(options);
     }
 
     ExitStatus run(Session& session) const {
         const auto* chosen = std::ranges::find(formats, format, &Format::name);
         if (chosen == formats.end())
             throw Error("there is no format {}; {}", quoted(format), suggest(format, export_names()));
-        const std::filesystem::path& store = session.store(Store::IfMissing::refuse).path();
+        Store& store = session.store(Store::IfMissing::refuse);
+        const ResultFilter filter = filters.resolve(store);
+        if (filter != ResultFilter{} && Selection(store, filter).nodes().empty())
+            print_warning("no result passes all the filters");
         if (out.empty() || out == "-") {
-            chosen->write(session, print_result);
+            chosen->write(session, filter, print_result);
             return ExitStatus::success;
         }
-        if (std::error_code ignored; std::filesystem::equivalent(out, store, ignored))
+        if (std::error_code ignored; std::filesystem::equivalent(out, store.path(), ignored))
             throw Error("--out {} is the store itself; give another path", out);
         ReplacingFile file(out);
-        chosen->write(session, [&](std::string_view text) { file.write(text); });
+        chosen->write(session, filter, [&](std::string_view text) { file.write(text); });
         file.commit();
         return ExitStatus::success;
     }

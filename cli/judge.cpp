@@ -1,9 +1,12 @@
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/filters.hpp"
 #include "cli/judging.hpp"
+#include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
+#include "fleet/narrowing.hpp"
 #include "history/criteria_versions.hpp"
 #include "report/json.hpp"
 #include "report/verdict_text.hpp"
@@ -30,27 +33,41 @@ void print_json(Judgement judgement) {
 
 struct Judge {
     ResultWindow window;
+    FilterOptions filters;
     VerdictOptions verdicts;
     std::string version;
 
     void declare(Options& options) {
         options.text("--criteria", "VERSION", version, "Use this version, not the pinned or newest one");
         window.declare(options);
+        filters.declare(options);
         verdicts.declare(options);
+    }
+
+    [[nodiscard]] std::optional<Criteria> criteria(Store& store, const Assessment& assessment) const {
+        if (version.empty()) return criteria_for(store, assessment);
+        Criteria chosen = load_criteria(store, parse_positive(version, "--criteria"));
+        if (assessment.until != Time::max() &&
+            chosen.version > criteria_as_of(store, assessment.until).value_or(Criteria{}).version) {
+            throw Error(
+                "criteria version {} was learned after {}; leave out --criteria to judge by what was known "
+                "then",
+                chosen.version, format_time(assessment.until));
+        }
+        return chosen;
     }
 
     ExitStatus run(Session& session) const {
         Assessment assessment = verdicts.assessment(session);
-        window.apply(assessment);
         Store& store = session.store(Store::IfMissing::refuse);
-        // Stored criteria may know what came after --at, so the past is judged by its own.
-        std::optional<Criteria> criteria;
-        if (!version.empty()) {
-            criteria = load_criteria(store, parse_positive(version, "--criteria"));
-        } else if (window.at.empty()) {
-            criteria = criteria_in_force(store);
-        }
-        Judgement judgement = judge_store(store, assessment, std::move(criteria));
+        const ResultFilter filter = filters.resolve(store);
+        apply_period(filter, assessment);
+        window.apply(assessment);
+        Transaction one_moment(store, Transaction::Mode::read);
+        Judgement judgement = judge_store(store, assessment, criteria(store, assessment));
+        judgement = narrow(store, std::move(judgement), filter, assessment);
+        one_moment.commit();
+        if (judgement.nodes.empty()) fail_no_results(store, filter);
         const ExitStatus status = exit_status_of(judgement);
         if (session.json()) {
             print_json(std::move(judgement));

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "cli/filters.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/floors.hpp"
 #include "formats/text_file.hpp"
 #include "formats/topology_csv.hpp"
+#include "history/criteria_versions.hpp"
 #include "platform/host.hpp"
 #include "platform/paths.hpp"
 
@@ -18,9 +20,10 @@ void ResultWindow::declare(Options& options) {
 }
 
 void ResultWindow::apply(Assessment& assessment) const {
-    if (!at.empty()) assessment.until = parse_time(at);
-    if (!max_age.empty())
-        assessment.oldest = (at.empty() ? current_time() : assessment.until) - parse_duration(max_age);
+    if (!at.empty()) assessment.until = std::min(assessment.until, parse_moment(at, "--at"));
+    if (max_age.empty()) return;
+    const Time now = assessment.until == Time::max() ? current_time() : assessment.until;
+    assessment.oldest = std::max(assessment.oldest, now - parse_duration(max_age));
 }
 
 void VerdictOptions::declare(Options& options) {
@@ -41,6 +44,16 @@ Assessment VerdictOptions::assessment(const Session& session) const {
         assessment.topology = read_topology_csv(file.text(), file.name());
     }
     return assessment;
+}
+
+void apply_period(const ResultFilter& filter, Assessment& assessment) {
+    assessment.oldest = std::max(assessment.oldest, filter.since);
+    assessment.until = std::min(assessment.until, filter.until);
+}
+
+std::optional<Criteria> criteria_for(Store& store, const Assessment& assessment) {
+    if (assessment.until == Time::max()) return criteria_in_force(store);
+    return criteria_as_of(store, assessment.until);
 }
 
 ExitStatus exit_status_of(const Judgement& judgement) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "core/result_filter.hpp"
 #include "core/verdict.hpp"
 #include "fleet/assessment.hpp"
 #include "report/terminal.hpp"
@@ -32,6 +33,13 @@ struct VerdictOptions {
     [[nodiscard]] Assessment assessment(const Session& session) const;
     [[nodiscard]] TextStyle style() const { return {wants_colour(), all}; }
 };
+
+/// Narrows the results that count to the filter's period.
+void apply_period(const ResultFilter& filter, Assessment& assessment);
+
+/// The criteria in force; or, for a moment in the past, the newest of those that had been learned by then.
+/// None means that `judge_store` is to learn them from that moment's results.
+[[nodiscard]] std::optional<Criteria> criteria_for(Store& store, const Assessment& assessment);
 
 [[nodiscard]] ExitStatus exit_status_of(const Judgement& judgement);
 

@@ -33,6 +33,10 @@ std::vector<std::string> read_node_file(const std::string& path) {
 
 }  // namespace
 
+std::vector<std::string> read_node_set(const std::string& list) {
+    return list.starts_with('@') ? read_node_file(list.substr(1)) : expand_hostlist(list);
+}
+
 void NodeOptions::declare(Options& options) {
     options.texts("--nodes", "SET", lists, "A host list such as 'gpu[001-512]', or @FILE with one a line");
     options.text("--inventory", "FILE", inventory, "Take the nodes from an Ansible inventory");
@@ -48,8 +52,7 @@ std::vector<std::string> NodeOptions::resolve(const std::string& via, const Engi
     const auto add = [&](const std::vector<std::string>& more) {
         nodes.insert(nodes.end(), more.begin(), more.end());
     };
-    for (const std::string& list : lists)
-        add(list.starts_with('@') ? read_node_file(list.substr(1)) : expand_hostlist(list));
+    for (const std::string& list : lists) add(read_node_set(list));
     if (!inventory.empty()) {
         const TextFile file(inventory);
         add(read_ansible_inventory(file.text(), file.name(), group));

@@ -7,6 +7,9 @@
 
 namespace fleetvet {
 
+/// The names in a host list, or in the file that follows an `@`. Throws `Error`.
+[[nodiscard]] std::vector<std::string> read_node_set(const std::string& list);
+
 /// The options that say which nodes a fleet command is about.
 struct NodeOptions {
     std::vector<std::string> lists;

@@ -10,6 +10,7 @@ fleetvet_library(core
     random.cpp
     record.cpp
     record_json.cpp
+    result_filter.cpp
     snapshot.cpp
     step_rule.cpp
     text.cpp

@@ -6,6 +6,7 @@ fleetvet_library(fleet
     assessment.cpp
     dispatcher.cpp
     measuring.cpp
+    narrowing.cpp
     next_task.cpp
     nightly.cpp
     policy.cpp

@@ -28,7 +28,8 @@ Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lo
     const FleetIndex fleet = index_store(store, assessment);
     Learned learned{learn(fleet, newest_criteria(store), lowering)};
     learned.findings = review(fleet, learned.criteria);
-    add_criteria(store, learned.criteria, current_time());
+    // Never dated before a result that they know, whatever the clocks say, or `judge --at` would see ahead.
+    add_criteria(store, learned.criteria, std::max(current_time(), fleet.newest()));
     transaction.commit();
     return learned;
 }

@@ -10,6 +10,7 @@ fleetvet_library(history
     result_reader.cpp
     result_writer.cpp
     schema.cpp
+    selection.cpp
     store.cpp
   PUBLIC fleetvet_core
   PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -65,6 +65,16 @@ Criteria criteria_in_force(Store& store) {
     return load_selected(store, "SELECT version FROM criteria ORDER BY pinned DESC, version DESC LIMIT 1");
 }
 
+std::optional<Criteria> criteria_as_of(Store& store, Time time) {
+    // Each version builds on the one before, so none after one that is too late will do.
+    std::int64_t version = 0;
+    for (const CriteriaVersion& stored : list_criteria(store)) {
+        if (stored.learned_at > time) break;
+        version = stored.version;
+    }
+    return version == 0 ? std::nullopt : std::optional(load_criteria(store, version));
+}
+
 void pin_criteria(Store& store, std::optional<std::int64_t> version) {
     guarded(store.path(), [&] {
         Transaction transaction(store, Transaction::Mode::write);

@@ -28,6 +28,9 @@ void add_criteria(Store& store, const Criteria& criteria, Time now);
 [[nodiscard]] Criteria newest_criteria(Store& store);
 [[nodiscard]] Criteria criteria_in_force(Store& store);  ///< The pinned ones, or else the newest.
 
+/// The newest that had been learned by `time`, or none. A pin has no date, so it does not count.
+[[nodiscard]] std::optional<Criteria> criteria_as_of(Store& store, Time time);
+
 /// Makes `version` the one in force whatever is learned later; nothing unpins.
 void pin_criteria(Store& store, std::optional<std::int64_t> version);
 

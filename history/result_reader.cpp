@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
 #include "history/blob.hpp"
 #include "history/results.hpp"
+#include "history/selection.hpp"
 #include "history/snapshot_row.hpp"
 
 namespace fleetvet {
@@ -17,10 +17,6 @@ std::vector<Track> read_tracks(SQLite::Statement& rows) {
                           rows.getColumn(4).getInt64()});
     }
     return tracks;
-}
-
-std::vector<Track> all_tracks(Connection& connection) {
-    return read_tracks(connection.query("SELECT id, node, cohort, layout, parts FROM tracks ORDER BY node"));
 }
 
 bool is_consistent(const Snapshot& snapshot) {
@@ -57,6 +53,37 @@ std::vector<std::int64_t> thin(const std::vector<std::int64_t>& ids) {
 std::vector<Track> tracks_of(Connection& connection, const std::string& node) {
     return read_tracks(
         connection.query("SELECT id, node, cohort, layout, parts FROM tracks WHERE node = ?", node));
+}
+
+std::vector<Track> tracks_in(Connection& connection, const ResultFilter& filter) {
+    std::vector<Track> tracks;
+    if (filter.nodes.empty())
+        tracks =
+            read_tracks(connection.query("SELECT id, node, cohort, layout, parts FROM tracks ORDER BY node"));
+    for (const std::string& node : filter.nodes)
+        std::ranges::move(tracks_of(connection, node), std::back_inserter(tracks));
+    std::erase_if(tracks, [&](const Track& track) { return !filter.has_cohort(track.cohort); });
+    return tracks;
+}
+
+bool tells_of_trouble(const Layout& layout) {
+    return std::ranges::any_of(layout, [](const auto& series) {
+        return series->outcome != Outcome::ok && series->outcome != Outcome::unsupported;
+    });
+}
+
+std::vector<SnapshotRow> last_rows(Connection& connection, const Track& track, Time since, Time until,
+                                   std::size_t count) {
+    SQLite::Statement& found = connection.query(
+        "SELECT id, time, versions FROM snapshots WHERE track = ? AND time BETWEEN ? AND ? "
+        "ORDER BY time DESC, id DESC LIMIT ?",
+        track.id, micros(since), micros(until),
+        static_cast<std::int64_t>(std::min<std::size_t>(count, INT64_MAX)));
+    std::vector<SnapshotRow> rows;
+    while (found.executeStep())
+        rows.push_back({found.getColumn(0).getInt64(), time_in(found, 1), found.getColumn(2).getInt64()});
+    std::ranges::reverse(rows);
+    return rows;
 }
 
 std::vector<std::int64_t> all_ids(SQLite::Statement& statement) {
@@ -97,7 +124,7 @@ std::vector<Snapshot> latest_snapshots(Store& store, Time until) {
         Transaction reading(store, Transaction::Mode::read);
         std::map<std::int64_t, int> rows_for_layout;
         std::vector<Snapshot> snapshots;
-        for (const Track& track : all_tracks(connection)) {
+        for (const Track& track : tracks_in(connection, {})) {
             int& rows = rows_for_layout[track.layout];
             if (rows == 0) {
                 const auto is_ok = [](const auto& series) { return series->outcome == Outcome::ok; };
@@ -138,33 +165,7 @@ std::vector<Snapshot> past_snapshots(Store& store, const std::string& node, Time
 }
 
 void for_each_snapshot(Store& store, const std::function<void(const Snapshot&)>& visit) {
-    Connection& connection = store.connection();
-    guarded(connection.path, [&] {
-        // The rows are listed at one moment and then read one by one, so that a visitor that waits
-        // on a pipe holds no lock. Stored rows never change.
-        struct Row {
-            const Track* track;
-            std::int64_t time;
-            std::int64_t id;
-        };
-        Transaction listing(store, Transaction::Mode::read);
-        std::vector<Track> tracks = all_tracks(connection);
-        const std::int64_t last_id = Connection::integer(connection.query("SELECT max(id) FROM snapshots"));
-        listing.commit();
-        std::ranges::stable_sort(tracks, NaturalLess{}, &Track::node);
-        for (auto track = tracks.begin(); track != tracks.end();) {
-            std::vector<Row> rows;
-            for (const std::string& node = track->node; track != tracks.end() && track->node == node;
-                 ++track) {
-                SQLite::Statement& found = connection.query(
-                    "SELECT time, id FROM snapshots WHERE track = ? AND id <= ?", track->id, last_id);
-                while (found.executeStep())
-                    rows.push_back({&*track, found.getColumn(0).getInt64(), found.getColumn(1).getInt64()});
-            }
-            std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.time, row.id); });
-            for (const Row& row : rows) visit(read_snapshot(connection, *row.track, row.id, Steps::load));
-        }
-    });
+    Selection(store, {}).for_each(visit);
 }
 
 }  // namespace fleetvet

@@ -29,7 +29,7 @@ CREATE TABLE snapshots (
     track INTEGER NOT NULL REFERENCES tracks, time INTEGER NOT NULL, run TEXT NOT NULL,
     versions INTEGER NOT NULL REFERENCES dictionaries,
     remarks TEXT, medians BLOB NOT NULL, step_ends BLOB, steps BLOB);
-CREATE INDEX snapshots_by_track ON snapshots (track, time);
+CREATE INDEX snapshots_by_track ON snapshots (track, time, id, versions);
 CREATE TABLE imports (digest TEXT PRIMARY KEY, name TEXT NOT NULL, time INTEGER NOT NULL);
 CREATE TABLE criteria (
     version INTEGER PRIMARY KEY, time INTEGER NOT NULL, metrics INTEGER NOT NULL,

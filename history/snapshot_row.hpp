@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/snapshot.hpp"
+#include "core/result_filter.hpp"
 #include "history/connection.hpp"
 
 namespace fleetvet {
@@ -19,6 +19,23 @@ struct Track {
 };
 
 [[nodiscard]] std::vector<Track> tracks_of(Connection& connection, const std::string& node);
+
+/// Those of the filter's nodes and cohorts, in order of node.
+[[nodiscard]] std::vector<Track> tracks_in(Connection& connection, const ResultFilter& filter);
+
+/// Whether it has an outcome other than `ok` and `unsupported`.
+[[nodiscard]] bool tells_of_trouble(const Layout& layout);
+
+/// What the index knows of a snapshot.
+struct SnapshotRow {
+    std::int64_t id = 0;
+    Time time = unknown_time;
+    std::int64_t versions = 0;
+};
+
+/// The track's last `count` rows from `since` to `until`, oldest first.
+[[nodiscard]] std::vector<SnapshotRow> last_rows(Connection& connection, const Track& track, Time since,
+                                                 Time until, std::size_t count = SIZE_MAX);
 
 /// The numbers in the first column of all the statement's rows.
 [[nodiscard]] std::vector<std::int64_t> all_ids(SQLite::Statement& statement);
