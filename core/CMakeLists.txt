@@ -7,6 +7,8 @@ fleetvet_library(core
     json_depth.cpp
     night.cpp
     parallel.cpp
+    plan.cpp
+    policy_comparison.cpp
     random.cpp
     record.cpp
     record_json.cpp

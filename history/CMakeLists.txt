@@ -7,10 +7,12 @@ fleetvet_library(history
     criteria_versions.cpp
     holds.cpp
     nights.cpp
+    plans.cpp
     result_reader.cpp
     result_writer.cpp
     schema.cpp
     selection.cpp
     store.cpp
+    yields.cpp
   PUBLIC fleetvet_core
   PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json)

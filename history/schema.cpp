@@ -49,6 +49,22 @@ CREATE TABLE holds (node TEXT PRIMARY KEY, engine TEXT NOT NULL, since INTEGER N
 CREATE TABLE audit (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, node TEXT NOT NULL, action TEXT NOT NULL,
     engine TEXT NOT NULL, reason TEXT NOT NULL, evidence TEXT NOT NULL);
+)sql",
+                                  R"sql(
+CREATE TABLE benchmark_runs (
+    night INTEGER NOT NULL REFERENCES nights, benchmark TEXT NOT NULL, suite TEXT NOT NULL,
+    runs INTEGER NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (night, benchmark)) WITHOUT ROWID;
+CREATE TABLE found_defects (
+    node TEXT NOT NULL, night INTEGER NOT NULL REFERENCES nights, time INTEGER NOT NULL,
+    found_by TEXT NOT NULL, ran TEXT NOT NULL, message TEXT NOT NULL, PRIMARY KEY (node, night)) WITHOUT ROWID;
+CREATE TABLE plan (
+    night INTEGER PRIMARY KEY, time INTEGER NOT NULL, budget INTEGER NOT NULL, cost INTEGER NOT NULL,
+    full_cost INTEGER NOT NULL);
+CREATE TABLE plan_nodes (
+    node TEXT NOT NULL, probability REAL NOT NULL, benchmarks TEXT NOT NULL, whole INTEGER NOT NULL,
+    cost INTEGER NOT NULL, why INTEGER NOT NULL, reason TEXT NOT NULL, last_measured INTEGER NOT NULL,
+    next_due INTEGER NOT NULL);
+CREATE TABLE simulation (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
 )sql"};
 
 /// Throws for a file that is not ours to change.
