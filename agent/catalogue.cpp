@@ -33,6 +33,25 @@ std::vector<ParameterSpec> paced_on_gpus(std::vector<ParameterSpec> own) {
     return on_gpus(stepped(std::move(own)));
 }
 
+/// Adds what `Membership` reads.
+std::vector<ParameterSpec> across_nodes(std::vector<ParameterSpec> own) {
+    own.push_back({"members", Kind::list, "the nodes that take part; `scan` sets this and the next three"});
+    own.push_back({"rank", Kind::number, "this node's place among the members, from 0"});
+    own.push_back({"port", Kind::count, "the TCP port on which rank 0 waits for the others"});
+    own.push_back({"token", Kind::text, "the secret by which the members know each other"});
+    own.push_back({"peer_wait", Kind::duration, "how long the members wait for each other to start"});
+    return own;
+}
+
+/// Adds what `PairPlan` reads too.
+std::vector<ParameterSpec> in_pairs(std::vector<ParameterSpec> own) {
+    own.push_back({"tests", Kind::list, "what is measured", {"one-way", "both-ways", "latency"}});
+    own.push_back({"duration", Kind::duration, "a fixed time for each metric"});
+    own.push_back({"step_time", Kind::duration, "the length of one step of bandwidth"});
+    own.push_back({"stall_timeout", Kind::duration, "how long no data may arrive"});
+    return across_nodes(stepped(std::move(own)));
+}
+
 std::vector<CatalogueEntry> make_catalogue() {
     const std::vector<std::string> precisions{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"};
     const ParameterSpec min_gpus{"min_gpus", Kind::count, "with fewer GPUs it is unsupported"};
@@ -79,6 +98,8 @@ std::vector<CatalogueEntry> make_catalogue() {
               {"sizes", Kind::size_list, "of the larger buffer"},
               {"algorithm", Kind::text, "unless NCCL_ALGO is set", {"auto", "ring", "tree", "nvls"}},
               min_gpus})},
+        {"tcp", "network", Hardware::host, "TCP bandwidth and latency between two nodes", 5min,
+         in_pairs({{"streams", Kind::count, "connections in each direction"}})},
         {"train-step", "nccl", Hardware::gpu, "A transformer layer's products, overlapped with all-reduces",
          10min,
          on_gpus(

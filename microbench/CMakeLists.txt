@@ -1,5 +1,6 @@
 add_subdirectory(worker)
 add_subdirectory(host)
+add_subdirectory(network)
 add_subdirectory(nvml)
 add_subdirectory(gpu)
 add_subdirectory(collective)

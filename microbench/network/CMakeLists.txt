@@ -1,0 +1,5 @@
+fleetvet_library(network
+  SOURCES pair.cpp rendezvous.cpp socket.cpp wire.cpp
+  PUBLIC fleetvet_worker)
+
+fleetvet_worker(network SOURCES main.cpp tcp.cpp LIBRARIES fleetvet_network)

@@ -1,0 +1,11 @@
+#pragma once
+
+// The benchmarks of fleetvet-network. docs/network-benchmarks.md gives their metrics and parameters.
+
+#include "microbench/worker/parameters.hpp"
+
+namespace fleetvet {
+
+void run_tcp(const Parameters& parameters);
+
+}  // namespace fleetvet
