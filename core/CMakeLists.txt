@@ -13,6 +13,7 @@ fleetvet_library(core
     record.cpp
     record_json.cpp
     result_filter.cpp
+    risk_fit.cpp
     snapshot.cpp
     step_rule.cpp
     text.cpp

@@ -13,5 +13,6 @@ fleetvet_library(fleet
     quarantine.cpp
     quarantine_plan.cpp
     receiver.cpp
-  PUBLIC fleetvet_agent fleetvet_engines fleetvet_history fleetvet_validator
+    risk.cpp
+  PUBLIC fleetvet_agent fleetvet_engines fleetvet_history fleetvet_selector fleetvet_validator
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads)

@@ -6,6 +6,7 @@
 #include "core/hostlist.hpp"
 #include "core/text.hpp"
 #include "fleet/next_task.hpp"
+#include "fleet/risk.hpp"
 #include "history/criteria_versions.hpp"
 #include "history/nights.hpp"
 #include "platform/host.hpp"
@@ -114,6 +115,7 @@ NightReport run_night(Store& store, Launcher& launcher, const NightlyJob& job) {
             std::ranges::move(quarantine.apply(report.judgement, evidence_of(night, job.campaign, measured)),
                               std::back_inserter(report.actions));
         });
+        record_defects(store, report.judgement, current_time());
         finish_night(store, night.id, report.judgement, current_time());
     }
     report.elapsed = current_time() - start;

@@ -6,9 +6,11 @@ fleetvet_library(history
     catalog.cpp
     criteria_versions.cpp
     holds.cpp
+    incidents.cpp
     nights.cpp
     plans.cpp
     result_reader.cpp
+    result_sweep.cpp
     result_writer.cpp
     schema.cpp
     selection.cpp

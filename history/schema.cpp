@@ -65,6 +65,14 @@ CREATE TABLE plan_nodes (
     cost INTEGER NOT NULL, why INTEGER NOT NULL, reason TEXT NOT NULL, last_measured INTEGER NOT NULL,
     next_due INTEGER NOT NULL);
 CREATE TABLE simulation (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
+)sql",
+                                  R"sql(
+CREATE TABLE incidents (
+    node TEXT NOT NULL, began INTEGER NOT NULL, source INTEGER NOT NULL, category TEXT NOT NULL,
+    detail TEXT NOT NULL, ended INTEGER, PRIMARY KEY (node, began, source, category, detail)) WITHOUT ROWID;
+CREATE TABLE watched (node TEXT PRIMARY KEY, since INTEGER, listed INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE risk_fits (
+    version INTEGER PRIMARY KEY, time INTEGER NOT NULL, until INTEGER NOT NULL, json TEXT NOT NULL);
 )sql"};
 
 /// Throws for a file that is not ours to change.

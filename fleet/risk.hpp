@@ -1,0 +1,29 @@
+#pragma once
+
+// The risk models, fed from the store.
+
+#include <string>
+#include <vector>
+
+#include "core/verdict.hpp"
+#include "history/incidents.hpp"
+#include "selector/risk_reasons.hpp"
+
+namespace fleetvet {
+
+/// The incident log as of `until`, with signs from the results of the half year before `fitted_at` and on.
+[[nodiscard]] IncidentLog training_log(Store& store, Time until,
+                                       std::optional<Time> fitted_at = std::nullopt);
+
+/// The stored fit that may be used at `at`; or else, with version 0, one made now and not stored.
+[[nodiscard]] StoredRiskFit usable_risk_fit(Store& store, Time at);
+
+/// The risk of every node that the store knows, and of `more_nodes`, from only what was known at `at`.
+/// An empty store gives the prior.
+[[nodiscard]] FleetRisk risk_from_store(Store& store, Time at, Duration horizon,
+                                        const std::vector<std::string>& more_nodes = {});
+
+/// Opens an incident for each node with a certain defect, and ends that of each node that has none left.
+void record_defects(Store& store, const Judgement& judgement, Time now);
+
+}  // namespace fleetvet

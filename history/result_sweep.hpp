@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "core/snapshot.hpp"
+#include "history/store.hpp"
+
+namespace fleetvet {
+
+/// Calls `visit` with the whole fleet's snapshots, oldest first and without their steps: the newest of each
+/// track as of `from`, and then all up to `until`. Those with no time are left out.
+void sweep_snapshots(Store& store, Time from, Time until, const std::function<void(const Snapshot&)>& visit);
+
+}  // namespace fleetvet
