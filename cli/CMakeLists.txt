@@ -11,6 +11,7 @@ add_executable(fleetvet
   export.cpp
   filters.cpp
   import.cpp
+  import_incidents.cpp
   judge.cpp
   judging.cpp
   learn.cpp
@@ -21,6 +22,7 @@ add_executable(fleetvet
   node_sets.cpp
   order.cpp
   release.cpp
+  risk.cpp
   run.cpp
   session.cpp
   status.cpp

@@ -20,6 +20,7 @@ Command learn_command();
 Command judge_command();
 Command criteria_command();
 Command export_command();
+Command risk_command();
 Command order_command();
 Command completion_command();
 Command manual_command();
@@ -41,6 +42,7 @@ inline std::vector<Command> all_commands() {
         judge_command(),
         criteria_command(),
         export_command(),
+        risk_command(),
         order_command(),
         completion_command(),
         manual_command(),

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/import_incidents.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "formats/readers.hpp"
@@ -21,25 +22,31 @@ struct Import {
     std::string date_order;
     std::string decimal;
     bool skip_bad = false;
+    IncidentImportOptions incident_options;
 
     void declare(Options& options) {
-        options.texts("files", "FILE", files, "Files of results; - is standard input");
+        options.texts("files", "FILE", files, "Files of results or incidents; - is standard input");
         options.text("--format", "NAME", format,
-                     "One of " + join(format_names(), ", ") + " (default: detected)");
+                     "One of " + join(format_names(), ", ") + ", incidents (default: detected)");
         options.texts(
             "--map", "ROLE=COLUMN", map,
             "Fill a role from a column: node, device, benchmark, metric, value, time, run, unit, better, "
-            "cohort or peer. a+b joins columns; value=a,b makes each a metric");
+            "cohort or peer. a+b joins columns; value=a,b makes each a metric. With --format incidents: "
+            "node, start, end, category or detail");
         options.texts("--set", "ROLE=TEXT", set, "Give a role one text for the whole file");
         options.text("--date-order", "dmy|mdy", date_order,
                      "How to read 01/02/2024, where the file does not show it");
         options.text("--decimal", "point|comma", decimal,
                      "How to read 1,234, where the file does not show it");
         options.flag("--skip-bad", skip_bad, "Store the good rows even if some are bad");
+        incident_options.declare(options);
     }
 
     [[nodiscard]] ImportOptions import_options() const {
-        ImportOptions options{parse_roles(map, "--map"), parse_roles(set, "--set")};
+        if (format == incidents_format && !set.empty())
+            throw Error("--set is for results, not for incidents");
+        ImportOptions options{format == incidents_format ? RoleTexts{} : parse_roles(map, "--map"),
+                              parse_roles(set, "--set")};
         if (date_order == "dmy" || date_order == "mdy") {
             options.date_order = date_order == "dmy" ? DateOrder::day_first : DateOrder::month_first;
         } else if (!date_order.empty()) {
@@ -53,11 +60,11 @@ struct Import {
         return options;
     }
 
-    void report_rows(const Reading& reading, const std::string& file) const {
+    void report_rows(const Reading& reading, bool has_good_rows, const std::string& file) const {
         for (const std::string& row : reading.bad_rows) print_note(row);
-        if (reading.bad_row_count > 0 && (!skip_bad || reading.snapshots.empty())) {
+        if (reading.bad_row_count > 0 && (!skip_bad || !has_good_rows)) {
             throw Error("{} has {}, so nothing was stored{}", file, counted(reading.bad_row_count, "bad row"),
-                        reading.snapshots.empty() ? "" : "; mend them, or give --skip-bad to store the rest");
+                        !has_good_rows ? "" : "; mend them, or give --skip-bad to store the rest");
         }
         if (reading.bad_row_count > 0)
             print_warning(fmt::format("{}: skipped {}", file, counted(reading.bad_row_count, "bad row")));
@@ -73,10 +80,18 @@ struct Import {
         Added added;
         std::size_t skipped = 0;
         std::set<std::string> nodes;
+        IncidentImport logs(incident_options, options.date_order, map);
         for (const std::string& path : files) {
             const TextFile file(path);
+            if (format == incidents_format ||
+                (format.empty() && map.empty() && set.empty() && looks_like_incidents(file.text()))) {
+                const IncidentReading reading = logs.read(file.text(), file.name());
+                report_rows(reading.notes, !reading.incidents.empty(), file.name());
+                skipped += reading.notes.bad_row_count;
+                continue;
+            }
             const Reading reading = read_results(file.text(), file.name(), format, options);
-            report_rows(reading, file.name());
+            report_rows(reading, !reading.snapshots.empty(), file.name());
             skipped += reading.bad_row_count;
             Store& store = session.store(Store::IfMissing::create);
             if (!transaction) transaction.emplace(store, Transaction::Mode::write);
@@ -88,18 +103,25 @@ struct Import {
                 if (!is_new) added.known += snapshot.size();
             }
         }
-        transaction->commit();
+        logs.check_options_were_used();
+        const AddedIncidents incidents =
+            logs.has_files() ? logs.store(session.store(Store::IfMissing::create)) : AddedIncidents{};
+        if (transaction) transaction->commit();
         if (session.json()) {
+            nodes.insert(logs.nodes().begin(), logs.nodes().end());
             print_result(JsonText()
-                             .add("stored", added.stored)
-                             .add("known", added.known)
+                             .add("stored", added.stored + incidents.stored)
+                             .add("known", added.known + incidents.known)
+                             .add("ended", incidents.ended)
                              .add("skipped", skipped)
                              .add("nodes", nodes.size())
                              .line());
         } else {
-            print_result(fmt::format(
-                "Stored {} of {}{}.\n", counted(added.stored, "result"), counted(nodes.size(), "node"),
-                added.known == 0 ? "" : fmt::format("; {} already in the store", added.known)));
+            if (logs.has_files()) print_result(logs.summary(incidents));
+            if (transaction)
+                print_result(fmt::format(
+                    "Stored {} of {}{}.\n", counted(added.stored, "result"), counted(nodes.size(), "node"),
+                    added.known == 0 ? "" : fmt::format("; {} already in the store", added.known)));
         }
         return ExitStatus::success;
     }

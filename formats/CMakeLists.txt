@@ -7,6 +7,9 @@ fleetvet_library(formats
     csv_export.cpp
     floors.cpp
     import_options.cpp
+    incident_events.cpp
+    incident_reader.cpp
+    incident_table.cpp
     json_objects.cpp
     number_style.cpp
     readers.cpp
@@ -16,6 +19,7 @@ fleetvet_library(formats
     table_layout.cpp
     table_reader.cpp
     text_file.cpp
+    time_column.cpp
     topology_csv.cpp
   PUBLIC fleetvet_core fleetvet_platform
   PRIVATE simdjson::simdjson PkgConfig::xxhash)

@@ -74,4 +74,10 @@ double parse_cell_number(std::string_view cell, char decimal_mark) {
     throw Error("{} is not a {}number", quoted(cell), not_finite ? "finite " : "");
 }
 
+std::optional<double> parse_decimal(std::string_view text) {
+    std::string pointed(text);
+    std::ranges::replace(pointed, ',', '.');
+    return parse_number(pointed);
+}
+
 }  // namespace fleetvet

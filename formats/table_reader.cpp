@@ -8,6 +8,7 @@
 #include "formats/number_style.hpp"
 #include "formats/readers.hpp"
 #include "formats/table_layout.hpp"
+#include "formats/time_column.hpp"
 
 namespace fleetvet {
 namespace {
@@ -30,25 +31,15 @@ private:
     bool mixed_ = false;
 };
 
-/// Spreadsheets count days from 1899-12-30. These are 2000-01-01 and 2100-01-01.
-constexpr double first_spreadsheet_day = 36526;
-constexpr double last_spreadsheet_day = 73051;
-constexpr double spreadsheet_day_of_1970 = 25569;
-
-std::optional<double> number_in(std::string cell) {
-    std::ranges::replace(cell, ',', '.');
-    return parse_number(cell);
-}
-
 class TableReader {
 public:
     TableReader(std::string_view text, const std::string& file, const ImportOptions& options)
         : file_(file),
           layout_(find_table_layout(text, file, options)),
           values_(layout_.roles.at(Role::value)),
-          date_order_(options.date_order) {
+          times_(options.date_order) {
         for (const auto& [role, text_of_role] : options.fixed)
-            set_role(blank_, role, text_of_role, date_order_);
+            set_role(blank_, role, text_of_role, options.date_order);
         for (const auto& [role, columns] : layout_.roles)
             needed_width_ = std::max(needed_width_, std::ranges::max(columns) + 1);
         has_metric_ = layout_.roles.contains(Role::metric) || !blank_.metric.empty();
@@ -75,7 +66,7 @@ public:
                 fmt::format("{}: the time is unknown in {}, which will sort before all others", file_,
                             counted(timeless, "row")));
         }
-        if (spreadsheet_days_)
+        if (times_.has_spreadsheet_days())
             reading.warnings.push_back(file_ + ": the times were read as a spreadsheet's day numbers");
         reading.snapshots = builder.finish();
         return reading;
@@ -86,8 +77,6 @@ private:
     void settle_styles(char given_mark) {
         std::vector<Evidence<char>> marks(values_.size());
         Evidence<char> anywhere;
-        Evidence<DateOrder> order;
-        spreadsheet_days_ = layout_.roles.contains(Role::time);
         CsvRow row;
         for (CsvReader body = layout_.body; body.next(row);) {
             if (row.fields.size() < layout_.header.width()) ++short_rows_;
@@ -96,17 +85,11 @@ private:
                 marks[i].add(decimal_mark_of(row.fields[values_[i]]));
             for (const std::string& cell : row.fields) {
                 if (layout_.separator != ',' && cell.find_first_of(".,") != std::string::npos &&
-                    number_in(cell))
+                    parse_decimal(cell))
                     anywhere.add(decimal_mark_of(cell));
             }
-            if (!layout_.roles.contains(Role::time)) continue;
-            const std::string time = text_of(row, Role::time);
-            const auto day = number_in(time);
-            if (!day) order.add(date_order_of(time));
-            spreadsheet_days_ =
-                spreadsheet_days_ && day >= first_spreadsheet_day && day < last_spreadsheet_day;
+            if (layout_.roles.contains(Role::time)) times_.see(text_of(row, Role::time));
         }
-        if (date_order_ == DateOrder::unknown) date_order_ = order.or_else(DateOrder::unknown);
         for (const Evidence<char>& mark : marks)
             marks_.push_back(given_mark != 0 ? given_mark : mark.or_else(anywhere.or_else(0)));
         // Semicolons are the mark of a decimal comma. Elsewhere, 1.234 with nothing against it is what it
@@ -153,12 +136,8 @@ private:
         const std::string text = text_of(row, role);
         if (role == Role::node && std::ranges::count(summaries, to_lower(text)) > 0)
             throw Error("{} looks like a summary row, not a node", quoted(text));
-        const auto number = role == Role::time && (spreadsheet_days_ || text.find(',') != std::string::npos)
-                                ? number_in(text)
-                                : std::nullopt;
-        if (!number) return set_role(record, role, text, date_order_);
-        record.time = parse_time(
-            fmt::format("{:.3f}", spreadsheet_days_ ? (*number - spreadsheet_day_of_1970) * 86400 : *number));
+        if (role != Role::time || text.empty()) return set_role(record, role, text, DateOrder::unknown);
+        record.time = times_.parse(text);
     }
 
     /// One for each value that the row has; never none.
@@ -199,12 +178,11 @@ private:
     const std::string& file_;
     TableLayout layout_;
     TableLayout::Columns values_;
-    DateOrder date_order_;
+    TimeColumn times_;
     Record blank_;
     std::size_t needed_width_ = 0;
     std::size_t short_rows_ = 0;
     bool has_metric_ = false;
-    bool spreadsheet_days_ = false;
     std::vector<char> marks_;  // for each value column
     std::vector<bool> points_assumed_;
 };

@@ -4,7 +4,8 @@ fleetvet_library(report
     json.cpp
     prometheus.cpp
     quarantine_text.cpp
+    risk_text.cpp
     terminal.cpp
     verdict_text.cpp
-  PUBLIC fleetvet_validator
+  PUBLIC fleetvet_selector fleetvet_validator
   PRIVATE nlohmann_json::nlohmann_json)

@@ -2,6 +2,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 fleetvet_library(selector
   SOURCES
+    backtest.cpp
     covariates.cpp
     cox.cpp
     cox_time.cpp

@@ -2,3 +2,5 @@ fleetvet_test(run LABEL e2e SOURCES run_test.cpp DEPENDS fleetvet fleetvet-host 
 fleetvet_test(judge LABEL e2e SOURCES judge_test.cpp LIBRARIES fleetvet_synthetic nlohmann_json::nlohmann_json DEPENDS fleetvet)
 fleetvet_test(nightly LABEL e2e SOURCES check_test.cpp nightly_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-host)
+fleetvet_test(risk_command LABEL e2e SOURCES risk_test.cpp
+  LIBRARIES fleetvet_synthetic_incidents nlohmann_json::nlohmann_json DEPENDS fleetvet)

@@ -1,1 +1,2 @@
 fleetvet_test(formats SOURCES json_test.cpp table_test.cpp LIBRARIES fleetvet_formats)
+fleetvet_test(incidents SOURCES incidents_test.cpp LIBRARIES fleetvet_formats fleetvet_synthetic_incidents)

@@ -16,3 +16,6 @@ target_link_libraries(accuracy PRIVATE fleetvet_formats fleetvet_synthetic fleet
 add_executable(controller_scale controller_scale.cpp)
 target_link_libraries(controller_scale PRIVATE fleetvet_agent fleetvet_test_support)
 add_dependencies(controller_scale fleetvet)
+
+add_executable(risk_models risk_models.cpp)
+target_link_libraries(risk_models PRIVATE fleetvet_selector fleetvet_synthetic_incidents)

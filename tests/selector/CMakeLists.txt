@@ -1,0 +1,2 @@
+fleetvet_test(risk SOURCES risk_test.cpp survival_test.cpp
+  LIBRARIES fleetvet_formats fleetvet_selector fleetvet_synthetic_incidents)
