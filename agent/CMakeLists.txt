@@ -16,6 +16,8 @@ fleetvet_library(agent
     profile.cpp
     progress.cpp
     protocol.cpp
+    rdma_health.cpp
+    readings.cpp
     serve.cpp
     settings_advice.cpp
     shipped.cpp

@@ -89,25 +89,41 @@ std::vector<CatalogueEntry> make_catalogue() {
                   {"precision", Kind::text, "number format", precisions},
                   {"shape", Kind::text, "MxNxK, or N for a cube"}})},
         {"nccl", "nccl", Hardware::several_gpus,
-         "NCCL's collectives among the node's GPUs, over a size sweep", 10min,
-         paced_on_gpus(
+         "NCCL's collectives within a node or across nodes, over a size sweep", 10min,
+         across_nodes(paced_on_gpus(
              {{"operations",
                Kind::list,
                "collectives",
                {"allreduce", "allgather", "reducescatter", "broadcast", "alltoall", "sendrecv"}},
               {"sizes", Kind::size_list, "of the larger buffer"},
               {"algorithm", Kind::text, "unless NCCL_ALGO is set", {"auto", "ring", "tree", "nvls"}},
-              min_gpus})},
+              min_gpus}))},
+        {"rdma", "rdma", Hardware::rdma, "InfiniBand and RoCE on all rails: loopback, or between two nodes",
+         10min,
+         in_pairs({{"operations", Kind::list, "verbs", {"write", "read", "send"}},
+                   {"sizes", Kind::size_list, "of the messages"},
+                   {"memory", Kind::list, "the host's, or the nearest GPU's", {"host", "gpu"}},
+                   {"queue_pairs", Kind::count, "on each rail"},
+                   {"depth", Kind::count, "messages in flight on each queue pair"},
+                   {"ports", Kind::list, "names or patterns; a ^ in front leaves them out"},
+                   {"service_level", Kind::number, "by default NCCL_IB_SL, or 0"},
+                   {"traffic_class", Kind::number, "by default NCCL_IB_TC, or 0"}})},
+        {"mpi", "mpi", Hardware::host,
+         "MPI's all-reduce, all-to-all and ping-pong between nodes, in host memory", 10min,
+         across_nodes(
+             stepped({{"operations", Kind::list, "what is measured", {"allreduce", "alltoall", "pingpong"}},
+                      {"sizes", Kind::size_list, "of each rank's buffer"},
+                      {"stall_timeout", Kind::duration, "how long a step may take"}}))},
         {"tcp", "network", Hardware::host, "TCP bandwidth and latency between two nodes", 5min,
          in_pairs({{"streams", Kind::count, "connections in each direction"}})},
         {"train-step", "nccl", Hardware::gpu, "A transformer layer's products, overlapped with all-reduces",
          10min,
-         on_gpus(
+         across_nodes(on_gpus(
              stepped({{"models", Kind::list, "bert-large, gpt2-large, llama-7b, or HIDDENxFEEDFORWARD"},
                       {"forms", Kind::list, "alone, data-parallel or sharded", {"compute", "data", "tensor"}},
                       {"tokens", Kind::count, "in each GPU's batch"},
                       {"warm_up", Kind::duration, "untimed load before each metric"},
-                      min_gpus}))},
+                      min_gpus})))},
     };
 }
 

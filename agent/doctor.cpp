@@ -10,6 +10,7 @@
 #include "agent/catalogue.hpp"
 #include "agent/cohort.hpp"
 #include "agent/node_lock.hpp"
+#include "agent/rdma_health.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "platform/files.hpp"
@@ -53,7 +54,8 @@ Check check_kernel_log(const fs::path& root) {
             "run as root or with CAP_SYSLOG; a container also needs the device"};
 }
 
-std::string_view cure_for_missing(Hardware hardware) {
+std::string_view cure_for_missing(std::string_view worker, Hardware hardware) {
+    if (worker == "mpi") return "install libopenmpi-dev and libpmix-dev, and build again";
     if (hardware == Hardware::host)
         return "build again with scripts/run, and copy bin, libexec and share together";
     if (hardware == Hardware::rdma) return "install libibverbs-dev, and build again";
@@ -72,11 +74,12 @@ Check check_worker(std::string_view worker, const std::vector<const CatalogueEnt
         needed = needed || has_hardware(inventory, entry->hardware);
     }
     const std::string topic = fmt::format("worker {}", worker);
-    const Status lacking = needed ? Status::problem : Status::absent;
+    // A node can be vouched for without MPI.
+    const Status lacking = needed && worker != "mpi" ? Status::problem : Status::absent;
     const fs::path program = worker_program(worker);
     if (!is_built(worker)) {
         return {topic, lacking, "not built, so there is no " + join(names, ", "),
-                std::string(cure_for_missing(entries[0]->hardware))};
+                std::string(cure_for_missing(worker, entries[0]->hardware))};
     }
     const ProcessResult result = run_process({.arguments = {program}, .timeout = std::chrono::seconds{30}});
     if (result.ending == Ending::exited && result.code == 2) return {topic, Status::ok, join(names, ", ")};
@@ -127,9 +130,10 @@ std::vector<Check> examine_node(const AgentSettings& settings) {
                               check_processors(inventory),
                               check_gpus(inventory, cohort, memory)};
     if (!inventory.gpus.empty()) checks.push_back(check_kernel_log(settings.root));
-    checks.push_back(inventory.rdma_devices.empty()
-                         ? Check{"rdma", Status::absent, "no RDMA card"}
-                         : Check{"rdma", Status::ok, join(inventory.rdma_devices, ", ")});
+    const Variables platform = platform_settings(settings.root);
+    Variables environment = current_environment();
+    environment.merge(profile_additions(settings.profile, platform, inventory));
+    std::ranges::move(examine_rdma(settings.root, environment), std::back_inserter(checks));
 
     std::map<std::string_view, std::vector<const CatalogueEntry*>> by_worker;
     for (const CatalogueEntry& entry : catalogue()) by_worker[entry.worker].push_back(&entry);
@@ -138,8 +142,7 @@ std::vector<Check> examine_node(const AgentSettings& settings) {
 
     checks.push_back(check_lock(settings));
     checks.push_back(check_state_folder(state));
-    std::ranges::move(examine_settings(settings.profile, platform_settings(settings.root), inventory),
-                      std::back_inserter(checks));
+    std::ranges::move(examine_settings(settings.profile, platform, inventory), std::back_inserter(checks));
     return checks;
 }
 

@@ -6,6 +6,7 @@
 
 #include "agent/catalogue.hpp"
 #include "agent/collect.hpp"
+#include "agent/readings.hpp"
 
 namespace fleetvet {
 namespace {
@@ -13,31 +14,6 @@ namespace {
 /// Sound memory corrects an error now and then; bad HBM corrects thousands a second under load.
 constexpr double storm_errors = 1000;
 constexpr double storm_errors_per_second = 1;
-
-const Record* find_same(const std::vector<Record>& records, const Record& wanted) {
-    const auto found = std::ranges::find_if(records, [&](const Record& record) {
-        return record.device == wanted.device && record.metric == wanted.metric;
-    });
-    return found == records.end() ? nullptr : &*found;
-}
-
-void end_with(Record& record, Outcome outcome, std::string detail) {
-    record.values.clear();
-    record.outcome = outcome;
-    record.detail = std::move(detail);
-}
-
-void subtract(Record& total, const Record* earlier) {
-    double& count = total.values.front();
-    if (count == 0) return;
-    if (earlier == nullptr || earlier->outcome != Outcome::ok || earlier->device_id != total.device_id) {
-        return end_with(
-            total, Outcome::error,
-            fmt::format("{} of {} could not be read before the load", total.metric, total.device));
-    }
-    // A counter that has fallen began again at 0, when the driver reloaded.
-    if (count >= earlier->values.front()) count -= earlier->values.front();
-}
 
 /// Without persistence mode the driver clears its count of corrected errors whenever the last program
 /// ends, and only the count over the GPU's life remembers the load.
@@ -64,21 +40,12 @@ void fail_in_a_storm(Record& corrected, Duration elapsed) {
 
 std::vector<Record> gpu_health_between(const std::vector<Record>& before, std::vector<Record> after,
                                        Duration elapsed) {
+    after = growth_between(before, std::move(after));
     for (Record& record : after) {
-        if (record.outcome == Outcome::ok && record.unit == "count")
-            subtract(record, find_same(before, record));
         if (record.outcome == Outcome::ok && record.metric == "ecc_corrected") {
             record.values = {std::max(record.values.front(), lifetime_growth(before, after, record.device))};
             fail_in_a_storm(record, elapsed);
         }
-    }
-    // A failure stands even if the second reading missed it or hung, or a reloaded driver forgot it.
-    for (const Record& record : before) {
-        if (record.outcome != Outcome::failed) continue;
-        std::erase_if(after, [&](const Record& later) {
-            return later.device == record.device && later.metric == record.metric;
-        });
-        after.push_back(record);
     }
     return after;
 }

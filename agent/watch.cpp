@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/gpu_health.hpp"
+#include "agent/rdma_health.hpp"
 #include "agent/xid.hpp"
 
 namespace fleetvet {
@@ -12,6 +13,7 @@ std::span<const Watch> watches() {
         {"gpu-health", "ECC, row remapping, PCIe, NVLink and pending recovery, through NVML",
          watch_gpu_health},
         {"gpu-xid", "Errors that the NVIDIA driver wrote to the kernel log", watch_xids},
+        {"rdma-health", "State, rate, width and error counters of each RDMA port", watch_rdma_health},
     };
     return table;
 }

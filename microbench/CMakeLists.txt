@@ -1,6 +1,8 @@
 add_subdirectory(worker)
 add_subdirectory(host)
 add_subdirectory(network)
+add_subdirectory(rdma)
+add_subdirectory(mpi)
 add_subdirectory(nvml)
 add_subdirectory(gpu)
 add_subdirectory(collective)

@@ -8,6 +8,7 @@ fleetvet_library(platform
     paths.cpp
     pci.cpp
     process.cpp
+    rdma_ports.cpp
     yaml.cpp
   PUBLIC fleetvet_core
   PRIVATE yaml-cpp)

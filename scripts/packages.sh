@@ -7,11 +7,8 @@ build_packages=(
     libcli11-dev libfmt-dev libhowardhinnant-date-dev libhwloc-dev libhwy-dev libopenblas-dev
     libsimdjson-dev libsqlite3-dev libsqlitecpp-dev libtbb-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev libcurl4-openssl-dev libeigen3-dev libibverbs-dev libre2-dev liburing-dev zlib1g-dev
+    libopenmpi-dev libpmix-dev openmpi-bin ibverbs-providers
 )
-# For collectives across nodes, which are built only where there is CUDA.
-if command -v nvcc >/dev/null || [ -x /usr/local/cuda/bin/nvcc ]; then
-    build_packages+=(libopenmpi-dev openmpi-bin)
-fi
 # shellcheck disable=SC2034 # used by the scripts that source this one
 {
     test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3)

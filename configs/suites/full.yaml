@@ -8,6 +8,7 @@ benchmarks:
   - {name: gpu-memory}
   - {name: gpu-copy}
   - {name: gpu-gemm}
+  - {name: rdma}
   - {name: nccl, phase: 2}
   - {name: train-step, phase: 2}
   - {name: gpu-burn, phase: 2}

@@ -16,5 +16,7 @@ benchmarks:
     params: {max_steps: 20, methods: [ce]}
   - name: gpu-gemm
     params: {max_steps: 80, precisions: [bf16]}
+  - name: rdma
+    params: {max_steps: 30, operations: [write], sizes: [1MiB], tests: [one-way]}
   - name: nccl
     params: {max_steps: 20, operations: [allreduce]}

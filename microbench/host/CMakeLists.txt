@@ -2,10 +2,15 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 
-fleetvet_library(host
-  SOURCES allowance.cpp chase.cpp exact_product.cpp gemm.cpp latency.cpp memory.cpp openblas_kernel.cpp placement.cpp
-    stream_kernels.cpp team.cpp
+fleetvet_library(placement
+  SOURCES allowance.cpp placement.cpp
   PUBLIC fleetvet_worker
-  PRIVATE PkgConfig::hwloc PkgConfig::openblas PkgConfig::hwy)
+  PRIVATE PkgConfig::hwloc)
+
+fleetvet_library(host
+  SOURCES chase.cpp exact_product.cpp gemm.cpp latency.cpp memory.cpp openblas_kernel.cpp
+    stream_kernels.cpp team.cpp
+  PUBLIC fleetvet_placement
+  PRIVATE PkgConfig::openblas PkgConfig::hwy)
 
 fleetvet_worker(host SOURCES main.cpp LIBRARIES fleetvet_host)

@@ -7,5 +7,6 @@
 namespace fleetvet {
 
 void run_tcp(const Parameters& parameters);
+void read_port_health(const Parameters& parameters);
 
 }  // namespace fleetvet

@@ -33,7 +33,8 @@ std::vector<std::string> chosen_from(const Parameters& parameters, std::string_v
 }
 
 PairPlan PairPlan::from(const Parameters& parameters, StepBounds bounds, Duration step_time) {
-    const std::vector<std::string> tests = chosen_from(parameters, "tests", {"one-way", "both-ways", "latency"});
+    const std::vector<std::string> tests =
+        chosen_from(parameters, "tests", {"one-way", "both-ways", "latency"});
     const auto has = [&](std::string_view test) { return std::ranges::count(tests, test) > 0; };
     PairPlan plan{.one_way = has("one-way"),
                   .both_ways = has("both-ways"),
@@ -90,7 +91,10 @@ Record bandwidth_record(std::string metric, std::vector<double> gigabytes_per_se
 }
 
 Record latency_record(std::string metric, std::vector<double> microseconds) {
-    return {.metric = std::move(metric), .unit = "us", .better = Better::lower, .values = std::move(microseconds)};
+    return {.metric = std::move(metric),
+            .unit = "us",
+            .better = Better::lower,
+            .values = std::move(microseconds)};
 }
 
 std::string Pair::swap(std::string_view mine) {
@@ -107,22 +111,10 @@ void run_pair(const Membership& membership, const PairPlan& plan, const std::fun
     const std::vector<std::string>& members = membership.members;
     if (members.size() % 2 != 0)
         throw Error("members are taken in pairs, so there cannot be {}", members.size());
-    try {
-        Pair pair(Rendezvous(membership), members, plan.patience());
+    as_member(membership, members.size() == 2, [&](Rendezvous rendezvous) {
+        Pair pair(std::move(rendezvous), members, plan.patience());
         work(pair);
-    } catch (const Fault& fault) {
-        Record record{.outcome = fault.outcome(), .detail = printable(fault.what())};
-        if (members.size() == 2) {
-            record.peer = members[membership.rank ^ 1U];
-        } else {
-            record.group = members;
-        }
-        emit(std::move(record));
-    }
-}
-
-void report_no_members() {
-    emit({.outcome = Outcome::unsupported, .detail = "it needs other nodes; run it with `fleetvet scan`"});
+    });
 }
 
 }  // namespace fleetvet

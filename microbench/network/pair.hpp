@@ -82,7 +82,4 @@ private:
 /// if there are several pairs.
 void run_pair(const Membership& membership, const PairPlan& plan, const std::function<void(Pair&)>& work);
 
-/// For a benchmark that was started with no `members` and cannot do without.
-void report_no_members();
-
 }  // namespace fleetvet

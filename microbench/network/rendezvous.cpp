@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "microbench/network/wire.hpp"
 #include "microbench/worker/fault.hpp"
+#include "microbench/worker/worker.hpp"
 
 namespace fleetvet {
 namespace {
@@ -26,7 +27,8 @@ bool is_made_of(std::string_view text, std::string_view signs) {
     });
 }
 
-std::size_t whole_number(const Parameters& parameters, const char* name, std::int64_t least, std::size_t most) {
+std::size_t whole_number(const Parameters& parameters, const char* name, std::int64_t least,
+                         std::size_t most) {
     const std::string text = parameters.text(name, "");
     const auto number = parse_integer(text);
     if (!number || *number < least || *number > static_cast<std::int64_t>(most))
@@ -74,7 +76,8 @@ Listener Membership::listen() const {
     return {members[rank], static_cast<std::uint16_t>(port + rank), token};
 }
 
-Connection Membership::call(std::size_t listening_rank, std::uint32_t caller, const Deadline& deadline) const {
+Connection Membership::call(std::size_t listening_rank, std::uint32_t caller,
+                            const Deadline& deadline) const {
     return Connection::call(members[listening_rank], static_cast<std::uint16_t>(port + listening_rank), token,
                             caller, deadline);
 }
@@ -82,7 +85,8 @@ Connection Membership::call(std::size_t listening_rank, std::uint32_t caller, co
 Rendezvous::Rendezvous(const Membership& membership)
     : rank_(membership.rank), size_(membership.members.size()) {
     if (rank_ != 0)
-        links_.push_back(membership.call(0, static_cast<std::uint32_t>(rank_), Deadline(membership.peer_wait)));
+        links_.push_back(
+            membership.call(0, static_cast<std::uint32_t>(rank_), Deadline(membership.peer_wait)));
     broadcast(
         [&] {
             admit(membership);
@@ -162,6 +166,24 @@ std::vector<std::string> Rendezvous::all_gather(std::string_view mine, const Dea
         return pack(all);
     };
     return unpack(broadcast(gather, deadline), size_);
+}
+
+void as_member(const Membership& membership, bool as_pair, const std::function<void(Rendezvous)>& work) {
+    try {
+        work(Rendezvous(membership));
+    } catch (const Fault& fault) {
+        Record record{.outcome = fault.outcome(), .detail = printable(fault.what())};
+        if (as_pair) {
+            record.peer = membership.members[membership.rank ^ 1U];
+        } else {
+            record.group = membership.members;
+        }
+        emit(std::move(record));
+    }
+}
+
+void report_no_members() {
+    emit({.outcome = Outcome::unsupported, .detail = "it needs other nodes; run it with `fleetvet scan`"});
 }
 
 }  // namespace fleetvet

@@ -57,4 +57,11 @@ private:
     std::vector<Connection> links_;  ///< Rank 0's to the ranks from 1 up, or another's to rank 0.
 };
 
+/// Meets the other members and runs `work`. A `Fault` becomes a record of the group, or `as_pair`, of the
+/// peer.
+void as_member(const Membership& membership, bool as_pair, const std::function<void(Rendezvous)>& work);
+
+/// For a benchmark that was started with no `members` and cannot do without.
+void report_no_members();
+
 }  // namespace fleetvet

@@ -1,0 +1,10 @@
+#include <array>
+
+#include "microbench/mpi/benchmarks.hpp"
+#include "microbench/worker/worker.hpp"
+
+int main(int argc, char** argv) {
+    using namespace fleetvet;
+    constexpr std::array<WorkerBenchmark, 2> benchmarks{{{"mpi", host_mpi_rank}, {"mpi-rank", run_mpi_rank}}};
+    return worker_main(argc, argv, benchmarks);
+}

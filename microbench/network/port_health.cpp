@@ -1,0 +1,148 @@
+// One reading of every RDMA port's health. Records with the unit "count" hold totals; the agent takes a
+// reading before the load and one after it, and reports the growth.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/text.hpp"
+#include "microbench/network/benchmarks.hpp"
+#include "microbench/worker/worker.hpp"
+#include "platform/files.hpp"
+#include "platform/pci.hpp"
+#include "platform/rdma_ports.hpp"
+
+namespace fleetvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Counter {
+    std::string_view metric;
+    const char* file;
+    double ceiling = 0;  ///< InfiniBand's own counters are narrow, and stop at their largest value.
+};
+
+/// `counters/` is InfiniBand's. The names in `hw_counters/` are those of mlx5, and then of Soft-RoCE.
+constexpr std::array<Counter, 19> counters{{
+    {"link_errors", "counters/symbol_error", 0xffff},
+    {"link_errors", "counters/port_rcv_errors", 0xffff},
+    {"link_errors", "counters/link_error_recovery", 0xff},
+    {"link_errors", "counters/local_link_integrity_errors", 0xf},
+    {"link_errors", "counters/excessive_buffer_overrun_errors", 0xf},
+    {"link_downs", "counters/link_downed", 0xff},
+    {"link_downs", "hw_counters/link_downed"},
+    {"discards", "counters/port_xmit_discards"},
+    {"discards", "counters/port_rcv_remote_physical_errors"},
+    {"discards", "hw_counters/rx_icrc_encapsulated"},
+    {"retries", "hw_counters/local_ack_timeout_err"},
+    {"retries", "hw_counters/packet_seq_err"},
+    {"retries", "hw_counters/out_of_sequence"},
+    {"retries", "hw_counters/implied_nak_seq_err"},
+    {"retries", "hw_counters/roce_adp_retrans"},
+    {"retries", "hw_counters/duplicate_request"},
+    {"retries", "hw_counters/completer_retry_err"},
+    {"retries", "hw_counters/rcvd_seq_err"},
+    {"retries", "hw_counters/out_of_seq_request"},
+}};
+
+/// The number that follows `label` in a file, or starts it. A driver writes "N/A" for what it lacks.
+std::optional<double> number_in(const fs::path& file, std::string_view label = "") {
+    const std::string text = read_attribute(file).value_or("");
+    const std::size_t at = text.find(label);
+    if (at == std::string::npos) return std::nullopt;
+    const std::string_view rest = std::string_view(text).substr(at + label.size());
+    return parse_number(rest.substr(0, rest.find_first_not_of("0123456789.")));
+}
+
+class PortReader {
+public:
+    explicit PortReader(const RdmaPort& port) : port_(port) { name_port(port, subject_); }
+
+    void read_link() const {
+        if (const auto trouble = port_.trouble()) return print_outcome("link_up", Outcome::failed, *trouble);
+        print("link_up", "ports", Better::higher, 1);
+        // As in "400 Gb/sec (4X NDR)".
+        if (const auto gigabits = number_in(port_.folder / "rate"))
+            print("link_rate", "GB/s", Better::higher, *gigabits / 8);
+        print("link_width", "lanes", Better::higher, number_in(port_.folder / "rate", "("));
+    }
+
+    void read_pcie() const {
+        const fs::path device = port_.card_folder / "device";
+        // A virtual function has no link of its own, and reads 0 or 255.
+        if (const auto width = number_in(device / "current_link_width");
+            width && *width > 0 && *width <= 32) {
+            print("pcie_width", "lanes", Better::higher, width);
+            print("pcie_speed", "GT/s", Better::higher, number_in(device / "current_link_speed"));
+        }
+        if (const auto corrected = number_in(device / "aer_dev_correctable", "TOTAL_ERR_COR ")) {
+            print("pcie_errors", "count", Better::lower,
+                  *corrected + number_in(device / "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL ").value_or(0));
+        }
+    }
+
+    void read_counters(std::string_view metric, Better better) const {
+        std::optional<double> total;
+        for (const Counter& counter : counters) {
+            const auto count =
+                counter.metric == metric ? number_in(port_.folder / counter.file) : std::nullopt;
+            if (!count) continue;
+            if (counter.ceiling > 0 && *count == counter.ceiling) {
+                return print_outcome(metric, Outcome::error,
+                                     fmt::format("{} of {} has stopped at {}, and hides new errors; clear it "
+                                                 "with `perfquery -R -C {} -P {}`",
+                                                 counter.file, port_.name, *count, port_.card, port_.number));
+            }
+            total = total.value_or(0) + *count;
+        }
+        print(metric, "count", better, total);
+    }
+
+private:
+    void print(std::string_view metric, const char* unit, Better better, std::optional<double> value) const {
+        if (!value) return;
+        Record record = subject_;
+        record.metric = metric;
+        record.unit = unit;
+        record.better = better;
+        record.values = {*value};
+        emit(std::move(record));
+    }
+
+    void print_outcome(std::string_view metric, Outcome outcome, std::string detail) const {
+        Record record = subject_;
+        record.metric = metric;
+        record.outcome = outcome;
+        record.detail = std::move(detail);
+        emit(std::move(record));
+    }
+
+    const RdmaPort& port_;
+    Record subject_;
+};
+
+}  // namespace
+
+void read_port_health(const Parameters& /*none*/) {
+    const std::string choice = rdma_port_choice(current_environment());
+    const std::vector<RdmaPort> ports = find_rdma_ports(system_root(), choice);
+    if (ports.empty()) return emit(no_port_record(system_root(), choice));
+    emit({.metric = "port_count",
+          .unit = "ports",
+          .better = Better::higher,
+          .values = {static_cast<double>(ports.size())}});
+    for (const RdmaPort& port : ports) {
+        const PortReader reader(port);
+        reader.read_link();
+        reader.read_pcie();
+        reader.read_counters("link_errors", Better::lower);
+        reader.read_counters("link_downs", Better::lower);
+        // These also grow on the healthy partner of a bad node, so they have no direction and are never
+        // judged.
+        reader.read_counters("retries", Better::unknown);
+        reader.read_counters("discards", Better::unknown);
+    }
+}
+
+}  // namespace fleetvet

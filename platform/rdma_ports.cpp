@@ -1,0 +1,138 @@
+#include "platform/rdma_ports.hpp"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/text.hpp"
+#include "platform/files.hpp"
+
+namespace fleetvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// "4: ACTIVE" reads as "active".
+std::string state_word(const fs::path& file) {
+    const std::string text = read_attribute(file).value_or("unreadable");
+    return printable(to_lower(trim(std::string_view(text).substr(text.find(':') + 1))));
+}
+
+bool is_chosen(const RdmaPort& port, std::string_view choice) {
+    const bool leaves_out = choice.starts_with('^');
+    if (leaves_out) choice.remove_prefix(1);
+    if (choice.empty()) return true;
+    const std::string in_full = fmt::format("{}:{}", port.card, port.number);
+    return leaves_out != std::ranges::any_of(split(choice, ','), [&](std::string_view pattern) {
+               return matches_pattern(trim(pattern), port.card) || matches_pattern(trim(pattern), in_full);
+           });
+}
+
+/// The card's PCI address without its function.
+fs::path slot_of(const RdmaPort& port) {
+    std::error_code ignored;
+    return fs::weakly_canonical(port.card_folder / "device", ignored).replace_extension();
+}
+
+/// NVIDIA marks such a card in the vital product data of some of its functions.
+void leave_out_switch_managers(std::vector<RdmaPort>& ports) {
+    std::set<fs::path> slots;
+    for (const RdmaPort& port : ports) {
+        if (read_attribute(port.card_folder / "device/vpd").value_or("").find("SMDL=SW_MNG") !=
+            std::string::npos)
+            slots.insert(slot_of(port));
+    }
+    std::erase_if(ports, [&](const RdmaPort& port) { return slots.contains(slot_of(port)); });
+}
+
+}  // namespace
+
+std::optional<std::string> RdmaPort::trouble() const {
+    const std::string state = state_word(folder / "state");
+    if (state.starts_with("active")) return std::nullopt;
+    if (state == "init" || state == "armed") {
+        return fmt::format("{} has a link, but no subnet manager has made it active (its state is {})", name,
+                           state);
+    }
+    return fmt::format(
+        "{} is {} (physically {}); check its cable and switch port, or if it is not in use, leave it out "
+        "with "
+        "FLEETVET_RDMA_PORTS=^{}",
+        name, state, state_word(folder / "phys_state"), name);
+}
+
+std::string rdma_port_choice(const Variables& environment) {
+    const auto own = environment.find("FLEETVET_RDMA_PORTS");
+    if (own != environment.end() && !own->second.empty()) return own->second;
+    const auto nccl = environment.find("NCCL_IB_HCA");
+    if (nccl == environment.end()) return {};
+
+    // NCCL takes each name for a prefix, unless the list starts with '='.
+    std::string_view list = nccl->second;
+    const std::string sign = list.starts_with('^') ? "^" : "";
+    list.remove_prefix(sign.size());
+    if (list.starts_with('=')) return sign + std::string(list.substr(1));
+    std::vector<std::string> patterns = split(list, ',');
+    std::erase(patterns, "");
+    for (std::string& pattern : patterns) pattern.insert(std::min(pattern.find(':'), pattern.size()), "*");
+    return sign + join(patterns, ",");
+}
+
+std::vector<RdmaPort> find_rdma_ports(const fs::path& root, std::string_view choice) {
+    std::vector<RdmaPort> ports;
+    std::error_code none;
+    for (const fs::path& card : fs::directory_iterator(root / "sys/class/infiniband", none)) {
+        for (const fs::path& folder : fs::directory_iterator(card / "ports", none)) {
+            // Port 0 is a switch's own.
+            const std::int64_t number = parse_integer(folder.filename().native()).value_or(0);
+            if (number < 1 || number > UINT8_MAX) continue;
+            const std::string name = card.filename();
+            ports.push_back({.name = number == 1 ? name : fmt::format("{}:{}", name, number),
+                             .card = name,
+                             .number = static_cast<std::uint8_t>(number),
+                             .card_folder = card,
+                             .folder = folder});
+        }
+    }
+    leave_out_switch_managers(ports);
+    std::erase_if(ports, [&](const RdmaPort& port) { return !is_chosen(port, trim(choice)); });
+    std::ranges::sort(ports, natural_less, &RdmaPort::name);
+    return ports;
+}
+
+Record no_port_record(const fs::path& root, std::string_view choice) {
+    std::vector<std::string> names;
+    for (const RdmaPort& port : find_rdma_ports(root, "")) names.push_back(port.name);
+    if (names.empty()) return {.outcome = Outcome::unsupported, .detail = "this node has no RDMA card"};
+    return {.outcome = Outcome::error,
+            .detail = fmt::format(
+                "{} chooses none of the ports {}; correct `ports`, FLEETVET_RDMA_PORTS or NCCL_IB_HCA",
+                quoted(choice), join(names, ", "))};
+}
+
+void name_port(const RdmaPort& port, Record& record) {
+    record.device = port.name;
+    record.device_id = printable(read_attribute(port.card_folder / "node_guid").value_or(""));
+    if (const auto firmware = read_attribute(port.card_folder / "fw_ver"); firmware && !firmware->empty())
+        record.versions["rdma-firmware"] = printable(*firmware);
+}
+
+std::optional<std::uint64_t> memlock_limit_bytes() {
+    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> capabilities{};
+    if (::syscall(SYS_capget, &header, capabilities.data()) == 0 &&
+        (capabilities[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0) {
+        return std::nullopt;
+    }
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_max == RLIM_INFINITY) return std::nullopt;
+    return limit.rlim_max;
+}
+
+}  // namespace fleetvet

@@ -1,0 +1,52 @@
+#pragma once
+
+// A node's InfiniBand and RoCE ports, as sysfs shows them.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/record.hpp"
+#include "platform/process.hpp"
+
+namespace fleetvet {
+
+struct RdmaPort {
+    std::string name;  ///< The card's, "mlx5_0", with ":2" after it from the second port on.
+    std::string card;
+    std::uint8_t number = 1;
+    std::filesystem::path card_folder;
+    std::filesystem::path folder;
+
+    /// Reads the state anew. Nothing if the port is active, and otherwise what is wrong and what to try.
+    [[nodiscard]] std::optional<std::string> trouble() const;
+};
+
+/// Which ports count: names with commas between them, in which `*` stands for anything. A card's name
+/// stands for all its ports, a `^` in front of the list leaves those out instead, and no name means all.
+/// It is $FLEETVET_RDMA_PORTS, or else what $NCCL_IB_HCA chooses.
+[[nodiscard]] std::string rdma_port_choice(const Variables& environment);
+
+/// The chosen ports, in natural order of their names. Cards that only manage an HGX board's NVSwitches
+/// are left out, which only root can see.
+[[nodiscard]] std::vector<RdmaPort> find_rdma_ports(const std::filesystem::path& root,
+                                                    std::string_view choice);
+
+/// Says why `find_rdma_ports` found none: `unsupported` for a node with no card, and otherwise `error`.
+[[nodiscard]] Record no_port_record(const std::filesystem::path& root, std::string_view choice);
+
+/// Gives the record its device, and the card's GUID and firmware.
+void name_port(const RdmaPort& port, Record& record);
+
+/// The most memory that this process can be allowed to lock; nothing if there is no limit.
+[[nodiscard]] std::optional<std::uint64_t> memlock_limit_bytes();
+
+inline constexpr std::string_view memlock_cure =
+    "make it unlimited: `* - memlock unlimited` in /etc/security/limits.conf, LimitMEMLOCK=infinity in the "
+    "unit of slurmd or fleetvet, PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, or IPC_LOCK for a "
+    "container";
+
+}  // namespace fleetvet
