@@ -4,7 +4,6 @@ if(NOT FLEETVET_NO_CUDA_REASON)
   find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${hints} PATH_SUFFIXES lib64 lib)
 endif()
 option(FLEETVET_NCCL "Build the collective workers where NCCL is found" ON)
-option(FLEETVET_MPI "Build the worker for collectives across nodes where MPI is found" ON)
 
 if(FLEETVET_NO_CUDA_REASON)
   set(reason "${FLEETVET_NO_CUDA_REASON}")
@@ -24,7 +23,7 @@ fleetvet_library(collective
   PUBLIC fleetvet_gpu "${NCCL_LIBRARY}")
 target_include_directories(fleetvet_collective SYSTEM PUBLIC "${NCCL_INCLUDE_DIR}")
 
-fleetvet_worker(nccl CUDA SOURCES main.cpp LIBRARIES fleetvet_collective)
+fleetvet_worker(nccl CUDA SOURCES main.cpp LIBRARIES fleetvet_collective fleetvet_network)
 
 # A program of its own, so that a node without MPI's libraries still runs the other.
 if(FLEETVET_MPI)

@@ -1,25 +1,16 @@
 // The collective benchmarks across nodes. Start one process on each, with mpirun or srun. MPI only
 // introduces the processes and shares their timings; the data travels by NCCL.
 
-#include <mpi.h>
-
 #include <array>
 #include <deque>
 
 #include "core/error.hpp"
 #include "microbench/collective/benchmarks.hpp"
 #include "microbench/gpu/crew.hpp"
+#include "microbench/mpi/check.hpp"
 
 namespace fleetvet {
 namespace {
-
-void check_mpi(int status, std::string_view call) {
-    if (status == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> words{};
-    int length = 0;
-    const bool known = MPI_Error_string(status, words.data(), &length) == MPI_SUCCESS;
-    throw Error("{} failed: {}", call, known ? words.data() : "for an unknown reason");
-}
 
 std::string all_gather(std::size_t processes, std::string_view mine,
                        const std::function<void()>& keep_waiting) {

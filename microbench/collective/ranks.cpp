@@ -80,6 +80,8 @@ template <typename Value>
 std::vector<Value> Ranks::all_gather(const Value& mine) const {
     const std::string bytes = world_.all_gather({reinterpret_cast<const char*>(&mine), sizeof mine},
                                                 patience_for("the other nodes"));
+    if (bytes.size() != world_.size * sizeof mine)
+        throw GpuFault(Outcome::error, "the nodes run different versions or parameters");
     std::vector<Value> all(world_.size);
     std::memcpy(static_cast<void*>(all.data()), bytes.data(), all.size() * sizeof mine);
     return all;
@@ -97,7 +99,7 @@ bool Ranks::assemble(const GpuSurvey& survey, const std::string& node, std::size
         if (std::ranges::find(nodes_, name) == nodes_.end()) nodes_.push_back(name);
     }
     if (const auto objection = objection_to(greetings, count_, least)) {
-        if (world_.index == 0) print(*objection);
+        if (world_.index == 0 || has_own_agent()) print(*objection);
         return false;
     }
     versions_ = local_.front().versions;
@@ -164,8 +166,8 @@ void Ranks::print(Record record) const {
             record.model = local_.front().identity.model;
         return emit(std::move(record));
     }
-    record.group = nodes_;
-    if (nodes_.empty()) return emit(std::move(record));
+    record.group = has_own_agent() ? world_.members : nodes_;
+    if (has_own_agent() || nodes_.empty()) return emit(std::move(record));
     for (const std::string& node : nodes_) {
         record.node = node;
         emit(record);
@@ -173,17 +175,18 @@ void Ranks::print(Record record) const {
 }
 
 void Ranks::report(const Gpu& from, Record result) const {
-    if (rank_of(from) == 0) print(std::move(result));
+    if (rank_of(from) == (has_own_agent() ? first_rank_ : 0)) print(std::move(result));
 }
 
 void Ranks::fail(Record fault) {
     if (failed_.exchange(true)) return;
     // A rank sees what any other may have caused, so the record names no device. Across nodes it cannot
-    // even name the node, and must not count against them all.
+    // even name the node, and must not count against them all; only a scan can find out which it was.
     if (!fault.device.empty()) {
         fault.detail += fmt::format(" (seen by {}{})", fault.device, spans_processes() ? " of " + node_ : "");
     }
-    if (spans_processes() && fault.outcome == Outcome::failed) fault.outcome = Outcome::error;
+    if (spans_processes() && !has_own_agent() && fault.outcome == Outcome::failed)
+        fault.outcome = Outcome::error;
     print({.metric = fault.metric, .outcome = fault.outcome, .detail = fault.detail});
 }
 
@@ -194,7 +197,11 @@ bool run_ranks(const Parameters& parameters, const World& world, std::size_t lea
     const auto ranks = std::make_shared<Ranks>(world, timeout);
     const GpuSurvey survey = survey_gpus(parameters);
     try {
-        if (!ranks->assemble(survey, parameters.text("node", host_name()), least)) return true;
+        if (!ranks->assemble(
+                survey,
+                parameters.text("node", world.members.empty() ? host_name() : world.members[world.index]),
+                least))
+            return true;
     } catch (const GpuFault& fault) {
         ranks->fail({.outcome = fault.outcome(), .detail = fault.what()});
         return false;

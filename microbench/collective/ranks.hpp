@@ -48,6 +48,8 @@ public:
     [[nodiscard]] bool failed() const { return failed_; }
 
 private:
+    [[nodiscard]] bool has_own_agent() const { return !world_.members.empty(); }
+
     /// Calls for the deadline that `await` keeps.
     [[nodiscard]] std::function<void()> patience_for(std::string_view what) const;
 

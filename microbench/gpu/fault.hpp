@@ -1,28 +1,14 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
 
-#include <stdexcept>
 #include <string_view>
-#include <utility>
 
-#include "core/record.hpp"
+#include "microbench/worker/fault.hpp"
 
 namespace fleetvet {
 
-/// Ends a measurement with an outcome other than `ok`.
-class GpuFault : public std::runtime_error {
-public:
-    template <typename... Args>
-    GpuFault(Outcome outcome, fmt::format_string<Args...> format, Args&&... args)
-        : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)), outcome_(outcome) {}
-
-    [[nodiscard]] Outcome outcome() const { return outcome_; }
-
-private:
-    Outcome outcome_;
-};
+using GpuFault = Fault;
 
 /// The GPU computed or moved something wrongly, and can still be used.
 class WrongResult : public GpuFault {

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "platform/process.hpp"
 #include "tests/gpu/standin_node.hpp"
+#include "tests/network/members.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -141,6 +142,35 @@ protected:
 private:
     std::filesystem::path program_ = build_folder() / "libexec/fleetvet/fleetvet-nccl-mpi";
 };
+
+/// The same two with no MPI, each started by itself as `scan` does.
+std::array<Printed, 2> run_members(const std::string& second_node) {
+    const StandinNode node(2);
+    const std::string worker = build_folder() / "libexec/fleetvet/fleetvet-nccl";
+    const auto start = [&](int rank, const std::string& settings) {
+        std::vector<std::string> command{"/usr/bin/env", "GPU_STANDIN=gpus=2 " + settings, worker};
+        for (const std::string& word :
+             split("nccl sizes=4KiB operations=allreduce max_steps=3 busy_wait=0s", ' '))
+            command.push_back(word);
+        for (const std::string& word : member_arguments(2, rank)) command.push_back(word);
+        return Running(command, node.environment);
+    };
+    Running first = start(0, "");
+    Running second = start(1, "seed=1 " + second_node);
+    return {records_in(first.wait()), records_in(second.wait())};
+}
+
+TEST(NcclMembers, EachPrintsTheGroupsResultForItself) {
+    for (const Printed& printed : run_members("gpu1.nvlink_speed=0.5")) {
+        printed.expect_steps(ring / 2, "allreduce_ring_2node_4gpu_4KiB_busbw");
+        EXPECT_THAT(printed.records.at(0).group, ElementsAre(member_address(0), member_address(1)));
+    }
+}
+
+TEST(NcclMembers, EachLearnsWhyAnotherCannotTakePart) {
+    for (const Printed& printed : run_members("gpu0.busy=1"))
+        EXPECT_THAT(printed.problems(), ElementsAre(StartsWith("busy: on " + member_address(1) + ", gpu0")));
+}
 
 TEST_F(AcrossNodes, EveryNodeGetsTheGroupsResult) {
     Printed printed = run("nccl sizes=4KiB", "gpu1.nvlink_speed=0.5");
