@@ -1,0 +1,138 @@
+"""`rdma` and `rdma-health` on Soft-RoCE. Unshaped rates and latencies there are noise, so none is asserted."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import fabric
+from fabric import batch, ends
+from members import BUILD, median, problems, records_of, run_members, start
+
+BRIEF = "rdma max_steps=2 step_time=5ms depth=4"
+WRITES = "rdma operations=write sizes=64KiB tests=one-way queue_pairs=1 depth=4"
+VERBS = ("write", "read", "send")
+
+
+def setUpModule():
+    fabric.build()
+
+
+def payload_rate(megabits):
+    """In GB/s. A packet of 4,096 bytes has 58 more of Ethernet, IP, UDP, transport header and checksum."""
+    return megabits / 8e3 * 4096 / (4096 + 58)
+
+
+def fleetvet_run(only, ports, benchmarks="[rdma]"):
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as suite:
+        suite.write(f"benchmarks: {benchmarks}\n")
+        suite.flush()
+        output = subprocess.run([BUILD / "bin/fleetvet", "run", "--json", "--suite", suite.name, "--only", only],
+                                env=os.environ | {"FLEETVET_RDMA_PORTS": ports}, text=True, capture_output=True)
+    return [json.loads(line) for line in output.stdout.splitlines()]
+
+
+class Rdma(unittest.TestCase):
+    def change(self, program, lines, undo):
+        batch(program, lines)
+        self.addCleanup(batch, program, undo)
+
+    def shape(self, queues):
+        self.change("tc", [f"qdisc add dev {card} root {queue}" for card, queue in queues.items()],
+                    [f"qdisc del dev {card} root" for card in queues])
+
+    def limit(self, megabits):
+        self.shape({card: f"tbf rate {rate}mbit burst 9k limit 16m" for card, rate in megabits.items()})
+
+    def test_every_operation_moves_checked_data_between_ports_of_unequal_mtu(self):
+        self.change("ip", ["link set b2 mtu 1500"], ["link set b2 mtu 4200"])
+        expected = {f"{verb}_8B_lat" for verb in VERBS} | {
+            f"{verb}_{size}_2qp_host_{kind}" for verb in VERBS for size in ("130B", "16KiB") for kind in ("bw", "bibw")}
+        for records, card, peer in zip(run_members(f"{BRIEF} sizes=130,16KiB", ends(2)), ("a2", "b2"), (2, 1), strict=True):
+            self.assertEqual(problems(records), [])
+            self.assertCountEqual([record["metric"] for record in records], expected)
+            self.assertEqual({(record["device"], record["peer"]) for record in records}, {(card, f"127.0.0.{peer}")})
+            self.assertGreater(min(map(median, records)), 0)
+
+    def test_the_agent_runs_loopback_on_each_card_between_two_readings_of_health(self):
+        records = fleetvet_run("rdma", "a1,a2", "[{name: rdma, params: {max_steps: 2, sizes: [1KiB], depth: 32}}]")
+        self.assertEqual(problems(records), [])
+        self.assertFalse(any("peer" in record for record in records))
+        measured = {(record.get("device"), record["metric"]) for record in records}
+        for card in ("a1", "a2"):
+            metrics = [f"loopback_{verb}_{kind}" for verb in VERBS for kind in ("1KiB_2qp_host_bw", "8B_lat")]
+            self.assertLessEqual({(card, metric) for metric in [*metrics, "link_up", "link_rate", "retries"]}, measured)
+
+    def test_on_a_shaped_link_the_bandwidth_is_within_5_percent_of_perftests(self):
+        self.limit({"a1": 4})
+        ours = theirs = 0
+        # A busy host only ever slows a run, so each keeps its best.
+        for _ in range(4):
+            ours = max(ours, median(run_members(f"{WRITES} sizes=16KiB duration=1500ms step_time=150ms", ends(1))[0][0]))
+            theirs = max(theirs, fabric.perftest_bandwidth("ib_write_bw", 1, "-s", "16384", "-n", "64", "-t", "4"))
+            if abs(ours / theirs - 1) < 0.05:
+                break
+        print(f"ours {ours * 8e3:.2f} and ib_write_bw {theirs * 8e3:.2f} Mbit/s ... ", end="", flush=True)
+        self.assertAlmostEqual(ours / theirs, 1, delta=0.05)
+        self.assertAlmostEqual(ours / payload_rate(4), 1, delta=0.05)
+
+    def test_of_four_rails_at_once_the_shaped_one_is_named(self):
+        self.limit({f"{side}{rail}": 0.4 if f"{side}{rail}" == "a3" else 1.6 for side in "ab" for rail in fabric.RAILS})
+        a, b = run_members(f"{WRITES} sizes=8KiB duration=1500ms step_time=150ms", ends(*fabric.RAILS))
+        rates = {record["device"]: median(record) for record in a + b}
+        self.assertEqual(len(rates), 8)
+        self.assertEqual([card for card, rate in rates.items() if rate < payload_rate(0.6)], ["a3"], rates)
+
+    def test_loss_shows_in_the_counters_of_its_own_rail(self):
+        self.shape({"a4": "netem loss 5%"})
+        script = f"run_members('{WRITES} max_steps=10 min_steps=10 max_time=3s', {ends(1, 4)})".replace("'", '"')
+        load = {"name": "load", "command": ["/usr/bin/python3", "-B", "-c", "from members import *; " + script]}
+        records = fleetvet_run("load,rdma-health", "*1,*4", json.dumps([load]))
+        retries = {record["device"]: median(record) for record in records if record.get("metric") == "retries"}
+        self.assertGreater(min(retries["a4"], retries["b4"]), 0, retries)
+        self.assertGreater(retries["a4"] + retries["b4"], retries["a1"] + retries["b1"])
+
+    def test_a_downed_link_fails_its_own_port_and_the_other_rails_go_on(self):
+        self.change("ip", ["link set a4 down"], fabric.bring_up("a", 4) + fabric.bring_up("b", 4))
+        a, b = run_members(f"{WRITES} max_steps=2", ["ports=a1,a4", "ports=b1,b3"])
+        summary = [[(each["device"], each["outcome"], "peer" in each) for each in records] for records in (a, b)]
+        self.assertEqual(summary, [[("a4", "failed", False), ("a1", "ok", True)],
+                                   [("b3", "error", True), ("b1", "ok", True)]])
+        self.assertRegex(b[0]["detail"], "^on the peer, a4 is down")
+        failed = [(each["benchmark"], each["device"]) for each in fleetvet_run("rdma", "a4") if each["outcome"] == "failed"]
+        self.assertEqual(failed, [("rdma", "a4"), ("rdma-health", "a4")])
+
+    def test_a_path_that_drops_everything_is_a_timeout_of_the_pair(self):
+        self.shape({"a1": "netem loss 100%"})
+        for records in run_members(f"{WRITES} stall_timeout=2s", ends(1)):
+            self.assertEqual([(each["outcome"], "peer" in each) for each in records], [("timeout", True)])
+
+    def test_a_low_memlock_limit_is_named_with_its_cure(self):
+        prefix = ["prlimit", "--memlock=65536", "setpriv", "--bounding-set=-ipc_lock"]
+        (problem,) = problems(records_of(start(f"{WRITES} ports=a1", prefix=prefix)))
+        self.assertRegex(problem, "^error: .*memlock limit of 64KiB.*LimitMEMLOCK=infinity")
+
+    def gpudirect(self, fault):
+        """On a stand-in for CUDA's driver, whose memory is the host's. Soft-RoCE takes no dma-buf."""
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        gpu = root / "sys/bus/pci/devices/0000:17:00.0"
+        gpu.mkdir(parents=True)
+        (gpu / "vendor").write_text("0x10de")
+        (gpu / "class").write_text("0x030200")
+        (root / "sys/class").symlink_to("/sys/class")
+        environment = {"FLEETVET_ROOT": root, "CUDA_STANDIN": fault, "LD_LIBRARY_PATH": BUILD / "tests/network/lib"}
+        return records_of(start(f"{BRIEF} ports=a1 memory=gpu sizes=4KiB tests=one-way", environment))
+
+    def test_gpudirect_falls_back_from_dma_buf_to_peermem(self):
+        self.assertEqual([(each["metric"], each["outcome"], each["detail"]) for each in self.gpudirect("")],
+                         [(f"loopback_{verb}_4KiB_2qp_gpu_bw", "ok", "gpu0 through peermem") for verb in VERBS])
+
+    def test_one_changed_bit_fails(self):
+        self.assertEqual(problems(self.gpudirect("corrupt")), ["failed: the data that arrived is not what was sent"])
+
+    def test_gpudirect_says_what_it_lacks(self):
+        self.assertRegex(*problems(self.gpudirect("full")), "^busy: ")
+        self.assertRegex(*problems(self.gpudirect("unpinnable")),
+                         "^unsupported: .*dma-buf: the card's driver refused.*modprobe nvidia_peermem")
