@@ -7,6 +7,7 @@ add_executable(fleetvet
   completion.cpp
   config.cpp
   criteria.cpp
+  demo.cpp
   doctor.cpp
   export.cpp
   filters.cpp
@@ -23,11 +24,13 @@ add_executable(fleetvet
   order.cpp
   release.cpp
   risk.cpp
+  report.cpp
+  reporting.cpp
   run.cpp
   session.cpp
   status.cpp
   usage.cpp)
-target_link_libraries(fleetvet PRIVATE fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)
+target_link_libraries(fleetvet PRIVATE fleetvet_demo fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)
 set_target_properties(fleetvet PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1) # CLI11 is slow to optimise
 add_dependencies(programs fleetvet)

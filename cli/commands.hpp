@@ -19,6 +19,8 @@ Command import_command();
 Command learn_command();
 Command judge_command();
 Command criteria_command();
+Command report_command();
+Command demo_command();
 Command export_command();
 Command risk_command();
 Command order_command();
@@ -41,6 +43,8 @@ inline std::vector<Command> all_commands() {
         learn_command(),
         judge_command(),
         criteria_command(),
+        report_command(),
+        demo_command(),
         export_command(),
         risk_command(),
         order_command(),

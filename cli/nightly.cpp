@@ -12,6 +12,7 @@
 #include "cli/commands.hpp"
 #include "cli/judging.hpp"
 #include "cli/node_sets.hpp"
+#include "cli/reporting.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "history/nights.hpp"
@@ -53,11 +54,31 @@ private:
     std::chrono::steady_clock::time_point shown_ = start_;
 };
 
-void print_report(const NightReport& report, const Session& session, const NightlyJob& job,
-                  const TextStyle& style) {
+/// Returns the page's path, or nothing if it could not be written. The night's verdicts are worth more.
+std::optional<std::string> write_page(NightReport& report, Store& store, const Assessment& assessment,
+                                      const fs::path& path) {
+    std::vector<std::string> notes = report.warnings;
+    const auto blocked =
+        std::ranges::find(report.actions, QuarantineAction::Kind::blocked, &QuarantineAction::kind);
+    if (blocked != report.actions.end()) notes.push_back("No node was held. The " + blocked->reason + '.');
+    try {
+        save_file(path, report_of(store, {.assessment = assessment,
+                                          .judgement = report.judgement,
+                                          .night_started = last_night(store)->started,
+                                          .notes = notes}));
+        return path;
+    } catch (const Error& error) {
+        report.warnings.push_back(fmt::format("the report was not written: {}", error.what()));
+        return std::nullopt;
+    }
+}
+
+void print_report(const NightReport& report, const std::optional<std::string>& page, const Session& session,
+                  const NightlyJob& job, const TextStyle& style) {
     if (session.json()) {
         JsonText json = to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
+        json.add("report", page);
         return print_result(
             json.add("warnings", report.warnings).add("actions", actions_json(report.actions)).line());
     }
@@ -71,6 +92,7 @@ void print_report(const NightReport& report, const Session& session, const Night
     }
     if (any([](const QuarantineAction& one) { return one.time == unknown_time; }))
         text += "Nothing was held or released: that takes --act.\n";
+    if (page) text += fmt::format("The report is {}\n", printable(*page));
     text += fmt::format("Night {} ({} suite{}) {} after {}.{}\n", report.night,
                         printable(job.campaign.suite.name), report.resumed ? ", resumed" : "",
                         report.interrupted ? "was interrupted" : "finished", format_duration(report.elapsed),
@@ -89,6 +111,7 @@ struct Nightly {
     std::string program;
     std::string hold_via;
     std::string max_holds;
+    std::string page;
     bool act = false;
     bool fresh = false;
     bool clean_up = false;
@@ -107,6 +130,8 @@ struct Nightly {
                      "One of " + join(holder_names(), ", ") + " (default: the launcher)");
         options.text("--max-holds", "N", max_holds,
                      "Allow this many holds in 24 hours, whatever share of the fleet that is");
+        options.text("--report", "FILE", page,
+                     "Where to write the HTML report, or none (default: beside the store)");
         options.flag("--fresh", fresh, "Start a new night even if the last one is unfinished");
         options.flag("--clean-up", clean_up, "Only end the jobs that a killed controller left");
         options.text("--max-age", "DURATION", max_age, "Leave results older than this out of the fleet");
@@ -176,6 +201,8 @@ struct Nightly {
         ResultWindow{"", max_age}.apply(job.assessment);
         if (!nodes.partition.empty()) job.engines.slurm.partition = nodes.partition;
         Store& store = session.store(Store::IfMissing::create);
+        if (page.empty()) page = fs::path(store.path()).replace_extension().string() + "-report.html";
+        check_report_path(page, store.path());
         job.engines.store_id = store_id(store);
         const std::unique_ptr<Launcher> launcher = make_launcher(via, job.engines);
 
@@ -209,7 +236,9 @@ struct Nightly {
             }
             report = run_night(store, *launcher, job);
         }
-        print_report(report, session, job, verdicts.style());
+        std::optional<std::string> written;
+        if (page != "none" && !report.interrupted) written = write_page(report, store, job.assessment, page);
+        print_report(report, written, session, job, verdicts.style());
         // An engine that refused a release must not pass for a quiet night.
         const bool refused =
             std::ranges::count(report.actions, QuarantineAction::Kind::failed, &QuarantineAction::kind) > 0;

@@ -5,6 +5,7 @@ fleetvet_library(history
   SOURCES
     catalog.cpp
     criteria_versions.cpp
+    earlier_runs.cpp
     holds.cpp
     incidents.cpp
     nights.cpp

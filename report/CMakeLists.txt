@@ -1,11 +1,18 @@
+add_subdirectory(page)
+
 fleetvet_library(report
   SOURCES
     criteria_text.cpp
+    html.cpp
     json.cpp
+    node_details.cpp
+    outlook_json.cpp
+    page_json.cpp
     prometheus.cpp
     quarantine_text.cpp
     risk_text.cpp
+    standings.cpp
     terminal.cpp
     verdict_text.cpp
   PUBLIC fleetvet_selector fleetvet_validator
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE fleetvet_page nlohmann_json::nlohmann_json)

@@ -12,7 +12,7 @@ build_packages=(
 # shellcheck disable=SC2034 # used by the scripts that source this one
 {
     test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3)
-    lint_packages=(clang-format shellcheck python3-venv git)
+    lint_packages=(clang-format node-typescript shellcheck python3-venv git)
 }
 
 # Runs a command, then prints the time that it took under a name.

@@ -1,0 +1,1 @@
+fleetvet_library(demo SOURCES fleet.cpp synthetic_incidents.cpp synthetic_node.cpp PUBLIC fleetvet_core)

@@ -1,0 +1,28 @@
+#pragma once
+
+// The fleet of `fleetvet demo`. All of it is made up, and every name in it says so.
+
+#include <string>
+#include <vector>
+
+#include "core/incident.hpp"
+#include "core/snapshot.hpp"
+
+namespace fleetvet::synthetic {
+
+struct DemoFleet {
+    std::vector<std::string> nodes;
+    std::string topology_csv;
+    std::vector<Time> nights;  ///< When each began. Its results lie within `night_length` of that.
+    std::vector<Snapshot> snapshots;
+    std::vector<Incident> incidents;
+    Time watched_since = unknown_time;  ///< When the log of incidents begins.
+    std::vector<std::string> planted;   ///< A sentence on each fault that stands on the last night.
+};
+
+inline constexpr std::chrono::hours night_length{2};
+
+/// The same fleet whenever it is asked for, with the last night over by `now`.
+[[nodiscard]] DemoFleet demo_fleet(Time now);
+
+}  // namespace fleetvet::synthetic

@@ -1,0 +1,185 @@
+// Nodes by benchmark. Racks stand side by side, and wrap into bands like the words of a paragraph.
+
+import { addCursor, cellPainter, fillUpright, fitted, onWidth, prepareCanvas } from "./cells.js";
+import { detailOf, nodeGroups, rackOf, report, tables, verdictOfLetter } from "./data.js";
+import { addressOf, aside, badge, colour, div, html, legend, pageTitle, span } from "./elements.js";
+import { formatDeviation, formatNumber } from "./words.js";
+
+/** @typedef {{name: string, nodes: FleetNode[]}} NodeGroup */
+
+/** The colour of a character of a node's `heat`.
+ * @param {string} letter */
+export function heatLook(letter) {
+  if (letter === ".") return "absent";
+  if (letter === "u") return "uncompared";
+  return verdictOfLetter(letter) ?? `heat${Math.floor(Number(letter) / 2)}`;
+}
+
+/** @param {string} letter */
+export function heatMeaning(letter) {
+  if (letter === ".") return "not measured";
+  if (letter === "u") return "measured, with no criterion";
+  return verdictOfLetter(letter) ?? (letter === "9" ? "at or past the band's edge" : "within the band");
+}
+
+/** @param {FleetNode} node @param {number} benchmark */
+function describeCell(node, benchmark) {
+  const { results, subjects } = detailOf(node);
+  const name = report.benchmarks[benchmark];
+  const found = subjects?.find((subject) => subject.benchmark === name)?.findings[0].message;
+  const result = results?.[benchmark];
+  let weakest = "";
+  if (result) {
+    const [metric, place, value, percent] = result;
+    const { metric: title, unit } = tables.metrics[metric];
+    weakest = `${tables.places[place].name} ${title}: ${formatNumber(value)} ${unit}`;
+    if (percent !== null) weakest += ` (${formatDeviation(percent / 100)})`;
+  }
+  return [
+    div("row", span("name", node.name), span("muted", rackOf(node)), badge(node.verdict)),
+    div("", `${name}: ${heatMeaning(node.heat[benchmark])}`),
+    div("muted", found ?? weakest),
+  ];
+}
+
+/** Where each node stands, and each rack's label. A rack is split only if no band could hold it.
+ * @param {NodeGroup[]} groups @param {number} left @param {number} right @param {number} cell */
+function layOutBands(groups, left, right, cell) {
+  const rackGap = 10;
+  /** @type {{node: FleetNode, band: number, x: number}[]} */
+  const columns = [];
+  /** @type {{first: number, labels: {name: string, x: number, width: number}[]}[]} */
+  const bands = [];
+  const most = Math.max(1, Math.floor((right - left) / cell));
+  let x = Infinity;
+  for (const { name, nodes } of groups) {
+    for (let first = 0; first < nodes.length; first += most) {
+      const part = nodes.slice(first, first + most);
+      if (x + part.length * cell > right) {
+        bands.push({ first: columns.length, labels: [] });
+        x = left;
+      }
+      bands[bands.length - 1].labels.push({ name, x, width: part.length * cell });
+      for (const [i, node] of part.entries()) columns.push({ node, band: bands.length - 1, x: x + i * cell });
+      x += part.length * cell + rackGap;
+    }
+  }
+  return { columns, bands };
+}
+
+/** @param {NodeGroup[]} groups @param {number} width @param {HTMLElement} parent @param {string} chosen */
+function drawHeatMap(groups, width, parent, chosen) {
+  const count = groups.reduce((sum, group) => sum + group.nodes.length, 0);
+  const named = count <= 400;
+  const row = named ? 20 : 14;
+  const ruler = prepareCanvas(html("canvas"), 1, 1);
+  /** @param {string[]} texts @param {number} most */
+  const widest = (texts, most) => Math.ceil(Math.min(most, Math.max(0, ...texts.map((text) => ruler.measureText(text).width))));
+  const left = widest(report.benchmarks, Math.min(220, width / 3)) + 12;
+  const names = named ? widest(groups.flatMap(({ nodes }) => nodes.map((node) => node.name)), 130) + 8 : 0;
+  const top = 22;
+  const bottom = top + report.benchmarks.length * row;
+  const height = bottom + names + 18;
+  // Cells widen for as long as that takes no more bands.
+  const narrowest = named ? 17 : count <= 2500 ? 10 : 6;
+  const fewest = layOutBands(groups, left, width, narrowest).bands.length;
+  let cell = narrowest;
+  while (cell < narrowest * 1.6 && layOutBands(groups, left, width, cell + 1).bands.length === fewest) cell++;
+  const { columns, bands } = layOutBands(groups, left, width, cell);
+
+  /** @param {HTMLCanvasElement} canvas @param {number} band */
+  const draw = (canvas, band) => {
+    const context = prepareCanvas(canvas, width, height);
+    const own = columns.slice(bands[band].first, bands[band + 1]?.first);
+    context.textAlign = "right";
+    report.benchmarks.forEach((name, i) => {
+      context.fillText(fitted(context, name, left - 10), left - 8, top + (i + 0.5) * row);
+    });
+    for (const { node, x } of named ? own : []) {
+      context.fillStyle = colour(node.verdict === "healthy" ? "muted" : `${node.verdict}-text`);
+      fillUpright(context, fitted(context, node.name, names - 6), x + cell / 2, bottom + 5);
+    }
+    context.textAlign = "left";
+    context.font = `600 ${context.font}`;
+    context.fillStyle = colour("text");
+    for (const label of bands[band].labels) context.fillText(fitted(context, label.name, label.width + 6), label.x, 11);
+    const paint = cellPainter(context);
+    for (const { node, x } of own) {
+      for (let i = 0; i < node.heat.length; i++) paint(heatLook(node.heat[i]), { x, y: top + i * row, width: cell, height: row });
+    }
+  };
+  // Only the bands near the window have pixels: all of a large fleet's would take gigabytes.
+  const canvases = bands.map(() => html("canvas", { width: 0, height: 0 }));
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      for (const { target, isIntersecting } of entries) {
+        const canvas = /** @type {HTMLCanvasElement} */ (target);
+        if (isIntersecting) draw(canvas, canvases.indexOf(canvas));
+        else canvas.width = 0;
+      }
+    },
+    { rootMargin: "600px" },
+  );
+  for (const canvas of canvases) {
+    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    watcher.observe(canvas);
+  }
+
+  const area = div("cells", canvases);
+  parent.replaceChildren(area);
+  const moveTo = addCursor(area, {
+    label: "Heat map of nodes by benchmark",
+    size: [columns.length, report.benchmarks.length],
+    cellAt(x, y) {
+      const band = Math.floor(y / height);
+      const benchmark = Math.floor(((y % height) - top) / row);
+      const column = columns.findIndex((one) => one.band === band && x >= one.x && x < one.x + cell);
+      return column >= 0 && benchmark >= 0 && benchmark < report.benchmarks.length ? [column, benchmark] : undefined;
+    },
+    boxOf: ([column, benchmark]) => {
+      const { x, band } = columns[column];
+      return { x, y: band * height + top + benchmark * row, width: cell, height: row };
+    },
+    describe: ([column, benchmark]) => describeCell(columns[column].node, benchmark),
+    open: ([column]) => location.assign(addressOf("node", columns[column].node.name)),
+    isFlagged: ([column, benchmark]) => "dsi".includes(columns[column].node.heat[benchmark]),
+  });
+  const start = columns.findIndex(({ node }) => node.name === chosen);
+  if (start < 0) return;
+  area.focus({ preventScroll: true });
+  moveTo([start, Math.max(0, columns[start].node.heat.search(/[dsi]/))]);
+}
+
+/** @param {string} chosen The node to put the cursor on. */
+export function heatMapView(chosen) {
+  const all = nodeGroups();
+  const holder = html("div");
+  const only = html("input", { type: "checkbox", change: () => draw(holder.clientWidth, "") });
+  /** @param {number} width @param {string} start */
+  const draw = (width, start) => {
+    const groups = all.filter(({ nodes }) => !only.checked || nodes.some((node) => node.verdict !== "healthy"));
+    if (groups.length > 0 && report.benchmarks.length > 0) drawHeatMap(groups, width, holder, start);
+    else holder.replaceChildren(aside("There is nothing to show."));
+  };
+  onWidth(holder, (width) => draw(width, chosen));
+  const order = report.racks.length > 0 ? "Nodes are ordered by rack." : "With --topology, nodes are ordered by rack.";
+  return [
+    pageTitle("Heat map", `A cell is a node's weakest result in one benchmark. ${order} Click one, or use the arrow keys, N for the next finding, and Enter.`),
+    div(
+      "card",
+      div(
+        "row spread",
+        legend([
+          ["ramp", "Healthy: from the criterion to the band's edge"],
+          ["cell suspect", "Suspect"],
+          ["cell defective", "Defective"],
+          ["cell inconclusive", "Inconclusive"],
+          ["cell uncompared", "No criterion"],
+          ["cell absent", "Not measured"],
+        ]),
+        report.racks.length > 0 && html("label", {}, only, " Only racks with findings"),
+      ),
+      holder,
+    ),
+  ];
+}

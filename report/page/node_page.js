@@ -1,0 +1,129 @@
+import { detailOf, nodesByName, problemOf, report, tables, verdictOfLetter } from "./data.js";
+import { addressOf, aside, badge, card, div, html, inBatches, nodeLink, pageTitle, span } from "./elements.js";
+import { evidenceCharts } from "./evidence.js";
+import { heatLook, heatMeaning } from "./heat_map.js";
+import { outlookOf } from "./outlook.js";
+import { causeOf, nodeTags } from "./overview.js";
+import { sortableTable } from "./table.js";
+import { capitalized, counted, formatDate, formatDay, formatDeviation, formatNumber, formatTime } from "./words.js";
+
+/** "gpu3 gemm is 17% below" needs no subject under the heading "gpu3 gemm".
+ * @param {string} message @param {string} title */
+function withoutTitle(message, title) {
+  return title && message.startsWith(`${title} `) ? capitalized(message.slice(title.length + 1).replace(/^is /, "")) : message;
+}
+
+/** @param {Subject} subject @param {{time: number, text: string}[]} events */
+function subjectCard(subject, events) {
+  const findings = subject.findings.map(({ severity, message, confirmed }) =>
+    html("li", {}, badge(severity), span("", withoutTitle(message, subject.title), " ", confirmed && span("tag", "confirmed"))),
+  );
+  return card(subject.title || "The node", html("ul", { class: "findings" }, findings), subject.chart && evidenceCharts(subject, subject.chart, events));
+}
+
+/** @param {FleetNode} node @param {NodeDetail} detail */
+function diagnosisCard(node, detail) {
+  const first = problemOf(node);
+  const problems = first ? [first, ...(detail.problems ?? [])] : [];
+  const lines = [
+    ...problems.map((problem) => html("li", {}, html("strong", {}, causeOf(problem)), div("", `Next: ${problem.next}.`))),
+    ...report.findings.filter(({ nodes }) => nodes.includes(node.index)).map(({ message }) => html("li", {}, `${message}.`)),
+    node.held !== undefined && html("li", {}, html("strong", {}, `Held since ${formatTime(node.held)}`), div("", node.heldFor)),
+    node.dips && html("li", {}, `It dipped once in ${node.dips}, as healthy nodes here often do. A repeat will be flagged.`),
+    node.was && html("li", {}, `In the run before: ${node.was}.`),
+  ].filter(Boolean);
+  const nothing = node.reason ?? "All that was expected was measured, and passed.";
+  return card(first ? "Likely cause" : "State", lines.length > 0 ? html("ul", { class: "changes" }, lines) : aside(nothing));
+}
+
+/** @param {FleetNode} node */
+function verdictsCard(node) {
+  if (report.runs.length === 0) return undefined;
+  const runs = report.runs.map(({ time }, i) => ({ time, verdict: verdictOfLetter(node.past[i]) }));
+  const tiles = [...runs, { time: report.newest, verdict: node.verdict }].map(({ time, verdict }) => {
+    const text = `${formatTime(time)}: ${verdict ?? "not run"}`;
+    return html("span", { class: `swatch cell ${verdict ?? "absent"}`, role: "img", title: text, "aria-label": text });
+  });
+  const ends = div("row spread muted small", span("", formatDay(runs[0].time)), span("", "now"));
+  return card(`Its last ${counted(tiles.length, "verdict")}`, div("strip", div("tiles", tiles), ends));
+}
+
+/** @param {FleetNode} node @param {NodeDetail} detail */
+function resultsCard(node, { results }) {
+  const rows = report.benchmarks.map((name, i) => ({ name, letter: node.heat[i], result: results?.[i] || undefined }));
+  /** @type {import("./table.js").Column<(typeof rows)[number]>[]} */
+  const columns = [
+    { title: "Benchmark", show: ({ name }) => name, key: ({ name }) => name, look: "tight" },
+    {
+      title: "Standing",
+      show: ({ letter }) => span("row", span(`swatch cell ${heatLook(letter)}`), heatMeaning(letter)),
+      key: ({ letter }) => "dsi9876543210u.".indexOf(letter),
+      look: "tight",
+    },
+    { title: "Weakest result", show: ({ result }) => result && `${tables.places[result[1]].name} ${tables.metrics[result[0]].metric}` },
+    { title: "Value", show: ({ result }) => result && `${formatNumber(result[2])} ${tables.metrics[result[0]].unit}`, look: "number" },
+    {
+      title: "Against the criterion",
+      show: ({ result }) => typeof result?.[3] === "number" && formatDeviation(result[3] / 100),
+      key: ({ result }) => result?.[3] ?? 0,
+      look: "number",
+    },
+  ];
+  return rows.length > 0 && card("Benchmarks", sortableTable("Benchmarks", results ? columns : columns.slice(0, 2), rows, { sortedBy: 0 }));
+}
+
+/** @param {{time: number, text: string}[]} events @param {NodeDetail} detail */
+function recordCard(events, { versions = [] }) {
+  const software = versions.map((index) => tables.versions[index]);
+  const lines = events.map(({ time, text }) => html("li", {}, span("muted", formatDate(time)), span("", text)));
+  return (
+    lines.length + software.length > 0 &&
+    card(
+      "Events and software",
+      html("ul", { class: "findings" }, lines.reverse()),
+      software.length > 0 && aside(`It runs ${software.map(({ software, version }) => `${software} ${version}`).join(", ")}.`),
+    )
+  );
+}
+
+/** @param {FleetNode} node @param {Subject[]} subjects */
+function leftOutNote(node, subjects) {
+  const missing = (node.findings ?? 0) - subjects.reduce((sum, { findings }) => sum + findings.length, 0);
+  const what = [missing > 0 && counted(missing, "finding"), subjects.some(({ cut }) => cut) && "some charts"].filter(Boolean);
+  const text = `To keep this file small, it leaves out ${what.join(" and ")} of this node. A report of a few nodes, with --nodes, has room for more.`;
+  return what.length > 0 && html("p", { class: "note" }, subjects.length === 0 && `${node.reason}. `, text);
+}
+
+/** @param {string} name */
+export function nodeView(name) {
+  const node = nodesByName.get(name);
+  if (!node) return pageTitle("No such node", `This report has no node “${name}”. `, html("a", { href: "#nodes" }, "List them all"));
+  const detail = detailOf(node);
+  const { subjects = [], events = [] } = detail;
+  const facts = [
+    node.rack !== undefined && `Rack ${report.racks[node.rack].path.join(" / ")}`,
+    report.cohorts[node.cohort].name && `cohort ${report.cohorts[node.cohort].name}`,
+    node.time === undefined ? "never measured" : `measured at ${formatTime(node.time)}`,
+  ];
+  const neighbours = [report.nodes[node.index - 1], report.nodes[node.index + 1]];
+  const outlook = outlookOf(node);
+  const evidence = div("stack");
+  return [
+    div(
+      "masthead",
+      pageTitle(span("row", span("name", name), badge(node.verdict), nodeTags(node)), facts.filter(Boolean).join(" · ")),
+      html(
+        "nav",
+        { class: "row wide", "aria-label": "Near this node" },
+        html("a", { href: addressOf("heat", name) }, "Find in the heat map"),
+        neighbours[0] && span("", "← ", nodeLink(neighbours[0].name)),
+        neighbours[1] && span("", nodeLink(neighbours[1].name), " →"),
+      ),
+    ),
+    div("pair", diagnosisCard(node, detail), verdictsCard(node)),
+    evidence,
+    inBatches(evidence, subjects, (subject) => subjectCard(subject, events), 6, 30),
+    leftOutNote(node, subjects),
+    div("pair", resultsCard(node, detail), div("stack", outlook.length > 0 && card("Outlook", html("ul", { class: "changes" }, outlook)), recordCard(events, detail))),
+  ];
+}
