@@ -15,7 +15,6 @@
 namespace fleetvet {
 namespace {
 
-constexpr std::size_t nodes_listed = 20;
 constexpr std::size_t incidents_worth_a_note = 2000;
 
 /// Where the last stored fit ends, if a horizon of the log lies beyond it; else the middle of the log.
@@ -120,11 +119,8 @@ struct RiskCommand {
                 "the store knew of no node then; import results or incidents, or give --nodes");
         for (const std::string& warning : risk.warnings) print_warning(warning);
         if (risk.version == 0 && !risk.fit.from_prior)
-            print_note(
-                "No stored fit is from that time or before, so one was made; `fleetvet risk fit` keeps one.");
-        return session.json()
-                   ? to_json(risk).line()
-                   : format_fleet_risk(risk, all || !named.empty() ? risk.nodes.size() : nodes_listed);
+            print_note("No stored model suits that time, so one was fitted; `fleetvet risk fit` keeps one.");
+        return session.json() ? to_json(risk).line() : format_fleet_risk(risk, all || !named.empty());
     }
 
     [[nodiscard]] std::string score(Session& session) const {

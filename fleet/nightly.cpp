@@ -117,6 +117,7 @@ NightReport run_night(Store& store, Launcher& launcher, const NightlyJob& job) {
         });
         record_defects(store, report.judgement, current_time());
         finish_night(store, night.id, report.judgement, current_time());
+        attempt(report, "the risk model was not refitted", [&] { refresh_risk_fit(store, current_time()); });
     }
     report.elapsed = current_time() - start;
     return report;

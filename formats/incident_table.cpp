@@ -210,9 +210,9 @@ void read_row(const Table& table, const TimeColumn& times, CsvRow& row, Incident
     Incident incident{.node = std::string(table.cell(row, node)),
                       .category = std::string(table.cell(row, category).substr(0, longest_text_bytes)),
                       .detail = std::string(table.cell(row, detail).substr(0, longest_text_bytes))};
-    // An event with no node is a change in the size of the cluster.
-    if (table.is_slurm() && (incident.node.empty() || (table.has("state") && !table.has("category") &&
-                                                       !is_fault(incident.category, incident.detail)))) {
+    if (table.is_slurm() && incident.node.empty()) return;  // a change in the size of the cluster
+    if (table.is_slurm() && table.has("state") && !table.has("category") &&
+        !is_fault(incident.category, incident.detail)) {
         ++reading.planned;
         return;
     }

@@ -1,6 +1,7 @@
 #include "history/holds.hpp"
 
 #include "history/connection.hpp"
+#include "history/incidents.hpp"
 
 namespace fleetvet {
 namespace {
@@ -44,6 +45,7 @@ void record_action(Store& store, const QuarantineAction& action) {
                 .exec();
         } else if (action.kind == Kind::release || action.kind == Kind::forget) {
             connection.query("DELETE FROM holds WHERE node = ?", action.node).exec();
+            if (action.kind == Kind::release) close_defect(store, action.node, action.time);
         }
         transaction.commit();
     });

@@ -88,15 +88,16 @@ JsonText risk_fit_json(const RiskFit& fit, std::int64_t version) {
         .add("message", describe(fit));
 }
 
-std::string format_fleet_risk(const FleetRisk& risk, std::size_t most) {
+std::string format_fleet_risk(const FleetRisk& risk, bool everything) {
+    constexpr std::size_t most_listed = 20;
     Rows rows{{"node", "risk", "why"}};
     double expected = 0;
-    std::size_t down = 0;
+    std::vector<std::string> down;
     for (const NodeRisk& node : risk.nodes) {
-        if (rows.size() <= most)
+        if (everything || (!node.past.down && rows.size() <= most_listed))
             rows.push_back({node.node, percent(node.probability), describe(node.reasons)});
         if (node.past.down) {
-            ++down;
+            down.push_back(node.node);
         } else {
             expected += node.probability;
         }
@@ -104,13 +105,11 @@ std::string format_fleet_risk(const FleetRisk& risk, std::size_t most) {
     std::string text = fmt::format("The chance of an incident within {} of {}:\n",
                                    format_duration(risk.horizon), moment(risk.at)) +
                        format_table(rows);
-    if (risk.nodes.size() > most) {
-        text += fmt::format("... and {} more, at {} or less; --all lists them.\n", risk.nodes.size() - most,
-                            percent(risk.nodes[most].probability));
-    }
-    return text + '\n' +
+    if (const std::size_t rest = risk.nodes.size() + 1 - rows.size(); rest > 0)
+        text += fmt::format("... and {} more; --all lists them.\n", rest);
+    return text + '\n' + (down.empty() ? "" : paragraph("Down: " + brief_hostlist(down), 0)) +
            paragraph(fmt::format("Of {} in service, {:.1f} can be expected to have one.",
-                                 counted(risk.nodes.size() - down, "node"), expected),
+                                 counted(risk.nodes.size() - down.size(), "node"), expected),
                      0) +
            paragraph(describe(risk.fit), 0);
 }

@@ -13,8 +13,8 @@ namespace fleetvet {
 [[nodiscard]] std::string format_risk_fit(const RiskFit& fit, std::int64_t version);
 [[nodiscard]] JsonText risk_fit_json(const RiskFit& fit, std::int64_t version);
 
-/// Lists the `most` riskiest nodes.
-[[nodiscard]] std::string format_fleet_risk(const FleetRisk& risk, std::size_t most);
+/// Lists the riskiest nodes in service, or every node.
+[[nodiscard]] std::string format_fleet_risk(const FleetRisk& risk, bool everything);
 [[nodiscard]] JsonText to_json(const FleetRisk& risk);
 
 [[nodiscard]] std::string format_backtest(const Backtest& backtest);

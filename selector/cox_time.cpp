@@ -23,7 +23,7 @@ constexpr double learning_rate = 0.003;
 constexpr double weight_decay = 0.05;
 constexpr Index least_batch = 64;
 constexpr std::size_t most_cases_an_epoch = 4096;
-constexpr std::size_t least_held_out_cases = 1024;  // reached by drawing other controls for the same cases
+constexpr int held_out_draws = 4;  // of controls for each case, to steady the loss
 
 using Layer = Eigen::Matrix<double, units, 1>;
 
@@ -129,14 +129,12 @@ public:
     Sampler(const SurvivalData& data, std::vector<std::size_t> rows, double (*time_input)(double))
         : data_(data), sweep_(data, std::move(rows)), time_input_(time_input) {}
 
-    /// The inputs of `least` to `most` cases in random order; of none if no case has a control.
-    [[nodiscard]] MatrixXd draw(std::size_t least, std::size_t most, Random& random) const {
+    /// The inputs of each case that has a control, `draws` times over, in random order and up to a limit.
+    [[nodiscard]] MatrixXd draw(int draws, Random& random) const {
         std::vector<Group> groups;
-        do {
-            add_groups(groups, random);
-        } while (!groups.empty() && groups.size() < least);
+        for (int i = 0; i < draws && groups.size() < most_cases_an_epoch; ++i) add_groups(groups, random);
         random.shuffle(groups);
-        groups.resize(std::min(groups.size(), most));
+        groups.resize(std::min(groups.size(), most_cases_an_epoch));
         const auto width = static_cast<Index>(data_.width);
         MatrixXd inputs(width + 1, std::ssize(groups) * group);
         Index column = 0;
@@ -238,9 +236,9 @@ std::vector<double> fit_cox_time(const SurvivalData& data, const CoxTimeSettings
     Random random(settings.seed);
     auto [training_rows, held_out_rows] = split_by_subject(data, random);
     const Sampler training(data, std::move(training_rows), settings.time_input);
-    const MatrixXd first_draw = training.draw(0, most_cases_an_epoch, random);
-    MatrixXd held_out = Sampler(data, std::move(held_out_rows), settings.time_input)
-                            .draw(least_held_out_cases, most_cases_an_epoch, random);
+    const MatrixXd first_draw = training.draw(1, random);
+    MatrixXd held_out =
+        Sampler(data, std::move(held_out_rows), settings.time_input).draw(held_out_draws, random);
     if (first_draw.cols() == 0 || held_out.cols() == 0) return std::vector<double>(cox_time_size(data.width));
 
     const Standard standard(first_draw);
@@ -252,7 +250,7 @@ std::vector<double> fit_cox_time(const SurvivalData& data, const CoxTimeSettings
     double best_loss = loss_of(weights.data(), held_out, nullptr, nullptr);
     Adam adam(weights.size());
     for (int epoch = 0, idle = 0; epoch < settings.most_epochs && idle < settings.patience; ++epoch) {
-        const MatrixXd inputs = standard(training.draw(0, most_cases_an_epoch, random));
+        const MatrixXd inputs = standard(training.draw(1, random));
         for (Index first = 0; first < inputs.cols(); first += batch) {
             loss_of(weights.data(), inputs.middleCols(first, std::min(batch, inputs.cols() - first)),
                     gradient.data(), &random);

@@ -121,8 +121,16 @@ FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Durati
     }
     const auto model = make_risk_model(fit);
     FleetRisk risk{.fit = fit, .at = at, .horizon = horizon, .warnings = log_warnings(fleet_past(log, at))};
-    for (auto& [node, past] : node_pasts(log, at))
+    std::size_t incidents = 0;
+    for (auto& [node, past] : node_pasts(log, at)) {
+        incidents += past.incidents;
         risk.nodes.push_back(explain_risk(*model, node, std::move(past), at, horizon));
+    }
+    if (fit.until < at && incidents > 2 * fit.incidents + 20) {
+        risk.warnings.push_back(
+            fmt::format("the model was fitted to {} of the {} known by now; run `fleetvet risk fit`",
+                        fit.incidents, counted(incidents, "incident")));
+    }
     std::ranges::sort(risk.nodes, [](const NodeRisk& a, const NodeRisk& b) {
         return a.probability != b.probability ? a.probability > b.probability : natural_less(a.node, b.node);
     });

@@ -2,25 +2,31 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 #include <tuple>
 
 #include "core/ecdf.hpp"
-#include "core/text.hpp"
+#include "selector/node_past.hpp"
 
 namespace fleetvet {
 namespace {
 
-constexpr float unmeasured = std::numeric_limits<float>::quiet_NaN();
 constexpr std::size_t fewest_peers = 4;
 constexpr double least_spread = 0.005;
+
+/// A series that its benchmark has not given for this long is no longer measured.
+constexpr std::int32_t lapse_days = 14;
+
+struct Level {
+    float value = 0;       ///< A count, or a logarithm on which higher is better.
+    std::int32_t day = 0;  ///< Since 1970, from 1. 0 if it was never measured.
+};
 
 /// One series in one cohort. A device is compared with those in the same place on other nodes.
 struct Column {
     std::string name;
     bool is_counter = false;
-    std::vector<float> levels;  ///< By the node's number in the cohort. A count, or a logarithm.
+    std::vector<Level> levels;  ///< By the node's number in the cohort.
     std::size_t measured = 0;
 
     double center = 0;
@@ -32,8 +38,8 @@ struct Column {
     void refresh(Time time) {
         if (measured <= peers + peers / 4 && time - as_of < std::chrono::hours{20}) return;
         std::vector<double> known;
-        for (const float level : levels) {
-            if (!std::isnan(level)) known.push_back(level);
+        for (const Level& level : levels) {
+            if (level.day > 0) known.push_back(level.value);
         }
         peers = known.size();
         as_of = time;
@@ -44,17 +50,47 @@ struct Column {
     }
 };
 
+/// By metric, device and unit.
+using Columns = std::map<std::tuple<std::string, std::string, std::string>, Column>;
+
 struct Cohort {
     std::map<std::string, std::size_t> numbers;
-    std::map<std::tuple<std::string, std::string, std::string, std::string>, Column> columns;
+    std::map<std::string, Columns> benchmarks;
     std::map<std::shared_ptr<const Layout>, std::vector<Column*>> layouts;
+};
+
+/// What one benchmark last said of a node.
+struct Standing {
+    std::int32_t day = 0;
+    bool is_settled = false;
+    double margin = 0;
+    const Column* worst = nullptr;
+    double errors = 0;
+    double compared = 0;
+
+    void settle(Columns& columns, std::size_t number, Time time) {
+        *this = {day, true};
+        for (auto& [key, column] : columns) {
+            if (column.levels.size() <= number || column.levels[number].day <= std::max(0, day - lapse_days))
+                continue;
+            column.refresh(time);
+            const double beyond = column.levels[number].value - column.center;
+            if (column.is_counter) {
+                errors += std::max(0.0, beyond);
+            } else if (column.peers >= fewest_peers) {
+                ++compared;
+                if (beyond >= margin * column.spread) continue;
+                margin = beyond / column.spread;
+                worst = &column;
+            }
+        }
+    }
 };
 
 struct Node {
     Cohort* cohort = nullptr;
     std::size_t number = 0;
-    std::map<std::string, std::shared_ptr<const Layout>>
-        latest;  ///< The layout that last had each benchmark.
+    std::map<std::string, Standing> benchmarks;
 };
 
 /// Null for a series that says nothing of one node's health.
@@ -63,7 +99,7 @@ Column* column_of(Cohort& cohort, const Series& series) {
         !series.group.empty())
         return nullptr;
     const auto [found, is_new] =
-        cohort.columns.try_emplace({series.benchmark, series.metric, series.device, series.unit});
+        cohort.benchmarks[series.benchmark].try_emplace({series.metric, series.device, series.unit});
     if (is_new) {
         found->second.name =
             (series.device.empty() ? "" : series.device + ' ') + series.benchmark + ' ' + series.metric;
@@ -99,6 +135,7 @@ void SignReader::add(const Snapshot& snapshot) {
     std::vector<Column*>& columns = cohort.layouts[snapshot.layout];
     for (std::size_t i = columns.size(); i < snapshot.size(); ++i)
         columns.push_back(column_of(cohort, snapshot.series(i)));
+    const auto day = static_cast<std::int32_t>(in_days(snapshot.time - unknown_time)) + 1;
     const std::string* benchmark = nullptr;
     for (std::size_t i = 0; i < columns.size(); ++i) {
         Column* column = columns[i];
@@ -107,42 +144,28 @@ void SignReader::add(const Snapshot& snapshot) {
         const Series& series = snapshot.series(i);
         if (benchmark == nullptr || *benchmark != series.benchmark) {
             benchmark = &series.benchmark;
-            node.latest[*benchmark] = snapshot.layout;
+            node.benchmarks[*benchmark] = {day};
         }
-        if (column->levels.size() <= number) column->levels.resize(number + 1, unmeasured);
-        if (std::isnan(column->levels[number])) ++column->measured;
-        column->levels[number] = static_cast<float>(
-            column->is_counter ? std::clamp(value, 0.0, 1e9)
-                               : std::log(value) * (series.better == Better::lower ? -1 : 1));
+        if (column->levels.size() <= number) column->levels.resize(number + 1);
+        if (column->levels[number].day == 0) ++column->measured;
+        const double level = column->is_counter ? std::clamp(value, 0.0, 1e9)
+                                                : std::log(value) * (series.better == Better::lower ? -1 : 1);
+        column->levels[number] = {static_cast<float>(level), day};
     }
 }
 
 void SignReader::settle(Time time, IncidentLog& log) {
     for (const std::string& name : state_->unsettled) {
-        const Node& node = state_->nodes.at(name);
+        Node& node = state_->nodes.at(name);
         Sign sign{time};
         double compared = 1;
-        for (const auto& [benchmark, layout] : node.latest) {
-            const std::vector<Column*>& columns = node.cohort->layouts.at(layout);
-            const auto range =
-                std::ranges::equal_range(*layout, benchmark, NaturalLess{},
-                                         [](const std::shared_ptr<const Series>& one) -> const std::string& {
-                                             return one->benchmark;
-                                         });
-            for (auto series = range.begin(); series != range.end(); ++series) {
-                Column* column = columns[static_cast<std::size_t>(series - layout->begin())];
-                if (column == nullptr || column->levels.size() <= node.number) continue;
-                column->refresh(time);
-                const double beyond = column->levels[node.number] - column->center;
-                if (column->is_counter) {
-                    if (beyond > 0) sign.errors += beyond;
-                } else if (column->peers >= fewest_peers && !std::isnan(beyond)) {
-                    ++compared;
-                    if (beyond >= sign.margin * column->spread) continue;
-                    sign.margin = beyond / column->spread;
-                    sign.worst = column->name;
-                }
-            }
+        for (auto& [benchmark, standing] : node.benchmarks) {
+            if (!standing.is_settled)
+                standing.settle(node.cohort->benchmarks.at(benchmark), node.number, time);
+            compared += standing.compared;
+            sign.errors += standing.errors;
+            if (standing.margin < sign.margin)
+                sign = {time, standing.margin, sign.errors, standing.worst->name};
         }
         // The worst of many healthy metrics is this far out by chance.
         if (-sign.margin < 1 + std::sqrt(2 * std::log(compared))) sign = {time, 0, sign.errors};

@@ -10,7 +10,7 @@
 namespace fleetvet {
 
 /// Holds each device's latest results against the median and spread of its cohort's. The validator's criteria
-/// would not do: they may have been learned from later results. Memory is one number for each node and
+/// would not do: they may have been learned from later results. Memory is 8 bytes for each node and
 /// series.
 class SignReader {
 public:

@@ -47,7 +47,8 @@ TEST(RiskCommand, ShowsThePastAsItWouldHaveThen) {
     EXPECT_EQ(json_of(later, {"risk", "show", "--at", at, "--horizon", "24h"}), shown);
     EXPECT_EQ(json_of(later, {"risk", "fit", "--until", at})["version"], 2);
     EXPECT_EQ(json_of(later, {"risk", "show", "--at", at})["nodes"], shown["nodes"]);
-    EXPECT_THAT(later({"risk", "show", "--at", at}).out, AllOf(HasSubstr("repaired"), HasSubstr("80 more")));
+    EXPECT_THAT(later({"risk", "show", "--at", at}).out,
+                AllOf(HasSubstr("repaired"), HasSubstr("--all"), HasSubstr("Down: n")));
 
     const auto again = import_as_of(then, 200);
     EXPECT_GT(again["ended"], 0);

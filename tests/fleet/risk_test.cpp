@@ -96,15 +96,33 @@ TEST_F(IncidentStore, ADefectCountsOnceConfirmedAndUntilTheNodeIsSeenWell) {
     night(5, Verdict::healthy, false);
     EXPECT_THAT(incidents(),
                 ElementsAre(Incident{"a", on_day(2), on_day(5), "defect", "slow", Source::defect}));
+    night(6, Verdict::defective, true);
+    record_action(store, {"a", QuarantineAction::Kind::release, "", "", "slurm", on_day(6.5)});
+    EXPECT_EQ(incidents().at(1).end, on_day(6.5));
 }
 
 TEST_F(IncidentStore, AFitThatHasSeenLaterDataIsPassedOver) {
-    add_risk_fit(store, {.kind = RiskModelKind::constant, .until = on_day(10), .rate = 0.1}, on_day(50));
-    add_risk_fit(store, {.kind = RiskModelKind::constant, .until = on_day(20), .rate = 0.2}, on_day(50));
+    add_risk_fit(store,
+                 {.kind = RiskModelKind::constant, .until = on_day(10), .from_prior = false, .rate = 0.1},
+                 on_day(50));
+    add_risk_fit(store,
+                 {.kind = RiskModelKind::constant, .until = on_day(20), .from_prior = false, .rate = 0.2},
+                 on_day(50));
     EXPECT_EQ(risk_from_store(store, on_day(20), day, {"a"}).version, 2);
     EXPECT_NEAR(risk_from_store(store, on_day(19), day, {"a"}).nodes[0].probability, 1 - std::exp(-0.1),
                 1e-12);
     EXPECT_TRUE(risk_from_store(store, on_day(9), day).fit.from_prior);
+}
+
+TEST_F(IncidentStore, AFitIsRenewedWeeklyInTheKindThatTheOperatorChose) {
+    refresh_risk_fit(store, on_day(1));
+    EXPECT_FALSE(risk_fit_as_of(store));
+    add_risk_fit(store, {.kind = RiskModelKind::cox, .until = on_day(10), .from_prior = false}, on_day(10));
+    refresh_risk_fit(store, on_day(16));
+    EXPECT_EQ(risk_fit_as_of(store)->fit.until, on_day(10));
+    refresh_risk_fit(store, on_day(18));
+    EXPECT_EQ(risk_fit_as_of(store)->fit.until, on_day(18));
+    EXPECT_EQ(risk_fit_as_of(store)->fit.kind, RiskModelKind::cox);
 }
 
 TEST_F(IncidentStore, ResultsThatSagBeforeIncidentsMakeASaggingNodeRisky) {
@@ -127,6 +145,7 @@ TEST_F(IncidentStore, ResultsThatSagBeforeIncidentsMakeASaggingNodeRisky) {
     }
     add_records(store, records);
     add_incidents(store, log, {"n0"}, log_start);
+    add_risk_fit(store, fit_risk(training_log(store, on_day(37)), on_day(37)), on_day(37));
     const FleetRisk risk = risk_from_store(store, on_day(38), day);
     EXPECT_EQ(risk.nodes[0].node, log[38].node);
     EXPECT_THAT(risk.nodes[0].reasons[0].text, HasSubstr("gpu0 gemm fp16"));
