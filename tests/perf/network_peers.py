@@ -1,0 +1,85 @@
+"""The comparisons of tests/perf/network_peers, which starts this in a network or a guest of its own."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+
+import fabric
+from members import MPI_ON_LOOPBACK, await_listener, median, run_members
+
+TARGET = 0.95
+
+
+def compare(title, ours, peer, theirs, rounds):
+    """Both functions give GB/s. Who goes first changes with each round."""
+    rates = {ours: [], theirs: []}
+    for number in range(rounds):
+        for measure in (ours, theirs) if number % 2 == 0 else (theirs, ours):
+            rates[measure].append(measure())
+    ratio = statistics.median(rates[ours]) / statistics.median(rates[theirs])
+    print(title)
+    for name, values in (("fleetvet", rates[ours]), (peer, rates[theirs])):
+        print(f"  {name:<12}{statistics.median(values):9.4f} GB/s ({min(values):.4f} to {max(values):.4f})")
+    print(f"  {ratio:.1%}; the target of {TARGET:.0%} is {'met' if ratio >= TARGET else 'missed'}", flush=True)
+
+
+def mean_of_first(members):
+    """The total over the total time, which is what iperf3 and perftest report."""
+    return statistics.mean(members[0][0]["values"])
+
+
+def iperf3():
+    with subprocess.Popen(["iperf3", "-s", "-1", "-B", "127.0.0.1"], stdout=subprocess.DEVNULL) as server:
+        await_listener(5201, server)
+        report = json.loads(subprocess.check_output(["iperf3", "-c", "127.0.0.1", "-t", "1", "-J"]))
+    return report["end"]["sum_received"]["bits_per_second"] / 8e9
+
+
+def netpipe(size):
+    with tempfile.NamedTemporaryFile("r") as table:
+        subprocess.run(["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2", "--bind-to", "none", "NPopenmpi",
+                        "-l", str(size), "-u", str(size), "-p", "0", "-o", table.name],
+                       env=os.environ | MPI_ON_LOOPBACK, capture_output=True, check=True)
+        return size / float(table.read().split()[2]) / 1e9
+
+
+def compare_tcp(rounds):
+    compare("tcp, one stream", lambda: mean_of_first(run_members("tcp streams=1 tests=one-way duration=1s")),
+            "iperf3", iperf3, rounds)
+
+
+def compare_mpi(rounds):
+    for size in (64 << 10, 16 << 20):
+        arguments = f"mpi operations=pingpong sizes={size}"
+        compare(f"mpi, ping-pong of {size} bytes",
+                lambda arguments=arguments: median(run_members(arguments, environment=MPI_ON_LOOPBACK)[0][0]),
+                "NetPIPE", lambda size=size: netpipe(size), rounds)
+
+
+def compare_rdma(rounds, verbs):
+    fabric.build()
+    for verb in verbs:
+        arguments = f"rdma operations={verb} sizes=64KiB queue_pairs=1 depth=16 tests=one-way duration=1s step_time=100ms"
+        program = f"ib_{verb}_bw"
+        compare(f"rdma, {verb} of 64 KiB with 16 in flight",
+                lambda arguments=arguments: mean_of_first(run_members(arguments, fabric.ends(1))), program,
+                lambda program=program: fabric.perftest_bandwidth(program, 1, "-t", "16", "-n", "250", "-N"), rounds)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="network_peers")
+    parser.add_argument("benchmark", choices=["tcp", "mpi", "rdma"])
+    parser.add_argument("rounds", type=int, nargs="?", default=7)
+    parser.add_argument("--verbs", nargs="+", default=["write", "read", "send"])
+    options = parser.parse_args()
+    if options.benchmark == "rdma":
+        return compare_rdma(options.rounds, options.verbs)
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    return (compare_tcp if options.benchmark == "tcp" else compare_mpi)(options.rounds)
+
+
+if __name__ == "__main__":
+    main()
