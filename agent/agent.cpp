@@ -244,7 +244,8 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     for (const SuiteEntry& entry : entries) {
         const auto rested =
             std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - last_load);
-        if (!sleep_unless_interrupted(suite.settle - rested)) break;
+        if (!sleep_unless_interrupted(std::max(suite.settle - rested, settings.start - current_time())))
+            break;
         if (run.measure(entry)) last_load = std::chrono::steady_clock::now();
     }
     for (const auto& end : watch_ends) {

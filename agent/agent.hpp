@@ -23,6 +23,7 @@ struct AgentSettings {
     std::filesystem::path dir;      ///< Where storage benchmarks work.
     Profile profile;
     Duration lock_wait{};          ///< How long to wait for another run to leave the node.
+    Time start = unknown_time;     ///< No benchmark begins before it.
     std::FILE* progress = stderr;  ///< Null shows none.
 
     std::filesystem::path root = system_root();

@@ -77,6 +77,11 @@ std::string encode_order(const Order& order) {
               {"timeout_us", order.timeout.count()}, {"pulse_us", order.pulse.count()},
               {"progress", order.show_progress}};
     for (const auto& [key, member] : order_texts) json[key] = order.*member;
+    if (const auto& appointment = order.appointment) {
+        json["appointment"] = {{"start_us", appointment->start.time_since_epoch().count()},
+                               {"most_wait_us", appointment->most_wait.count()},
+                               {"shares_machine", appointment->shares_machine}};
+    }
     std::string text = regroup(dump_json<Json>(json), 8, 6, true);
     for (char& c : text) c = base64url[static_cast<std::size_t>(c)];
     return text;
@@ -99,6 +104,12 @@ Order decode_order(std::string_view text) {
                     .pulse = Duration{json.at("pulse_us").get<std::int64_t>()},
                     .show_progress = json.at("progress")};
         for (const auto& [key, member] : order_texts) order.*member = json.at(key);
+        if (json.contains("appointment")) {
+            const Json& appointment = json.at("appointment");
+            order.appointment = {Time{Duration{appointment.at("start_us").get<std::int64_t>()}},
+                                 Duration{appointment.at("most_wait_us").get<std::int64_t>()},
+                                 appointment.at("shares_machine")};
+        }
         return order;
     } catch (const Json::exception&) {
         throw Error(

@@ -15,6 +15,13 @@ namespace fleetvet {
 /// Rises only when an older controller or agent would misread the other.
 inline constexpr int protocol_version = 1;
 
+/// Of a task that is one end of a network test. Its results are worthless later, so they are not spooled.
+struct Appointment {
+    Time start = unknown_time;    ///< When the benchmark is to begin, on every node alike.
+    Duration most_wait{};         ///< For `start`, since the node's clock may be behind.
+    bool shares_machine = false;  ///< With the other ends. The controller then holds the machine's lock.
+};
+
 struct Order {
     std::string store;  ///< The controller's store, which has its own spool on the node.
     std::string node;
@@ -28,6 +35,7 @@ struct Order {
     Duration timeout{};
     Duration pulse{};  ///< How often the agent shows that it lives.
     bool show_progress = false;
+    std::optional<Appointment> appointment;
 };
 
 /// Letters, digits, `-` and `_` only, so that no shell or manifest can alter it.

@@ -84,13 +84,14 @@ public:
             const std::set<std::string> measured = spool_->measured(order_.task);
             std::erase_if(remaining, [&](const std::string& name) { return measured.contains(name); });
         }
-        const AgentSettings settings{.node = order_.node,
-                                     .cohort = order_.cohort,
-                                     .only = remaining,
-                                     .dir = order_.dir,
-                                     .profile = load_profile(order_.profile),
-                                     .lock_wait = 1min,
-                                     .progress = order_.show_progress ? stderr : nullptr};
+        AgentSettings settings{.node = order_.node,
+                               .cohort = order_.cohort,
+                               .only = remaining,
+                               .dir = order_.dir,
+                               .profile = load_profile(order_.profile),
+                               .lock_wait = 1min,
+                               .progress = order_.show_progress ? stderr : nullptr};
+        if (order_.appointment) keep_appointment(settings);
         if (!remaining.empty() &&
             run_suite(order_.suite, settings, [&](const std::vector<Record>& records) { deliver(records); }))
             return false;
@@ -99,11 +100,24 @@ public:
     }
 
 private:
+    /// Only the watches that are named run: a reading of the GPUs now would hide the one taken under load.
+    void keep_appointment(AgentSettings& settings) {
+        const Appointment& appointment = *order_.appointment;
+        settings.start = std::min(appointment.start, current_time() + appointment.most_wait);
+        settings.lock_wait = 5s;
+        if (appointment.shares_machine)
+            settings.lock_files = {node_folder(state_folder(), order_.node) / "scan.lock"};
+        for (const std::string& name : order_.only) {
+            if (const Watch* watch = find_watch(name)) watches_.push_back(*watch);
+        }
+        settings.watches = watches_;
+    }
+
     /// A node whose disk is full or read-only is still measured. False if another agent keeps the spool.
     bool open_spool() {
         try {
             lock_ = lock_spool(order_, order_.timeout);
-            if (!lock_) return false;
+            if (!lock_ || order_.appointment) return lock_.has_value();
             const std::filesystem::path folder = node_folder(state_folder(), order_.node);
             spool_.emplace(folder / ("spool-" + order_.store + ".jsonl"), order_.stored);
             void_defective_check(folder);
@@ -137,6 +151,7 @@ private:
     const Order& order_;
     std::optional<NodeLock> lock_;
     std::optional<Spool> spool_;
+    std::vector<Watch> watches_;
 };
 
 }  // namespace

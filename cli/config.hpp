@@ -37,6 +37,7 @@ struct Config {
     bool admit_inconclusive = false;
     AdmissionSettings admission;
     QuarantineSettings quarantine;
+    ScanSettings scan;
     EngineSettings engines;
 };
 

@@ -23,11 +23,15 @@ bool ResultFilter::has_metric(const std::string& benchmark, const std::string& m
            });
 }
 
-SeriesChoice::SeriesChoice(const std::shared_ptr<const Layout>& layout, const ResultFilter& filter,
-                           Side side) {
+SeriesChoice::SeriesChoice(const std::shared_ptr<const Layout>& layout, const ResultFilter& filter, Side side)
+    : SeriesChoice(layout,
+                   [&](const Series& one) { return filter.has_series(one) == (side == Side::matching); }) {}
+
+SeriesChoice::SeriesChoice(const std::shared_ptr<const Layout>& layout,
+                           const std::function<bool(const Series&)>& keeps) {
     Layout chosen;
     for (std::uint32_t i = 0; i < layout->size(); ++i) {
-        if (filter.has_series(*(*layout)[i]) != (side == Side::matching)) continue;
+        if (!keeps(*(*layout)[i])) continue;
         chosen.push_back((*layout)[i]);
         indexes_.push_back(i);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -39,6 +40,8 @@ public:
 
     SeriesChoice(const std::shared_ptr<const Layout>& layout, const ResultFilter& filter,
                  Side side = Side::matching);
+    SeriesChoice(const std::shared_ptr<const Layout>& layout,
+                 const std::function<bool(const Series&)>& keeps);
 
     [[nodiscard]] const Layout& series() const { return *chosen_; }
     [[nodiscard]] Snapshot apply(Snapshot snapshot) const;

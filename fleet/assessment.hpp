@@ -20,6 +20,7 @@ struct Assessment {
     Time until = Time::max();
     std::vector<Floor> floors;
     Topology topology;
+    Time scanned_since = Time::min();  ///< What an earlier scan left open makes no node inconclusive.
 };
 
 struct Learned {

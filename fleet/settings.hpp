@@ -1,7 +1,8 @@
 #pragma once
 
-// What a site can set about admission and quarantine.
+// What a site can set about admission, quarantine and scans.
 
+#include <map>
 #include <string>
 
 #include "core/time.hpp"
@@ -24,6 +25,17 @@ struct QuarantineSettings {
     bool act = false;    ///< Otherwise actions are only planned.
     std::string engine;  ///< Which holds nodes; empty for none.
     QuarantineLimits limits;
+};
+
+struct ScanSettings {
+    std::string nightly = "auto";  ///< The mode of the nightly job's scan, "auto" or "none".
+    std::string benchmark;         ///< Empty for the mode's usual one.
+    std::map<std::string, std::string> parameters;
+    std::string address = "{node}";  ///< By which its partners reach a node.
+    std::size_t port = 18600;        ///< The first of as many as a probe has members.
+    double oversubscription = 1;     ///< See `Scan`.
+    Duration duration = std::chrono::seconds{3};
+    Duration window = std::chrono::minutes{5};  ///< How long the first nodes wait for the last to come free.
 };
 
 }  // namespace fleetvet

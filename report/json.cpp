@@ -70,6 +70,12 @@ JsonText& JsonText::add_json(std::string_view key, std::string_view json) {
     return *this;
 }
 
+std::string json_string(std::string_view text) {
+    std::string json;
+    append_text(json, text);
+    return json;
+}
+
 JsonText to_json(const Finding& finding) {
     JsonText json;
     json.add("benchmark", finding.benchmark).add("metric", finding.metric).add("device", finding.device);

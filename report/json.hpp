@@ -46,6 +46,9 @@ private:
     std::string members_;
 };
 
+/// In quotes, and escaped.
+[[nodiscard]] std::string json_string(std::string_view text);
+
 [[nodiscard]] JsonText to_json(const Finding& finding);
 [[nodiscard]] JsonText to_json(const NodeVerdict& node);
 [[nodiscard]] JsonText to_json(const FleetFinding& finding);

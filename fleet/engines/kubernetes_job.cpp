@@ -142,6 +142,7 @@ std::string JobTemplate::manifest(const std::string& name, const Dispatch& dispa
     merge(pod["metadata"], metadata);
     Json& spec = pod["spec"];
     spec.at("containers").at(0)["command"] = literal(dispatch.command);
+    if (dispatch.meets_others) spec["hostNetwork"] = true;
     spec["restartPolicy"] = "Never";
     spec["priorityClassName"] = settings_.priority_class;
     spec["preemptionPolicy"] = "Never";  // The API server refuses the pod if the class says otherwise.

@@ -30,6 +30,9 @@ struct Dispatch {
     Duration node_time{};    ///< The most that all of this node's tasks should take tonight.
     Duration window_left{};  ///< How long from now the task may still start.
     std::string last_line;   ///< Of the agent's output, if all of it arrives.
+
+    /// The agents of other nodes must reach it by the node's name.
+    bool meets_others = false;
 };
 
 /// Where a dispatch stands with the engine.
