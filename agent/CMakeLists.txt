@@ -22,6 +22,8 @@ fleetvet_library(agent
     settings_advice.cpp
     shipped.cpp
     spool.cpp
+    storage_advice.cpp
+    storage_targets.cpp
     suite.cpp
     watch.cpp
     xid.cpp

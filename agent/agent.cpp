@@ -9,10 +9,12 @@
 #include "agent/gpu_health.hpp"
 #include "agent/node_lock.hpp"
 #include "agent/progress.hpp"
+#include "agent/storage_targets.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
+#include "platform/mounts.hpp"
 #include "platform/paths.hpp"
 
 namespace fleetvet {
@@ -140,12 +142,17 @@ public:
 private:
     /// GPUs that have all vanished are still expected.
     [[nodiscard]] bool has_hardware_for(const SuiteEntry& entry) const {
+        if (uses_targets(entry)) return !targets_of(entry).empty();
         const Hardware hardware = find_benchmark(entry.name)->hardware;
         return has_hardware(context_.inventory, hardware) ||
                (hardware == Hardware::gpu && !cohort_.vanished_gpus.empty());
     }
 
-    std::vector<Record> run_worker(SuiteEntry entry) {
+    std::vector<Record> run_worker(const SuiteEntry& entry) {
+        if (uses_targets(entry) && !has_hardware_for(entry)) {
+            return lone_record(Outcome::unsupported,
+                               "it has no target; give --dir, or a suite with `targets` that suit it");
+        }
         const CatalogueEntry& known = *find_benchmark(entry.name);
         const fs::path program = worker_program(known.worker);
         if (!is_built(known.worker)) {
@@ -164,8 +171,9 @@ private:
             !may_have_gpus(context_)) {
             return lone_record(Outcome::unsupported, "this node has no NVIDIA GPU");
         }
-        if (!settings_.dir.empty() && std::ranges::count(known.parameters, "dir", &ParameterSpec::name) > 0) {
-            entry.parameters["dir"] = fs::absolute(settings_.dir);
+        if (uses_targets(entry)) {
+            return collect_records(entry.name, storage_process(entry, context_.environment),
+                                   [&](Duration elapsed) { progress_.tick(elapsed); });
         }
         return run_command(entry, {program, entry.name});
     }
@@ -207,7 +215,9 @@ void check_settings(const AgentSettings& settings) {
                         quoted(name));
         }
     }
-    if (std::error_code ignored; !settings.dir.empty() && !fs::is_directory(settings.dir, ignored)) {
+    // Only a worker, which has a deadline, may touch a mount that can hang.
+    if (settings.dir.empty() || mount_of(settings.dir).is_remote()) return;
+    if (std::error_code ignored; !fs::is_directory(settings.dir, ignored)) {
         throw Error("{} is not a folder; storage benchmarks need one that exists",
                     quoted(settings.dir.native()));
     }
@@ -217,7 +227,7 @@ void check_settings(const AgentSettings& settings) {
 
 bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSink& deliver) {
     check_settings(settings);
-    const std::vector<SuiteEntry> entries = select_entries(suite, settings.only);
+    const std::vector<SuiteEntry> entries = select_entries(with_dir(suite, settings.dir), settings.only);
     const auto is_named = [&](const Watch& watch) {
         return std::ranges::count(settings.only, watch.name) > 0;
     };

@@ -52,6 +52,15 @@ std::vector<ParameterSpec> in_pairs(std::vector<ParameterSpec> own) {
     return across_nodes(stepped(std::move(own)));
 }
 
+/// Adds what every benchmark of storage reads.
+std::vector<ParameterSpec> on_targets(std::vector<ParameterSpec> own) {
+    own.push_back({"targets", Kind::list, "which of the suite's; by default, all that suit it"});
+    own.push_back({"max_written", Kind::size, "the most that is written to each target"});
+    own.push_back({"stall_timeout", Kind::duration, "how long a target may make no progress"});
+    own.push_back({"attempts", Kind::count, "how often an S3 request is tried"});
+    return own;
+}
+
 std::vector<CatalogueEntry> make_catalogue() {
     const std::vector<std::string> precisions{"fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"};
     const ParameterSpec min_gpus{"min_gpus", Kind::count, "with fewer GPUs it is unsupported"};
@@ -124,6 +133,51 @@ std::vector<CatalogueEntry> make_catalogue() {
                       {"tokens", Kind::count, "in each GPU's batch"},
                       {"warm_up", Kind::duration, "untimed load before each metric"},
                       min_gpus})))},
+        {"storage-io", "storage", Hardware::host, "Sequential, random and mixed reads and writes", 10min,
+         on_targets(
+             stepped({{"loads",
+                       Kind::list,
+                       "access patterns",
+                       {"seqread", "randread", "seqwrite", "randwrite", "mixed"}},
+                      {"size", Kind::size, "of all the jobs' files together"},
+                      {"jobs", Kind::count, "threads, each with a file and a queue"},
+                      {"seq_block", Kind::size, "of a sequential request"},
+                      {"seq_depth", Kind::count, "sequential requests in flight in each job"},
+                      {"rand_block", Kind::size, "of a random or mixed request"},
+                      {"rand_depth", Kind::count, "random or mixed requests in flight in each job"},
+                      {"read_percent", Kind::count, "of the mixed load"},
+                      {"step_time", Kind::duration, "the shortest step"},
+                      {"engine", Kind::text, "io_uring where it is allowed, or never", {"auto", "threads"}},
+                      {"direct", Kind::text, "O_DIRECT where it is allowed, or never", {"auto", "never"}}}))},
+        {"storage-checkpoint", "storage", Hardware::host, "Large shards saved durably, restored and checked",
+         10min,
+         on_targets(stepped({{"writers", Kind::count, "each saves one shard"},
+                             {"shard_size", Kind::size, "of each shard"},
+                             {"part_size", Kind::size, "of a multipart upload's parts"}}))},
+        {"storage-dataset", "storage", Hardware::host, "A job's data feed: copied, on demand and streamed",
+         15min,
+         on_targets(stepped({{"modes", Kind::list, "ways to feed a job", {"copy", "ondemand", "stream"}},
+                             {"layouts", Kind::list, "small files or large shards", {"files", "shards"}},
+                             {"files", Kind::count, "how many small files"},
+                             {"sample_size", Kind::size, "of a small file, and of a sample in a shard"},
+                             {"shards", Kind::count, "how many shards"},
+                             {"shard_size", Kind::size, "of each shard"},
+                             {"batch", Kind::count, "samples in a batch"},
+                             {"readers", Kind::count, "threads that fetch"},
+                             {"max_read", Kind::size, "how much of a user's data set is read"},
+                             {"staging", Kind::text, "the local folder that the copy mode copies to"}}))},
+        {"storage-cache", "storage", Hardware::host, "The speed-up and usable size of the node's read cache",
+         15min,
+         on_targets({{"size", Kind::size, "of the largest working set"},
+                     {"epochs", Kind::count, "over each working set, the first included"},
+                     {"pause", Kind::duration, "between epochs, for the cache to fill and evict"},
+                     {"min_speedup", Kind::number, "that shows a cache"},
+                     {"readers", Kind::count, "threads that read"},
+                     {"max_wait", Kind::duration, "for files written through another target to appear"}})},
+        {"storage-mirror", "storage", Hardware::host, "Written through one target, read through another",
+         15min,
+         on_targets(stepped(
+             {{"size", Kind::size, "of each file"}, {"max_wait", Kind::duration, "for a file to appear"}}))},
     };
 }
 

@@ -14,7 +14,7 @@ namespace fleetvet {
 enum class ParameterKind { count, number, size, duration, text, list, size_list };
 
 struct ParameterSpec {
-    std::string_view name;  ///< One named "dir" gets the run's `--dir`.
+    std::string_view name;
     ParameterKind kind = ParameterKind::text;
     std::string_view summary;
     std::vector<std::string> choices;  ///< Of a text or of a list's items. Empty allows any.

@@ -28,6 +28,10 @@ struct Check {
 /// Whether a run with these settings can measure all of this node. It puts no load on the node.
 [[nodiscard]] std::vector<Check> examine_node(const AgentSettings& settings);
 
+/// Whether each storage target of a run answers, has room, and takes the fast path. On a writable one it
+/// makes and removes a folder with a small file.
+[[nodiscard]] std::vector<Check> examine_storage(const Suite& suite);
+
 /// The settings in force that harm GPU jobs or their measurement, and where the platform's differ from
 /// the profile's. One that the profile itself asks for is the site's choice, and is not questioned.
 [[nodiscard]] std::vector<Check> examine_settings(const Profile& profile, const Variables& platform,

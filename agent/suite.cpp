@@ -4,6 +4,7 @@
 
 #include "agent/catalogue.hpp"
 #include "agent/shipped.hpp"
+#include "agent/storage_targets.hpp"
 #include "agent/watch.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -145,12 +146,18 @@ bool has_entry(const std::vector<SuiteEntry>& entries, const std::string& name) 
 Suite load_suite(const std::string& name_or_path) {
     const fs::path path = find_config("suite", name_or_path);
     const YamlValue file = YamlValue::load(path);
-    file.allow_only({"description", "settle", "benchmarks"});
+    file.allow_only({"description", "settle", "targets", "benchmarks"});
     Suite suite{.name = path.stem()};
     if (const YamlValue* description = file.find("description")) suite.description = description->text();
     if (const YamlValue* settle = file.find("settle")) suite.settle = settle->duration();
+    const fs::path folder = fs::absolute(path).parent_path();
+    if (const YamlValue* targets = file.find("targets")) suite.targets = read_targets(*targets, folder);
     for (const YamlValue& item : file.at("benchmarks").items()) {
-        SuiteEntry entry = read_entry(item, fs::absolute(path).parent_path());
+        SuiteEntry entry = read_entry(item, folder);
+        if (uses_targets(entry)) {
+            entry.parameters.insert(suite.targets.begin(), suite.targets.end());
+            check_listed_targets(entry, item);
+        }
         if (has_entry(suite.entries, entry.name))
             item.fail(fmt::format("{} is listed twice", quoted(entry.name)));
         suite.entries.push_back(std::move(entry));
@@ -161,13 +168,20 @@ Suite load_suite(const std::string& name_or_path) {
 
 std::vector<SuiteEntry> select_entries(const Suite& suite, const std::vector<std::string>& only) {
     std::vector<SuiteEntry> entries = suite.entries;
-    if (only.empty()) return entries;
+    if (only.empty()) {
+        const auto has_no_work = [](const SuiteEntry& entry) {
+            return uses_targets(entry) && !entry.required && targets_of(entry).empty();
+        };
+        if (!std::ranges::all_of(entries, has_no_work)) std::erase_if(entries, has_no_work);
+        return entries;
+    }
     std::erase_if(entries,
                   [&](const SuiteEntry& entry) { return std::ranges::count(only, entry.name) == 0; });
     for (const std::string& name : only) {
         if (has_entry(entries, name) || find_watch(name) != nullptr) continue;
         if (const CatalogueEntry* known = find_benchmark(name)) {
             entries.push_back({.name = name, .timeout = known->timeout});
+            if (uses_targets(entries.back())) entries.back().parameters = suite.targets;
             continue;
         }
         std::vector<std::string> names = benchmark_names();

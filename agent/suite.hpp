@@ -24,6 +24,9 @@ struct Suite {
     std::string description;
     Duration settle = std::chrono::seconds{1};  ///< The rest after a benchmark that loaded the node.
     std::vector<SuiteEntry> entries;            ///< Each name once.
+
+    /// Its storage targets, as parameters that each storage benchmark among `entries` has too.
+    std::map<std::string, std::string> targets;
 };
 
 /// Reads a shipped suite by name, or any by path. Throws `Error` with file and line.
@@ -32,6 +35,8 @@ struct Suite {
 /// What a run of `suite` measures: all of it if `only` is empty, and otherwise those named, in the
 /// suite's order. One that the suite lacks comes from the catalogue, with its defaults. A watch's
 /// name is accepted and gives no entry. Throws `Error` for an unknown name.
+///
+/// A storage benchmark with no target is left out, unless it is named or required, or nothing else is left.
 [[nodiscard]] std::vector<SuiteEntry> select_entries(const Suite& suite,
                                                      const std::vector<std::string>& only);
 

@@ -1,5 +1,6 @@
 #include "cli/agent_options.hpp"
 
+#include "agent/storage_targets.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -22,7 +23,7 @@ void AgentOptions::declare(Options& options) {
 
 Suite AgentOptions::load(const Config& config, const std::string& default_suite) const {
     const std::string chosen = suite.empty() ? config.suite : suite;
-    return load_suite(chosen.empty() ? default_suite : chosen);
+    return with_dir(load_suite(chosen.empty() ? default_suite : chosen), dir);
 }
 
 std::string AgentOptions::profile_name(const Config& config) const {

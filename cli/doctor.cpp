@@ -35,10 +35,15 @@ std::string doctor_json(const std::vector<Check>& checks) {
 struct Doctor {
     AgentOptions agent;
 
-    void declare(Options& options) { agent.declare_node(options); }
+    void declare(Options& options) {
+        agent.declare_node(options);
+        options.text("--suite", "NAME|FILE", agent.suite, "Try this suite's storage targets too");
+        options.text("--dir", "FOLDER", agent.dir, "Try this folder as a storage target too");
+    }
 
     ExitStatus run(Session& session) const {
-        const std::vector<Check> checks = examine_node(agent.settings(session.config()));
+        std::vector<Check> checks = examine_node(agent.settings(session.config()));
+        std::ranges::move(examine_storage(agent.load(session.config())), std::back_inserter(checks));
         print_result(session.json() ? doctor_json(checks) : doctor_text(checks));
         const bool sound = std::ranges::count(checks, Check::Status::problem, &Check::status) == 0;
         return sound ? ExitStatus::success : ExitStatus::inconclusive;

@@ -16,6 +16,7 @@ fleetvet_library(core
     risk_fit.cpp
     snapshot.cpp
     step_rule.cpp
+    storage_target.cpp
     text.cpp
     time.cpp
     verdict.cpp

@@ -6,6 +6,7 @@
 
 #include "agent/last_check.hpp"
 #include "agent/private_file.hpp"
+#include "agent/storage_targets.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "fleet/next_task.hpp"
@@ -25,13 +26,6 @@ Finding gap(const std::string& benchmark, std::string message) {
             .symptom = Symptom::missing,
             .benchmark = benchmark,
             .message = std::move(message)};
-}
-
-/// After findings have been added or changed.
-void conclude(NodeVerdict& node) {
-    std::ranges::stable_sort(node.findings, std::greater{}, &Finding::severity);
-    node.verdict = node.findings.empty() ? Verdict::healthy : node.findings[0].severity;
-    node.problems = diagnose(node.findings);
 }
 
 Admission unmeasured(const std::string& node, Verdict verdict, const std::string& reason) {
@@ -92,7 +86,7 @@ void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionS
         finding.message += outdated ? fmt::format(", but the policy is {} old", format_duration(age))
                                     : ", but no rerun confirmed it";
     }
-    conclude(node);
+    reconsider(node);
 }
 
 std::string fingerprint(const Inventory& inventory) {
@@ -115,7 +109,7 @@ Parts parts_in(const std::vector<Record>& records) {
 /// Runs a suite as the fleet job would, a task at a time. Returns nothing if it was interrupted.
 std::optional<Judgement> examine(const Policy& policy, const Suite& suite, AgentSettings agent,
                                  std::vector<Record>& records) {
-    const Phases phases = phases_of(suite, agent.only);
+    const Phases phases = phases_of(with_dir(suite, agent.dir), agent.only);
     std::vector<Task> tasks;
     Judgement judgement{.nodes = {{agent.node}}};
     while (auto task = next_task(phases, tasks, judgement.nodes[0], true)) {
@@ -158,7 +152,7 @@ Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& recor
                                         }});
     judgement.findings.clear();  // one node has nothing to say of a fleet
     add_shortfalls(policy, fleet, attempted, judgement.nodes[0]);
-    conclude(judgement.nodes[0]);
+    reconsider(judgement.nodes[0]);
     return judgement;
 }
 

@@ -41,8 +41,8 @@ Dispatcher::~Dispatcher() {
     stopping_ = true;
 }
 
-void Dispatcher::submit(Dispatch dispatch, bool follows) {
-    requests_.erase(dispatch.node);
+void Dispatcher::submit(Dispatch dispatch, bool follows, Claims claims) {
+    requests_[dispatch.node] = {.claims = std::move(claims)};
     queued_.insert(follows ? queued_.begin() : queued_.end(), std::move(dispatch));
 }
 
@@ -79,22 +79,54 @@ void Dispatcher::ask_engine(const std::function<void()>& question) {
     }
 }
 
+Dispatcher::Loads Dispatcher::running_loads() {
+    Loads loads;
+    for (const auto& [node, agent] : agents_) add_load(node, loads);
+    return loads;
+}
+
+void Dispatcher::add_load(const std::string& node, Loads& loads) {
+    for (const auto& [thing, most] : requests_[node].claims) ++loads[thing];
+}
+
+std::vector<Dispatch> Dispatcher::take_fitting(std::deque<Dispatch>& line, std::size_t most, Loads loads) {
+    std::vector<Dispatch> taken;
+    for (auto next = line.begin(); next != line.end() && taken.size() < most;) {
+        const auto has_room = [&](const auto& claim) { return loads[claim.first] < claim.second; };
+        if (std::ranges::all_of(requests_[next->node].claims, has_room)) {
+            add_load(next->node, loads);
+            taken.push_back(std::move(*next));
+            next = line.erase(next);
+        } else {
+            ++next;
+        }
+    }
+    return taken;
+}
+
 void Dispatcher::request_more() {
     if (queued_.empty()) return;
     const auto now = Clock::now();
-    const auto fresh = static_cast<std::size_t>(std::ranges::count_if(requested_, [&](const Dispatch& one) {
-        const Request& request = requests_[one.node];
-        return request.imminent || now - request.made < limits_.time_to_start;
-    }));
-    const std::size_t taken = running() + granted_.size() + fresh;
+    std::size_t taken = running() + granted_.size();
+    Loads loads = running_loads();
+    for (const Dispatch& dispatch : granted_) add_load(dispatch.node, loads);
+    for (const Dispatch& dispatch : requested_) {
+        const Request& request = requests_[dispatch.node];
+        if (!request.imminent && now - request.made >= limits_.time_to_start) continue;
+        ++taken;
+        add_load(dispatch.node, loads);
+    }
     if (taken >= limits_.fan_out) return;
-    const auto end =
-        queued_.begin() + static_cast<std::ptrdiff_t>(std::min(queued_.size(), limits_.fan_out - taken));
-    std::vector<Dispatch> batch(queued_.begin(), end);
+    std::vector<Dispatch> batch = take_fitting(queued_, limits_.fan_out - taken, std::move(loads));
+    if (batch.empty()) return;
     for (Dispatch& dispatch : batch)
         dispatch.window_left = std::chrono::duration_cast<Duration>(closes_ - now);
-    launcher_.request(batch);
-    queued_.erase(queued_.begin(), end);
+    try {
+        launcher_.request(batch);
+    } catch (const Error&) {
+        queued_.insert(queued_.begin(), batch.begin(), batch.end());
+        throw;
+    }
     for (Dispatch& dispatch : batch) {
         requests_[dispatch.node].made = Clock::now();
         requested_.push_back(std::move(dispatch));
@@ -133,10 +165,9 @@ void Dispatcher::poll_requests() {
 }
 
 void Dispatcher::start_granted() {
-    for (; !granted_.empty() && running() < limits_.fan_out; granted_.pop_front()) {
-        const Dispatch& dispatch = granted_.front();
+    if (granted_.empty() || running() >= limits_.fan_out) return;
+    for (const Dispatch& dispatch : take_fitting(granted_, limits_.fan_out - running(), running_loads()))
         agents_[dispatch.node] = std::jthread([this, dispatch] { post(carry_out(dispatch)); });
-    }
 }
 
 void Dispatcher::give_up_unstarted(Task::State state, const std::string& why) {

@@ -40,13 +40,16 @@ public:
         std::vector<End> ends;
     };
 
+    /// The shared things that a dispatch loads, each with the most dispatches that may do so at once.
+    using Claims = std::map<std::string, std::size_t>;
+
     /// `show` gets the agents' standard error, from any thread, and may be empty.
     Dispatcher(Launcher& launcher, DispatchLimits limits, Expectation expectation,
                std::function<void(std::string_view)> show);
     ~Dispatcher();
 
     /// One that follows an earlier task goes first, since its node may be standing idle for it.
-    void submit(Dispatch dispatch, bool follows);
+    void submit(Dispatch dispatch, bool follows, Claims claims = {});
 
     /// Starts what can start, and waits a moment for news. After an interruption it starts nothing, and a
     /// task that was cut short ends as `open`.
@@ -64,7 +67,19 @@ private:
         int losses = 0;
         bool imminent = false;
         std::string reason;
+        Claims claims;
     };
+
+    /// How many dispatches load each shared thing.
+    using Loads = std::map<std::string, std::size_t>;
+
+    [[nodiscard]] Loads running_loads();
+    void add_load(const std::string& node, Loads& loads);
+
+    /// Takes up to `most` dispatches from the front of `line`, passing over those that `loads` has no room
+    /// for.
+    [[nodiscard]] std::vector<Dispatch> take_fitting(std::deque<Dispatch>& line, std::size_t most,
+                                                     Loads loads);
 
     void request_more();
     void poll_requests();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "agent/protocol.hpp"
+#include "agent/storage_targets.hpp"
 #include "agent/watch.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -49,7 +50,9 @@ public:
           cohorts_(known_nodes(store)),
           hosts_(campaign.nodes.begin(), campaign.nodes.end()),
           dispatcher_(launcher, campaign.limits,
-                      {night.started, campaign.nodes_are_hosts ? &hosts_ : nullptr}, campaign.show) {}
+                      {night.started, campaign.nodes_are_hosts ? &hosts_ : nullptr}, campaign.show) {
+        for (const SuiteEntry& entry : entries_) claims_[entry.name] = shared_targets_of(entry);
+    }
 
     Measured run() {
         begin();
@@ -111,17 +114,19 @@ private:
                  std::min<Duration>(campaign_.limits.silence / 4, 15s),
                  static_cast<bool>(campaign_.show)};
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
+        Dispatcher::Claims claims;
         for (const SuiteEntry& entry : entries_) {
             dispatch.node_time += entry.timeout + campaign_.suite.settle;
             if (std::ranges::count(order.only, entry.name) == 0) continue;
             order.suite.entries.push_back(entry);
+            claims.insert(claims_[entry.name].begin(), claims_[entry.name].end());
             order.timeout += entry.timeout + campaign_.suite.settle;
         }
         dispatch.timeout = order.timeout;
         dispatch.last_line = trim(to_line({Message::Kind::done, dispatch.task}));
         dispatch.command = {campaign_.agent, "agent", encode_order(order)};
         if (campaign_.show) announce(tasks);
-        dispatcher_.submit(std::move(dispatch), tasks.size() > 1);
+        dispatcher_.submit(std::move(dispatch), tasks.size() > 1, std::move(claims));
         ++open_;
     }
 
@@ -252,6 +257,7 @@ private:
     const Assessment& assessment_;
     Phases phases_;
     std::vector<SuiteEntry> entries_;
+    std::map<std::string, Dispatcher::Claims> claims_;  // by benchmark
     std::string store_id_;
     std::map<std::string, std::string> cohorts_;
     std::set<std::string> hosts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "agent/storage_targets.hpp"
 #include "agent/watch.hpp"
 
 namespace fleetvet {
@@ -41,9 +42,10 @@ Names with_load(const Names& chosen, const Names& measured) {
 }  // namespace
 
 Phases phases_of(const Suite& suite, const Names& only) {
-    std::map<int, Names> by_number;
-    for (const SuiteEntry& entry : select_entries(suite, only)) by_number[entry.phase].push_back(entry.name);
-    if (by_number.empty()) by_number[1] = {};
+    std::map<std::pair<int, bool>, Names> by_number;
+    for (const SuiteEntry& entry : select_entries(suite, only))
+        by_number[{entry.phase, !shared_targets_of(entry).empty()}].push_back(entry.name);
+    if (by_number.empty()) by_number[{1, false}] = {};
     Phases phases;
     for (auto& [number, names] : by_number) {
         for (const Watch& watch : watches()) {

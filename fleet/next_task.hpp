@@ -17,6 +17,7 @@ namespace fleetvet {
 using Phases = std::vector<std::vector<std::string>>;
 
 /// What `only` selects of the suite, by rising phase. With no `only`, each phase has the health watches too.
+/// What loads a shared storage target follows the rest of its phase in one of its own, as nodes take turns.
 [[nodiscard]] Phases phases_of(const Suite& suite, const std::vector<std::string>& only);
 
 /// A hard failure, or a defect that has repeated: all that may hold a node.

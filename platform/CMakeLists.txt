@@ -5,6 +5,7 @@ fleetvet_library(platform
     host.cpp
     interrupt.cpp
     keeper.cpp
+    mounts.cpp
     paths.cpp
     pci.cpp
     process.cpp

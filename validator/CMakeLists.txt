@@ -16,6 +16,7 @@ fleetvet_library(validator
     representative.cpp
     shape.cpp
     shared_causes.cpp
+    storage_blame.cpp
     timeline.cpp
     tolerance.cpp
     trail.cpp

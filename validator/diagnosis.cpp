@@ -23,7 +23,7 @@ constexpr std::string_view host_copy =
     "*/h2d*|*/d2h*|*/bidir*|*/htod*|*/dtoh*|*host_to_device*|*device_to_host*";
 
 /// The first that fits counts, so causes come before their effects.
-constexpr std::array<Cause, 19> causes{{
+constexpr std::array<Cause, 23> causes{{
     {"*/gpu_count", "", "a GPU is missing",
      "power-cycle the node, and reseat or replace the GPU if it stays away"},
     {"* gpu-xid/*", "", "the driver reported a GPU error",
@@ -35,6 +35,12 @@ constexpr std::array<Cause, 19> causes{{
     {"*/pcie_*", "", "the PCIe link is degraded", "reseat the card and its riser"},
     {"*/nvlink*", "", "an NVLink is down or has errors",
      "reset the GPUs, check the fabric manager's log, then reseat the board"},
+    {"failed storage-*", "", "its storage gave back wrong data or an I/O error",
+     "read the kernel log and the disk's SMART data; on a shared target, test the node's memory and cache "
+     "disk"},
+    {"timeout storage-*", "", "a disk or a mount hangs", "read the kernel log, and mount it again"},
+    {"floor storage-cache/*", "", "its read cache is off or too small",
+     "check the cache's daemon, the mount's options, and the space on the cache's disk"},
     {"failed *", "", "a hardware error or a wrong result",
      "keep the node out of service and run the vendor's diagnostic"},
     {"timeout *", "", "a benchmark hangs here",
@@ -43,6 +49,9 @@ constexpr std::array<Cause, 19> causes{{
      "check the fans, the airflow and the heat sink's contact"},
     {"*/slowdown_power*", "", "its power is being braked",
      "check the power supplies, the cables and the power limit"},
+    {"* storage-*", "", "its disk, or its path to the store, is slow",
+     "look for other users and I/O limits, then check the disk's wear and heat, or the mount's options and "
+     "link"},
     {"* *gemm*/*|* gpu-burn/*|*/sm_clock*", "* gpu-memory/*", "both compute and memory are slow",
      "look for a clock or power limit, or another process on the GPU"},
     {"* cpu-gemm/*", "", "the CPU is slow",
@@ -131,6 +140,12 @@ std::vector<Problem> diagnose(std::span<const Finding> findings) {
     for (Problem& problem : problems) std::ranges::sort(problem.findings);
     std::ranges::sort(problems, {}, [](const Problem& problem) { return problem.findings[0]; });
     return problems;
+}
+
+void reconsider(NodeVerdict& node) {
+    std::ranges::stable_sort(node.findings, std::greater{}, &Finding::severity);
+    node.verdict = node.findings.empty() ? Verdict::healthy : node.findings[0].severity;
+    node.problems = diagnose(node.findings);
 }
 
 }  // namespace fleetvet

@@ -11,4 +11,7 @@ namespace fleetvet {
 /// the likely cause and the next step for each. Devices with the same cause are one problem.
 [[nodiscard]] std::vector<Problem> diagnose(std::span<const Finding> findings);
 
+/// Sets the node's order of findings, verdict and problems anew, after findings have been added or changed.
+void reconsider(NodeVerdict& node);
+
 }  // namespace fleetvet

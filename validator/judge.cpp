@@ -16,6 +16,7 @@
 #include "validator/own_past.hpp"
 #include "validator/peers.hpp"
 #include "validator/shared_causes.hpp"
+#include "validator/storage_blame.hpp"
 #include "validator/two_speeds.hpp"
 
 namespace fleetvet {
@@ -57,13 +58,14 @@ public:
     void compare_columns() {
         std::vector<PeerComparison> comparisons(states_.size());
         std::vector<std::vector<Shortfall>> shortfalls(states_.size());
+        std::vector<Floor> floors = references_.floors;
+        floors.push_back(cache_floor());
         parallel_for(states_.size(), [&](std::size_t i) {
             const FleetIndex::Column& column = fleet_.columns()[i];
             if (!column.is_judged() || column.devices == 0) return;
             const std::vector<Sample> samples = fleet_.samples(i);
             const auto id = static_cast<std::uint32_t>(i);
-            comparisons[i] =
-                compare_with_peers(fleet_, id, samples, references_.criteria, references_.floors);
+            comparisons[i] = compare_with_peers(fleet_, id, samples, references_.criteria, floors);
             shortfalls[i] = find_shortfalls(fleet_, id, samples);
             states_[i] = std::move(comparisons[i].state);
             const auto moved = change_from_criteria(states_[i], fleet_.cut(column));
@@ -215,6 +217,7 @@ public:
             verdict.problems = diagnose(verdict.findings);
             verdict.dips = std::move(cases_[i].dips);
         });
+        blame_shared_storage(fleet_, states_, judgement);
         find_shared_causes(fleet_, references_.topology, judgement);
         std::ranges::move(cohort_findings(fleet_, states_), std::back_inserter(judgement.findings));
         return judgement;

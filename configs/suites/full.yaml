@@ -9,6 +9,9 @@ benchmarks:
   - {name: gpu-copy}
   - {name: gpu-gemm}
   - {name: rdma}
+  - {name: storage-io}
+  - {name: storage-checkpoint}
+  - {name: storage-dataset}
   - {name: nccl, phase: 2}
   - {name: train-step, phase: 2}
   - {name: gpu-burn, phase: 2}

@@ -10,6 +10,8 @@ benchmarks:
   - name: cpu-latency
     required: true
     params: {max_steps: 80, max_time: 1500ms}
+  - name: storage-io
+    params: {max_time: 1s, loads: [seqread, randread, seqwrite]}
   - name: gpu-memory
     params: {max_steps: 40, pattern_passes: 1}
   - name: gpu-copy

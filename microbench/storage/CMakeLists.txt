@@ -1,0 +1,32 @@
+pkg_check_modules(storage_libraries IMPORTED_TARGET "liburing>=2.1" "libcurl>=7.86" pugixml)
+if(NOT storage_libraries_FOUND)
+  fleetvet_missing_worker(storage "it needs liburing, pugixml, and libcurl 7.86 or later")
+  return()
+endif()
+
+fleetvet_library(storage
+  SOURCES
+    data_set.cpp
+    fault.cpp
+    folder.cpp
+    io_engine.cpp
+    latencies.cpp
+    manifest.cpp
+    pattern.cpp
+    pulse.cpp
+    s3_client.cpp
+    s3_settings.cpp
+    s3_volume.cpp
+    storage_cache.cpp
+    storage_checkpoint.cpp
+    storage_dataset.cpp
+    storage_io.cpp
+    storage_mirror.cpp
+    storage_probe.cpp
+    supervisor.cpp
+    visit.cpp
+    workspace.cpp
+  PUBLIC fleetvet_worker
+  PRIVATE PkgConfig::storage_libraries nlohmann_json::nlohmann_json)
+
+fleetvet_worker(storage SOURCES main.cpp LIBRARIES fleetvet_storage)

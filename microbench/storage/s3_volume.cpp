@@ -1,0 +1,182 @@
+#include "microbench/storage/s3_volume.hpp"
+
+#include <algorithm>
+#include <pugixml.hpp>
+#include <set>
+#include <sstream>
+
+#include "core/text.hpp"
+#include "microbench/storage/fault.hpp"
+
+namespace fleetvet::storage {
+namespace {
+
+/// Throws `Fault` unless the document's top element is `name`.
+pugi::xml_node load_answer(pugi::xml_document& document, std::string_view xml, const char* name) {
+    if (document.load_buffer(xml.data(), xml.size()) && document.child(name)) return document.child(name);
+    throw Fault(Outcome::error, "the store's answer is no {}; check that the endpoint speaks S3", name);
+}
+
+class S3Volume : public Volume {
+public:
+    S3Volume(S3Client& client, std::string prefix) : client_(client), prefix_(std::move(prefix)) {
+        if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
+    }
+
+    [[nodiscard]] std::string location() const override { return "s3://" + client_.bucket() + '/' + prefix_; }
+
+    [[nodiscard]] std::vector<Item> list(std::size_t most) const override {
+        std::vector<Item> items;
+        for_each_page({{"prefix", prefix_}}, [&](S3Page& page) {
+            for (Item& item : page.objects) {
+                if (!item.name.starts_with(prefix_) || item.name.ends_with('/') || items.size() == most)
+                    continue;
+                item.name.erase(0, prefix_.size());
+                if (('/' + item.name).find('/' + std::string(run_folder_prefix)) == std::string::npos)
+                    items.push_back(std::move(item));
+            }
+            return items.size() < most;
+        });
+        return items;
+    }
+
+    [[nodiscard]] std::optional<Item> stat(const std::string& name) const override {
+        const S3Response response = client_.send({.method = "HEAD", .key = prefix_ + name, .tolerated = 404});
+        if (response.status == 404) return std::nullopt;
+        return Item{name, response.length_bytes, response.modified};
+    }
+
+    std::size_t read(const std::string& name, std::uint64_t offset, std::span<char> bytes) const override {
+        if (bytes.empty()) return 0;
+        return client_.send({.key = prefix_ + name, .range = bytes, .offset = offset, .tolerated = 416})
+            .range_bytes;
+    }
+
+    void write(const std::string& name, std::uint64_t size_bytes, const Fill& fill) override {
+        if (size_bytes > client_.limits().part_bytes) return save(name, size_bytes, fill);
+        std::vector<char> body(size_bytes);
+        fill(0, body);
+        client_.send({.method = "PUT", .key = prefix_ + name, .body = body});
+    }
+
+    /// Some stores list unfinished uploads only by their whole key, so an empty object marks each.
+    void save(const std::string& name, std::uint64_t size_bytes, const Fill& fill) override {
+        const std::string key = prefix_ + name;
+        const std::string mark = key + std::string(unfinished_suffix);
+        client_.send({.method = "PUT", .key = mark});
+        pugi::xml_document answer;
+        const S3Response begun = client_.send({.method = "POST", .key = key, .query = {{"uploads", ""}}});
+        const std::string id =
+            load_answer(answer, begun.body, "InitiateMultipartUploadResult").child_value("UploadId");
+        const std::string parts = upload_parts(key, id, size_bytes, fill);
+        client_.send({.method = "POST", .key = key, .query = {{"uploadId", id}}, .body = parts});
+        client_.send({.method = "DELETE", .key = mark});
+    }
+
+    void remove(const std::string& name) override {
+        if (name.ends_with(unfinished_suffix))
+            abort_uploads(prefix_ + name.substr(0, name.size() - unfinished_suffix.size()));
+        client_.send({.method = "DELETE", .key = prefix_ + name, .tolerated = 404});
+    }
+
+    [[nodiscard]] std::vector<std::string> run_folders() const override {
+        std::vector<std::string> names;
+        const std::string start = prefix_ + std::string(run_folder_prefix);
+        for_each_page({{"prefix", start}, {"delimiter", "/"}}, [&](const S3Page& page) {
+            for (const std::string& folder : page.folders) {
+                if (folder.starts_with(start) && folder.ends_with('/'))
+                    names.push_back(folder.substr(prefix_.size(), folder.size() - prefix_.size() - 1));
+            }
+            return true;
+        });
+        return names;
+    }
+
+    [[nodiscard]] std::unique_ptr<Volume> open_folder(const std::string& name) override {
+        return open_s3_volume(client_, prefix_ + name);
+    }
+
+    [[nodiscard]] std::unique_ptr<Volume> make_folder(const std::string& name) override {
+        return open_folder(name);
+    }
+
+private:
+    /// Until `take` returns false.
+    void for_each_page(std::map<std::string, std::string> query,
+                       const std::function<bool(S3Page&)>& take) const {
+        query["list-type"] = "2";
+        for (std::set<std::string> tokens;;) {
+            S3Page page = parse_s3_page(client_.send({.query = query}).body);
+            if (!take(page) || page.next.empty()) return;
+            if (!tokens.insert(page.next).second)
+                throw Fault(Outcome::error, "the listing of {} runs in a circle", printable(location()));
+            query["continuation-token"] = page.next;
+        }
+    }
+
+    /// Returns the document that completes the upload.
+    std::string upload_parts(const std::string& key, const std::string& id, std::uint64_t size_bytes,
+                             const Fill& fill) {
+        constexpr std::uint64_t most_parts = 10'000;
+        const std::uint64_t part_bytes =
+            std::max(client_.limits().part_bytes, size_bytes / most_parts + mebibyte) / mebibyte * mebibyte;
+        pugi::xml_document document;
+        pugi::xml_node parts = document.append_child("CompleteMultipartUpload");
+        std::vector<char> body;
+        for (std::uint64_t offset = 0; offset < size_bytes; offset += part_bytes) {
+            body.resize(std::min(part_bytes, size_bytes - offset));
+            fill(offset, body);
+            const std::string number = std::to_string(offset / part_bytes + 1);
+            const S3Response response = client_.send({.method = "PUT",
+                                                      .key = key,
+                                                      .query = {{"partNumber", number}, {"uploadId", id}},
+                                                      .body = body});
+            pugi::xml_node part = parts.append_child("Part");
+            part.append_child("PartNumber").text() = number.c_str();
+            part.append_child("ETag").text() = response.etag.c_str();
+        }
+        std::ostringstream text;
+        document.save(text, "", pugi::format_raw);
+        return text.str();
+    }
+
+    void abort_uploads(const std::string& key) {
+        pugi::xml_document answer;
+        const S3Response listed = client_.send({.query = {{"uploads", ""}, {"prefix", key}}});
+        for (const pugi::xml_node upload :
+             load_answer(answer, listed.body, "ListMultipartUploadsResult").children("Upload")) {
+            if (key != upload.child_value("Key")) continue;
+            client_.send({.method = "DELETE",
+                          .key = key,
+                          .query = {{"uploadId", upload.child_value("UploadId")}},
+                          .tolerated = 404});
+        }
+    }
+
+    S3Client& client_;
+    std::string prefix_;
+};
+
+}  // namespace
+
+std::unique_ptr<Volume> open_s3_volume(S3Client& client, std::string prefix) {
+    return std::make_unique<S3Volume>(client, std::move(prefix));
+}
+
+S3Page parse_s3_page(std::string_view xml) {
+    pugi::xml_document document;
+    const pugi::xml_node result = load_answer(document, xml, "ListBucketResult");
+    S3Page page;
+    for (const pugi::xml_node object : result.children("Contents"))
+        page.objects.push_back({object.child_value("Key"), object.child("Size").text().as_ullong()});
+    for (const pugi::xml_node folder : result.children("CommonPrefixes"))
+        page.folders.emplace_back(folder.child_value("Prefix"));
+    if (!result.child("IsTruncated").text().as_bool()) return page;
+    page.next = result.child_value("NextContinuationToken");
+    if (page.next.empty())
+        throw Fault(Outcome::error,
+                    "the store cuts a listing short with no token; it must speak ListObjectsV2");
+    return page;
+}
+
+}  // namespace fleetvet::storage

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/storage_target.hpp"
+
+namespace fleetvet {
+
+struct Mount {
+    std::string point;
+    std::string type;  ///< "ext4", "nfs4", "fuse.rclone".
+
+    /// Whether a server or a daemon stands behind it. Any call on such a mount may block for good.
+    [[nodiscard]] bool is_remote() const;
+};
+
+/// Reads the text of /proc/self/mountinfo.
+[[nodiscard]] std::vector<Mount> parse_mounts(std::string_view mountinfo);
+
+/// The mount that holds `path`, which need not exist. It never touches a remote mount, so it cannot hang on
+/// one; symbolic links are followed only up to there.
+[[nodiscard]] Mount mount_of(const std::filesystem::path& path);
+
+/// What the suite says, or else whether it is S3 or lies on a remote mount of this machine.
+[[nodiscard]] bool is_shared(const StorageTarget& target);
+
+}  // namespace fleetvet
