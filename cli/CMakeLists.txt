@@ -4,6 +4,7 @@ add_executable(fleetvet
   agent.cpp
   agent_options.cpp
   check.cpp
+  compare.cpp
   completion.cpp
   config.cpp
   criteria.cpp
@@ -11,6 +12,7 @@ add_executable(fleetvet
   doctor.cpp
   export.cpp
   filters.cpp
+  history.cpp
   import.cpp
   import_incidents.cpp
   judge.cpp
@@ -22,12 +24,14 @@ add_executable(fleetvet
   nightly.cpp
   node_sets.cpp
   order.cpp
+  prune.cpp
   release.cpp
   risk.cpp
   report.cpp
   reporting.cpp
   run.cpp
   session.cpp
+  stats.cpp
   status.cpp
   usage.cpp)
 target_link_libraries(fleetvet PRIVATE fleetvet_demo fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)

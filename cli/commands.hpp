@@ -21,8 +21,12 @@ Command judge_command();
 Command criteria_command();
 Command report_command();
 Command demo_command();
-Command export_command();
 Command risk_command();
+Command history_command();
+Command compare_command();
+Command stats_command();
+Command export_command();
+Command prune_command();
 Command order_command();
 Command completion_command();
 Command manual_command();
@@ -45,8 +49,12 @@ inline std::vector<Command> all_commands() {
         criteria_command(),
         report_command(),
         demo_command(),
-        export_command(),
         risk_command(),
+        history_command(),
+        compare_command(),
+        stats_command(),
+        export_command(),
+        prune_command(),
         order_command(),
         completion_command(),
         manual_command(),

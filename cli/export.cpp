@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -23,7 +25,8 @@ namespace {
 
 using Write = std::function<void(std::string_view)>;
 
-void write_each_record(Selection& selection, const Write& write, std::string (*text_of)(const Record&)) {
+void write_each_record(Selection& selection, const Write& write,
+                       const std::function<std::string(const Record&)>& text_of) {
     selection.for_each([&](const Snapshot& snapshot) {
         std::string text;
         for (std::size_t i = 0; i < snapshot.size(); ++i) text += text_of(snapshot.record(i));
@@ -39,7 +42,8 @@ void write_records(Session& session, const ResultFilter& filter, const Write& wr
 void write_csv(Session& session, const ResultFilter& filter, const Write& write) {
     Selection selection(session.store(Store::IfMissing::refuse), filter);
     write(csv_header());
-    write_each_record(selection, write, csv_rows);
+    const CsvTimes times = selection.has_fine_times() ? CsvTimes::microseconds : CsvTimes::seconds;
+    write_each_record(selection, write, [&](const Record& record) { return csv_rows(record, times); });
 }
 
 void write_policy(Session& session, const ResultFilter& filter, const Write& write) {
@@ -90,6 +94,13 @@ std::vector<std::string> export_names() {
     return names;
 }
 
+/// A file keeps users' text as it is. A terminal would obey the control characters in it.
+void print_tamed(std::string_view text) {
+    std::vector<std::string> lines = split(text, '\n');
+    for (std::string& line : lines) line = printable(line);
+    print_result(join(lines, "\n"));
+}
+
 struct Export {
     std::string format = "records";
     std::string out;
@@ -111,7 +122,7 @@ struct Export {
         if (filter != ResultFilter{} && Selection(store, filter).nodes().empty())
             print_warning("no result passes all the filters");
         if (out.empty() || out == "-") {
-            chosen->write(session, filter, print_result);
+            chosen->write(session, filter, ::isatty(STDOUT_FILENO) == 1 ? print_tamed : print_result);
             return ExitStatus::success;
         }
         if (std::error_code ignored; std::filesystem::equivalent(out, store.path(), ignored))

@@ -56,6 +56,11 @@ std::optional<Criteria> criteria_for(Store& store, const Assessment& assessment)
     return criteria_as_of(store, assessment.until);
 }
 
+std::optional<Criteria> criteria_or_none(Store& store, const Assessment& assessment) {
+    std::optional<Criteria> criteria = criteria_for(store, assessment);
+    return criteria && criteria->version == 0 ? std::nullopt : std::move(criteria);
+}
+
 ExitStatus exit_status_of(const Judgement& judgement) {
     const auto has = [&](Verdict verdict) {
         return judgement.count(verdict) > 0 ||

@@ -41,6 +41,9 @@ void apply_period(const ResultFilter& filter, Assessment& assessment);
 /// None means that `judge_store` is to learn them from that moment's results.
 [[nodiscard]] std::optional<Criteria> criteria_for(Store& store, const Assessment& assessment);
 
+/// The same for a question that is to be answered even where `learn` has never run.
+[[nodiscard]] std::optional<Criteria> criteria_or_none(Store& store, const Assessment& assessment);
+
 [[nodiscard]] ExitStatus exit_status_of(const Judgement& judgement);
 
 /// A whole number from 1, as `option` takes it.

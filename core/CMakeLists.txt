@@ -5,6 +5,7 @@ fleetvet_library(core
     ecdf.cpp
     hostlist.cpp
     json_depth.cpp
+    json_text.cpp
     night.cpp
     parallel.cpp
     plan.cpp

@@ -134,7 +134,7 @@ std::string to_json_line(const Record& record) {
     std::string line = dump_json(json);
     if (record.extra.size() > 2) {
         line.back() = ',';
-        line.append(record.extra, 1);
+        line += escape_controls(record.extra.substr(1));
     }
     return line;
 }

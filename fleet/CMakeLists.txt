@@ -5,6 +5,7 @@ fleetvet_library(fleet
     admission.cpp
     assessment.cpp
     dispatcher.cpp
+    history.cpp
     measuring.cpp
     narrowing.cpp
     next_task.cpp

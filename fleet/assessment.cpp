@@ -12,7 +12,7 @@ namespace fleetvet {
 namespace {
 
 FleetIndex index_store(Store& store, const Assessment& assessment) {
-    std::vector<Snapshot> latest = latest_snapshots(store, assessment.until);
+    std::vector<Snapshot> latest = latest_snapshots(store, assessment.until, assessment.panel);
     if (latest.empty()) {
         throw Error("the store {} has no results{}; add some with `fleetvet import` or `fleetvet run`",
                     store.path().string(),

@@ -3,6 +3,8 @@
 // The validator, fed from the store.
 
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "core/floor.hpp"
@@ -21,6 +23,7 @@ struct Assessment {
     std::vector<Floor> floors;
     Topology topology;
     Time scanned_since = Time::min();  ///< What an earlier scan left open makes no node inconclusive.
+    std::set<std::string> panel;  ///< If not empty, the store is taken to have no other nodes.
 };
 
 struct Learned {

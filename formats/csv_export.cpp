@@ -20,6 +20,15 @@ std::string cells(std::initializer_list<std::string_view> texts) {
     return row;
 }
 
+std::string time_cell(Time time, CsvTimes times) {
+    if (time == unknown_time) return "";
+    const Time second = std::chrono::floor<std::chrono::seconds>(time);
+    std::string text = format_time(second);
+    if (times == CsvTimes::microseconds)
+        text.insert(text.size() - 1, fmt::format(".{:06}", (time - second).count()));
+    return text;
+}
+
 std::string escaped(std::string_view text) {
     std::string safe;
     for (const char c : text) {
@@ -47,7 +56,7 @@ std::string csv_header() {
     return join(role_names(), ",") + ",step\n";
 }
 
-std::string csv_rows(const Record& record) {
+std::string csv_rows(const Record& record, CsvTimes times) {
     std::vector<std::string> group;
     std::vector<std::string> versions;
     for (const std::string& member : record.group) group.push_back(escaped(member));
@@ -55,10 +64,9 @@ std::string csv_rows(const Record& record) {
         versions.push_back(escaped(software) + '=' + escaped(version));
     const std::string before = cells({record.node, record.device, record.benchmark, record.metric});
     const std::string after =
-        cells({record.time == unknown_time ? "" : format_time(record.time), record.run, record.unit,
-               to_string(record.better), record.cohort, record.peer, to_string(record.outcome), record.detail,
-               record.device_id, record.model, join(group, ";"), join(versions, ";"),
-               record.required ? "true" : "false"});
+        cells({time_cell(record.time, times), record.run, record.unit, to_string(record.better),
+               record.cohort, record.peer, to_string(record.outcome), record.detail, record.device_id,
+               record.model, join(group, ";"), join(versions, ";"), record.required ? "true" : "false"});
     std::string rows = record.values.empty() ? before + ',' + after + '\n' : "";
     for (std::size_t step = 0; step < record.values.size(); ++step)
         rows += fmt::format("{}{},{}{}\n", before, record.values[step], after, step + 1);

@@ -13,8 +13,11 @@ namespace fleetvet {
 /// A column for each role, then `step`. With its line ending.
 [[nodiscard]] std::string csv_header();
 
+/// pandas reads a column of times only if all are spelled alike.
+enum class CsvTimes { seconds, microseconds };
+
 /// A record with no values has one row, whose value is empty.
-[[nodiscard]] std::string csv_rows(const Record& record);
+[[nodiscard]] std::string csv_rows(const Record& record, CsvTimes times = CsvTimes::microseconds);
 
 /// A text that a spreadsheet would run as a formula is written behind an apostrophe. This takes it off.
 [[nodiscard]] std::string_view unguard_cell(std::string_view cell);

@@ -10,6 +10,7 @@ fleetvet_library(history
     incidents.cpp
     nights.cpp
     plans.cpp
+    pruning.cpp
     result_reader.cpp
     result_sweep.cpp
     result_writer.cpp

@@ -85,6 +85,25 @@ std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) 
     });
 }
 
+std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT started, finished, verdict, reason FROM nights CROSS JOIN verdicts ON night = id AND "
+            "node = ? "
+            "WHERE finished <= ? ORDER BY id",
+            node, micros(until));
+        std::vector<NightVerdict> verdicts;
+        while (rows.executeStep()) {
+            verdicts.push_back(
+                {time_in(rows, 0), time_in(rows, 1), Verdict::inconclusive, rows.getColumn(3).getString()});
+            for (const Verdict verdict : {Verdict::healthy, Verdict::suspect, Verdict::defective}) {
+                if (rows.getColumn(2).getString() == to_string(verdict)) verdicts.back().verdict = verdict;
+            }
+        }
+        return verdicts;
+    });
+}
+
 void save_task(Store& store, std::int64_t night, Task& task) {
     guarded(store.path(), [&] {
         store.connection()

@@ -27,6 +27,16 @@ namespace fleetvet {
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
 
+struct NightVerdict {
+    Time started = unknown_time;
+    Time finished = unknown_time;
+    Verdict verdict = Verdict::inconclusive;
+    std::string reason;
+};
+
+/// From the nights that had finished by `until`, oldest first.
+[[nodiscard]] std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until);
+
 /// Adds the task and sets its id, or updates it if it has one.
 void save_task(Store& store, std::int64_t night, Task& task);
 

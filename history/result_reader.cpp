@@ -36,9 +36,9 @@ bool is_consistent(const Snapshot& snapshot) {
 
 /// The first results anchor the baseline, the last show a trend, and those between date a change.
 std::vector<std::int64_t> thin(const std::vector<std::int64_t>& ids) {
-    constexpr std::size_t first = 8;
+    constexpr std::size_t first = first_of_past;
     constexpr std::size_t between = 10;
-    constexpr std::size_t last = 12;
+    constexpr std::size_t last = last_of_past;
     if (ids.size() <= first + between + last) return ids;
     std::vector<std::int64_t> kept(ids.begin(), ids.begin() + first);
     const std::size_t middle = ids.size() - first - last;
@@ -118,13 +118,13 @@ Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t 
     return snapshot;
 }
 
-std::vector<Snapshot> latest_snapshots(Store& store, Time until) {
+std::vector<Snapshot> latest_snapshots(Store& store, Time until, const std::set<std::string>& nodes) {
     Connection& connection = store.connection();
     return guarded(connection.path, [&] {
         Transaction reading(store, Transaction::Mode::read);
         std::map<std::int64_t, int> rows_for_layout;
         std::vector<Snapshot> snapshots;
-        for (const Track& track : tracks_in(connection, {})) {
+        for (const Track& track : tracks_in(connection, {.nodes = nodes})) {
             int& rows = rows_for_layout[track.layout];
             if (rows == 0) {
                 const auto is_ok = [](const auto& series) { return series->outcome == Outcome::ok; };

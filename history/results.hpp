@@ -5,6 +5,7 @@
 // cost does not grow with the store's age.
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,8 +36,9 @@ Added add_records(Store& store, std::vector<Record> records);
 bool note_import(Store& store, const std::string& digest, const std::string& name, Time now);
 
 /// The newest snapshot of every track as of `until`, with its steps; the newest two of a track that
-/// holds an outcome other than `ok`. Ordered by node.
-[[nodiscard]] std::vector<Snapshot> latest_snapshots(Store& store, Time until = Time::max());
+/// holds an outcome other than `ok`. Ordered by node. Given `nodes`, only theirs.
+[[nodiscard]] std::vector<Snapshot> latest_snapshots(Store& store, Time until = Time::max(),
+                                                     const std::set<std::string>& nodes = {});
 
 /// What is needed of one node's past as of `until`: from each track its first 8 snapshots, its last
 /// 12, and 10 spread between them. Only the last two have their steps. Oldest first. A node that has

@@ -132,11 +132,23 @@ void Selection::for_each(const std::function<void(const Snapshot&)>& visit) {
     });
 }
 
+bool Selection::has_fine_times() {
+    const auto is_fine = [](const SnapshotRow& row) { return micros(row.time) % std::micro::den != 0; };
+    return guarded(state_->connection.path, [&] {
+        for (const auto& [node, tracks] : state_->tracks) {
+            for (const Track& track : tracks) {
+                if (std::ranges::any_of(state_->rows(track), is_fine)) return true;
+            }
+        }
+        return false;
+    });
+}
+
 std::vector<Selection::Tally> Selection::tally(const std::string& node) {
     return guarded(state_->connection.path, [&] {
         std::vector<Tally> tallies;
         for (const Track& track : state_->tracks[node])
-            tallies.push_back({track.cohort, &state_->choice(track).series(), state_->rows(track).size()});
+            tallies.push_back({&state_->choice(track).series(), state_->rows(track).size()});
         return tallies;
     });
 }

@@ -39,8 +39,10 @@ public:
     /// may wait on a pipe. What is stored after the call began is left out, as is what has been deleted.
     void for_each(const std::function<void(const Snapshot&)>& visit);
 
+    /// Whether any of the times is not a whole second.
+    [[nodiscard]] bool has_fine_times();
+
     struct Tally {
-        std::string cohort;
         const Layout* series = nullptr;  ///< Lives as long as the selection.
         std::size_t snapshots = 0;
     };

@@ -26,6 +26,10 @@ struct Track {
 /// Whether it has an outcome other than `ok` and `unsupported`.
 [[nodiscard]] bool tells_of_trouble(const Layout& layout);
 
+/// How many of a track's first and last snapshots every judgement reads.
+inline constexpr std::size_t first_of_past = 8;
+inline constexpr std::size_t last_of_past = 12;
+
 /// What the index knows of a snapshot.
 struct SnapshotRow {
     std::int64_t id = 0;

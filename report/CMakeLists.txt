@@ -2,8 +2,10 @@ add_subdirectory(page)
 
 fleetvet_library(report
   SOURCES
+    comparison_text.cpp
     criteria_text.cpp
     html.cpp
+    history_text.cpp
     json.cpp
     node_details.cpp
     outlook_json.cpp
@@ -12,6 +14,7 @@ fleetvet_library(report
     quarantine_text.cpp
     risk_text.cpp
     standings.cpp
+    statistics_text.cpp
     terminal.cpp
     verdict_text.cpp
   PUBLIC fleetvet_selector fleetvet_validator

@@ -46,13 +46,7 @@ std::string format_flagged(const Judgement& judgement, const TextStyle& style) {
         return std::pair(-static_cast<int>(node->verdict), node->findings[0].deviation.value_or(-HUGE_VAL));
     });
     std::string text;
-    for (const NodeVerdict* node : flagged) {
-        text += heading(node->verdict, printable(node->node), style);
-        for (const Problem& problem : node->problems) text += format_problem(*node, problem, style);
-        for (const Finding& finding : node->findings) {
-            if (style.everything && !finding.is_bad()) text += paragraph(finding.message, 2);
-        }
-    }
+    for (const NodeVerdict* node : flagged) text += format_node(*node, style);
     return text;
 }
 
@@ -125,6 +119,16 @@ std::string format_healthy(const Judgement& judgement, const TextStyle& style) {
 }
 
 }  // namespace
+
+std::string format_node(const NodeVerdict& node, const TextStyle& style) {
+    std::string text = heading(node.verdict, printable(node.node), style);
+    for (const Problem& problem : node.problems) text += format_problem(node, problem, style);
+    for (const Finding& finding : node.findings) {
+        if (!finding.is_bad() && (style.everything || node.verdict == Verdict::inconclusive))
+            text += paragraph(finding.message, 2);
+    }
+    return text;
+}
 
 std::string format_fleet_findings(std::span<const FleetFinding> findings) {
     std::string text;

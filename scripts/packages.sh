@@ -12,7 +12,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034 # used by the scripts that source this one
 {
-    test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3)
+    test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pandas)
     lint_packages=(clang-format node-typescript shellcheck python3-venv git)
 }
 

@@ -3,12 +3,17 @@ pkg_check_modules(HighwaySort REQUIRED IMPORTED_TARGET libhwy-contrib libhwy)
 fleetvet_library(validator
   SOURCES
     cohort_findings.cpp
+    contrast.cpp
     coverage.cpp
     criterion_fit.cpp
     diagnosis.cpp
+    difference.cpp
     fleet_index.cpp
     judge.cpp
     learn.cpp
+    metric_lines.cpp
+    metric_statistics.cpp
+    node_history.cpp
     outcomes.cpp
     own_past.cpp
     peers.cpp
@@ -17,6 +22,7 @@ fleetvet_library(validator
     shape.cpp
     shared_causes.cpp
     storage_blame.cpp
+    shifts.cpp
     timeline.cpp
     tolerance.cpp
     trail.cpp

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "validator/metric_lines.hpp"
 
 namespace fleetvet {
 namespace {
@@ -18,15 +19,6 @@ std::string joined(std::initializer_list<std::string_view> fields) {
     std::string key;
     for (const std::string_view field : fields) key.append(field).push_back('\0');
     return key;
-}
-
-Better direction_of(const Series& series, const JudgementSettings& settings) {
-    if (series.better != Better::unknown) return series.better;
-    for (const Direction& direction : settings.directions) {
-        if (matches_pattern(direction.pattern, series.benchmark + '/' + series.metric))
-            return direction.better;
-    }
-    return Better::unknown;
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ def metric_names(count):
     return names[:count]
 
 
-def write_summary(path, nodes, count, seed):
+def write_summary(path, nodes, count, seed, faults=True):
     """Devices differ by 1% and runs by 0.2%. One node in fifty is 20% slow on one device of one benchmark."""
     names = metric_names(count)
     fixed, noise = random.Random(0), random.Random(seed)
@@ -42,20 +42,20 @@ def write_summary(path, nodes, count, seed):
             row = {"node": f"node{node:05}"}
             for name, center in zip(names, centers):
                 value = center * fixed.gauss(1, 0.01) * noise.gauss(1, 0.002)
-                if node % 50 == 7 and name.startswith("b0/") and name.endswith(":3"):
+                if faults and node % 50 == 7 and name.startswith("b0/") and name.endswith(":3"):
                     value *= 0.8 if "_bw" in name else 1.25
                 row[name] = round(value, 4)
             file.write(json.dumps(row) + "\n")
 
 
 def run(command):
-    """Returns the seconds and the peak memory in MB."""
+    """Returns the seconds, the peak memory in MB, and the seconds of CPU time."""
     start = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
 
 
 def pipeline(program, summary):

@@ -1,0 +1,36 @@
+#pragma once
+
+// The difference between two means, by Student's t.
+
+#include <optional>
+#include <span>
+
+namespace fleetvet {
+
+struct Difference {
+    struct Uncertainty {
+        double low = 0;  ///< With `high`, the 95% interval.
+        double high = 0;
+        double p_value = 1;  ///< Two-sided.
+    };
+
+    double estimate = 0;                     ///< The second mean less the first.
+    std::optional<Uncertainty> uncertainty;  ///< It takes two values on each side.
+    std::optional<double> effect_size;       ///< Hedges' g, where the values vary at all.
+};
+
+/// `first[i]` and `second[i]` are of one unit. Neither is empty.
+[[nodiscard]] Difference paired_difference(std::span<const double> first, std::span<const double> second);
+
+/// Welch's, so the two may differ in size and in spread. Neither is empty.
+[[nodiscard]] Difference unpaired_difference(std::span<const double> first, std::span<const double> second);
+
+struct Moments {
+    double count = 0;
+    double mean = 0;
+    double variance = 0;  ///< Unbiased; 0 for one value.
+};
+
+[[nodiscard]] Moments moments_of(std::span<const double> values);
+
+}  // namespace fleetvet
