@@ -49,10 +49,19 @@ Models present_gpus(const Inventory& inventory) {
     return models;
 }
 
+/// A planted file could make a node's GPUs seem to have vanished, so one that is not trusted counts as none.
+std::string remembered_in(const std::filesystem::path& file) {
+    try {
+        return std::string(trim(read_private_file(file).value_or("")));
+    } catch (const Error&) {
+        return "";
+    }
+}
+
 /// The file holds the host's class, then one GPU model a line.
 Models class_gpus(const Inventory& inventory, const std::filesystem::path& file) {
     Models present = present_gpus(inventory);
-    const std::vector<std::string> lines = split(read_attribute(file).value_or(""), '\n');
+    const std::vector<std::string> lines = split(remembered_in(file), '\n');
     if (lines.empty() || lines[0] != host_class(inventory)) return present;
     const Models remembered(lines.begin() + 1, lines.end());
     return std::ranges::includes(remembered, present) ? remembered : present;
@@ -77,7 +86,7 @@ Cohort derive_cohort(const Inventory& inventory, const std::filesystem::path& fi
 void remember_cohort(const Inventory& inventory, const std::filesystem::path& file) {
     std::string text = host_class(inventory);
     for (const std::string& model : class_gpus(inventory, file)) text += '\n' + model;
-    if (read_attribute(file) == text) return;
+    if (remembered_in(file) == text) return;
     try {
         write_private_file(file, text + '\n');
     } catch (const Error&) {

@@ -60,7 +60,15 @@ void write_last_check(const std::filesystem::path& folder, const LastCheck& chec
                     {"driver", check.driver},
                     {"passed_as", check.passed_as},
                     {"parts", check.parts}};
-    write_private_file(folder / file_name, dump_json(json) + '\n');
+    const std::optional<LastCheck> old = read_last_check(folder);
+    try {
+        write_private_file(folder / file_name, dump_json(json) + '\n');
+    } catch (const Error&) {
+        // On a full disk an old pass would go on admitting a node that has just failed.
+        if (std::error_code ignored; old && old->verdict != check.verdict)
+            std::filesystem::remove(folder / file_name, ignored);
+        throw;
+    }
 }
 
 void void_defective_check(const std::filesystem::path& folder) {

@@ -31,6 +31,8 @@ struct LastCheck {
 /// `folder` is the node's own. Nothing if there is no verdict that can be read. Throws `Error` for a file
 /// that another user could have written.
 [[nodiscard]] std::optional<LastCheck> read_last_check(const std::filesystem::path& folder);
+
+/// If it cannot be written, an old verdict that differs is removed. Throws `Error`.
 void write_last_check(const std::filesystem::path& folder, const LastCheck& check);
 
 /// The fleet job is about to judge the node anew, so an old defect must not go on draining it.

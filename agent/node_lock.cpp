@@ -15,19 +15,19 @@ namespace fleetvet {
 namespace {
 
 /// Throws `Error` with the cause.
-FileDescriptor open_lock_file(const std::filesystem::path& path) {
+FileDescriptor open_lock_file(const std::filesystem::path& path, NodeLock::Users users) {
     // Reading is enough to lock, so every user can. O_NONBLOCK is for a FIFO put in the file's place.
     constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    constexpr mode_t readable_by_all = 0644;
-    int fd = ::open(path.c_str(), flags | O_CREAT | O_EXCL, readable_by_all);
+    const mode_t mode = users == NodeLock::Users::all ? 0644 : 0600;
+    int fd = ::open(path.c_str(), flags | O_CREAT | O_EXCL, mode);
     const bool made = fd >= 0;
     if (!made && errno == EEXIST) fd = ::open(path.c_str(), flags);
     if (fd < 0) throw Error("{}", errno == ELOOP ? "it is a symbolic link" : last_system_error());
     FileDescriptor file(fd);
     struct stat status {};
     if (::fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) throw Error("it is not a regular file");
-    if (made && ::fchmod(fd, readable_by_all) != 0)
-        throw Error("{}", last_system_error());  // despite the umask
+    if (status.st_nlink > 1) throw Error("it is a hard link");
+    if (made && ::fchmod(fd, mode) != 0) throw Error("{}", last_system_error());  // despite the umask
     return file;
 }
 
@@ -35,16 +35,17 @@ FileDescriptor open_lock_file(const std::filesystem::path& path) {
 
 std::vector<std::filesystem::path> node_lock_files() {
     if (const auto path = environment_value("FLEETVET_LOCK")) return {*path};
-    return {"/run/lock/fleetvet.lock", "/tmp/fleetvet.lock"};
+    return {"/run/fleetvet.lock", "/run/lock/fleetvet.lock", "/tmp/fleetvet.lock"};
 }
 
-std::optional<NodeLock> NodeLock::take(const std::vector<std::filesystem::path>& files, Duration wait) {
+std::optional<NodeLock> NodeLock::take(const std::vector<std::filesystem::path>& files, Duration wait,
+                                       Users users) {
     const auto end = std::chrono::steady_clock::now() + wait;
     NodeLock lock;
     std::vector<std::string> causes;
     for (const std::filesystem::path& path : files) {
         try {
-            FileDescriptor file = open_lock_file(path);
+            FileDescriptor file = open_lock_file(path, users);
             while (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
                 if (errno != EWOULDBLOCK) throw Error("{}", last_system_error());
                 if (std::chrono::steady_clock::now() >= end) return std::nullopt;

@@ -14,7 +14,8 @@ namespace fleetvet {
                                                 const std::string& node);
 
 /// Nothing if it does not exist. Throws `Error` if it is a link, or if it or its folder belongs to a user
-/// other than this one or root, or may be written by all.
+/// other than this one or root, or may be written by others. For root, so too if another user could redirect
+/// any folder above it.
 [[nodiscard]] std::optional<std::string> read_private_file(const std::filesystem::path& file);
 
 /// Makes the folder, which must pass the same test. Throws `Error`.

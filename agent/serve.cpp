@@ -52,7 +52,7 @@ std::jthread start_pulse(Duration period) {
 std::optional<NodeLock> lock_spool(const Order& order, Duration wait) {
     const std::filesystem::path folder = node_folder(state_folder(), order.node);
     make_private_folder(folder);
-    return NodeLock::take({folder / ("spool-" + order.store + ".lock")}, wait);
+    return NodeLock::take({folder / ("spool-" + order.store + ".lock")}, wait, NodeLock::Users::this_one);
 }
 
 bool is_agent_at_work(const Order& order) {

@@ -3,6 +3,7 @@
 #include "cli/ticker.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "history/integrity.hpp"
 #include "history/pruning.hpp"
 #include "report/json.hpp"
 
@@ -16,7 +17,7 @@ constexpr std::array<std::pair<const char*, const char*>, Pruned{}.kept.size()> 
     {"undated", "that have no time"},
     {"latest", "that the present verdicts rest on"},
     {"baseline", "that are a device's baseline"},
-    {"trouble", "of runs that failed or broke off"},
+    {"trouble", "of runs that failed or broke off, and the next after them"},
     {"version", "on either side of a change of version"},
     {"sample", "that stand for their period"},
 }};
@@ -71,7 +72,9 @@ struct Prune {
         if (apply && dry_run) throw Error("give --apply or --dry-run, not both");
         if (latest_too && !erase) throw Error("--latest-too needs --delete");
         Store& store = session.store(Store::IfMissing::refuse);
-        const Pruned pruned = prune(store, pruning(store), Ticker("pruning"));
+        const Pruning asked = pruning(store);
+        if (apply) check_structure(store);  // what is deleted from a damaged file could not be salvaged
+        const Pruned pruned = prune(store, asked, Ticker("pruning"));
         JsonText kept;
         for (std::size_t i = 0; i < reasons.size(); ++i) kept.add(reasons[i].first, pruned.kept[i]);
         JsonText json;

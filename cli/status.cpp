@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "core/text.hpp"
 #include "history/holds.hpp"
+#include "history/integrity.hpp"
 #include "history/nights.hpp"
 #include "report/quarantine_text.hpp"
 #include "report/terminal.hpp"
@@ -23,13 +24,22 @@ std::string audit_text(const std::vector<QuarantineAction>& log) {
 
 struct Status {
     bool audit = false;
+    bool verify = false;
 
     void declare(Options& options) {
         options.flag("--audit", audit, "Show every action so far, with its evidence");
+        options.flag("--verify", verify, "Read the whole store, and report any damage");
     }
 
     ExitStatus run(Session& session) const {
         Store& store = session.store(Store::IfMissing::refuse);
+        if (verify) {
+            const std::size_t results = check_content(store);
+            print_result(session.json()
+                             ? JsonText().add("results", results).line()
+                             : fmt::format("The store is sound, with {}.\n", counted(results, "result")));
+            return ExitStatus::success;
+        }
         if (audit) {
             print_result(session.json() ? JsonText().add("actions", actions_json(audit_log(store))).line()
                                         : audit_text(audit_log(store)));

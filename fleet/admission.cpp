@@ -130,6 +130,15 @@ std::filesystem::path folder_of(const AgentSettings& agent) {
     return node_folder(agent.state_folder.empty() ? state_folder() : agent.state_folder, agent.node);
 }
 
+/// A planted file must not stop the check. Keeping the new verdict fails for the same cause, and warns.
+std::optional<LastCheck> trusted_last_check(const AgentSettings& agent) {
+    try {
+        return read_last_check(folder_of(agent));
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& records) {
@@ -162,7 +171,7 @@ Admission check_node(const Policy& policy, const std::optional<Suite>& suite, Ag
     if (agent.node.empty()) agent.node = host_name();
     const auto listed = policy.nodes.find(agent.node);
     if (agent.cohort.empty() && listed != policy.nodes.end()) agent.cohort = listed->second.cohort;
-    const std::optional<LastCheck> last = read_last_check(folder_of(agent));
+    const std::optional<LastCheck> last = trusted_last_check(agent);
     LastCheck now{current_time(),        Verdict::inconclusive,   "",
                   boot_mark(agent.root), driver_mark(agent.root), fingerprint(take_inventory(agent.root))};
     const bool held =

@@ -1,5 +1,6 @@
 find_package(SQLite3 REQUIRED)
 find_package(SQLiteCpp REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 fleetvet_library(history
   SOURCES
@@ -8,6 +9,7 @@ fleetvet_library(history
     earlier_runs.cpp
     holds.cpp
     incidents.cpp
+    integrity.cpp
     nights.cpp
     plans.cpp
     pruning.cpp
@@ -19,4 +21,4 @@ fleetvet_library(history
     store.cpp
     yields.cpp
   PUBLIC fleetvet_core
-  PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json)
+  PRIVATE SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json PkgConfig::xxhash)

@@ -57,7 +57,8 @@ private:
         troubles_.clear();
         for (const Track& track : tracks_of(connection_, node)) {
             if (!tells_of_trouble(*connection_.catalog.layout(track.layout))) continue;
-            for (const SnapshotRow& row : last_rows(connection_, track, Time::min(), Time::max())) troubles_.insert(row.time);
+            for (const SnapshotRow& row : last_rows(connection_, track, Time::min(), Time::max()))
+                troubles_.insert(row.time);
         }
     }
 

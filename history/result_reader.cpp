@@ -1,3 +1,5 @@
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -92,11 +94,22 @@ std::vector<std::int64_t> all_ids(SQLite::Statement& statement) {
     return ids;
 }
 
+std::int64_t digest_of(const Snapshot& snapshot) {
+    auto digest = static_cast<XXH64_hash_t>(micros(snapshot.time));
+    for (const std::span<const std::byte> bytes :
+         {std::as_bytes(std::span(snapshot.medians)), std::as_bytes(std::span(snapshot.step_ends)),
+          std::as_bytes(std::span(snapshot.steps))})
+        digest = XXH3_64bits_withSeed(bytes.data(), bytes.size(), digest);
+    return static_cast<std::int64_t>(digest);
+}
+
 Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t id, Steps steps) {
     SQLite::Statement& row = connection.query(
         steps == Steps::load
-            ? "SELECT time, run, versions, remarks, medians, step_ends, steps FROM snapshots WHERE id = ?"
-            : "SELECT time, run, versions, NULL, medians, NULL, NULL FROM snapshots WHERE id = ?",
+            ? "SELECT time, run, versions, remarks, medians, step_ends, steps, digest FROM "
+              "snapshots WHERE id = ?"
+            : "SELECT time, run, versions, NULL, medians, NULL, NULL, iif(typeof(step_ends) = "
+              "'null', digest, NULL) FROM snapshots WHERE id = ?",
         id);
     if (!row.executeStep()) connection.fail_damaged("a snapshot is missing");
     Snapshot snapshot{.node = track.node,
@@ -112,9 +125,12 @@ Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t 
                       .step_ends = read_array<std::uint32_t>(row.getColumn(5))};
     if (!row.isColumnNull(3))
         snapshot.remarks = connection.catalog.decode_remarks(row.getColumn(3).getString());
+    const bool intact = row.isColumnNull(7) || row.getColumn(7).getInt64() == digest_of(snapshot);
     row.reset();
     if (!is_consistent(snapshot))
         connection.fail_damaged("the values of snapshot " + std::to_string(id) + " do not fit its layout");
+    if (!intact)
+        connection.fail_damaged("snapshot " + std::to_string(id) + " has changed since it was stored");
     return snapshot;
 }
 

@@ -17,7 +17,7 @@ void insert(Connection& connection, const Snapshot& snapshot) {
     const std::int64_t track =
         for_track("SELECT id FROM tracks WHERE (node, cohort, layout, parts) = (?, ?, ?, ?)");
     SQLite::Statement& row =
-        connection.query("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", track,
+        connection.query("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", track,
                          micros(snapshot.time), snapshot.run, connection.catalog.id_of(snapshot.versions));
     if (snapshot.remarks.empty()) {
         row.bind(5);
@@ -27,6 +27,7 @@ void insert(Connection& connection, const Snapshot& snapshot) {
     bind_array(row, 6, snapshot.medians);
     bind_array(row, 7, snapshot.step_ends);
     bind_array(row, 8, snapshot.steps);
+    row.bind(9, digest_of(snapshot));
     row.exec();
 }
 

@@ -73,6 +73,9 @@ CREATE TABLE incidents (
 CREATE TABLE watched (node TEXT PRIMARY KEY, since INTEGER, listed INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE risk_fits (
     version INTEGER PRIMARY KEY, time INTEGER NOT NULL, until INTEGER NOT NULL, json TEXT NOT NULL);
+)sql",
+                                  R"sql(
+ALTER TABLE snapshots ADD COLUMN digest INTEGER;
 )sql"};
 
 /// Throws for a file that is not ours to change.

@@ -44,6 +44,9 @@ struct SnapshotRow {
 /// The numbers in the first column of all the statement's rows.
 [[nodiscard]] std::vector<std::int64_t> all_ids(SQLite::Statement& statement);
 
+/// Of the time and the numbers. SQLite itself does not notice bytes that change inside a blob.
+[[nodiscard]] std::int64_t digest_of(const Snapshot& snapshot);
+
 enum class Steps { load, skip };
 [[nodiscard]] Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t id,
                                      Steps steps);

@@ -13,6 +13,21 @@
 #include "core/text.hpp"
 
 namespace fleetvet {
+namespace {
+
+std::filesystem::path folder_of(const std::filesystem::path& file) {
+    return file.has_parent_path() ? file.parent_path() : ".";
+}
+
+/// True if the open file had a name already, or now has this one.
+bool give_name(int fd, const std::string& name) {
+    struct stat status {};
+    if (::fstat(fd, &status) != 0) return false;
+    return status.st_nlink > 0 || ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", fd).c_str(), AT_FDCWD,
+                                           name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+}  // namespace
 
 FileDescriptor::~FileDescriptor() {
     if (fd_ >= 0) ::close(fd_);
@@ -67,9 +82,12 @@ ReplacingFile::ReplacingFile(const std::filesystem::path& path) : path_(path) {
         file_ = FileDescriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
     } else {
         if (fs::exists(status)) path_ = fs::canonical(path);
-        const auto mode = fs::exists(status) ? static_cast<mode_t>(status.permissions()) : 0666;
+        const auto mode = fs::exists(status) ? static_cast<mode_t>(status.permissions()) : 0664;
         temporary_ = fmt::format("{}.{:08x}.tmp", path_.string(), std::random_device{}());
-        file_ = FileDescriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        // With no name until `commit`, where the file system allows, so that a kill leaves nothing behind.
+        file_ = FileDescriptor(::open(folder_of(path_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+        if (!file_)
+            file_ = FileDescriptor(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     }
     if (!file_) throw Error("cannot write {}: {}", path.string(), last_system_error());
 }
@@ -84,10 +102,15 @@ void ReplacingFile::write(std::string_view text) {
 
 void ReplacingFile::commit() {
     if (temporary_.empty()) return;
-    if (::fsync(file_.get()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
+    if (::fsync(file_.get()) != 0 || !give_name(file_.get(), temporary_) ||
+        ::rename(temporary_.c_str(), path_.c_str()) != 0) {
         throw Error("cannot write {}: {}", path_.string(), last_system_error());
     }
     temporary_.clear();
+    // The new name outlasts a power cut only once its folder is on disk. Not every folder can be opened for
+    // that.
+    if (const FileDescriptor folder{::open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)})
+        ::fsync(folder.get());
 }
 
 }  // namespace fleetvet

@@ -275,11 +275,14 @@ std::string records_ending_in(const std::string& tail) {
 std::string on_a_terminal(const testing::Site& site, const Arguments& command, bool as_json) {
     const FileDescriptor screen(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
     if (!screen || ::unlockpt(screen.get()) != 0) return "no terminal: " + last_system_error();
-    Arguments words{"sh", "-c", R"(exec "$@" > "$0" 2>&1)", ::ptsname(screen.get()), testing::build_folder() / "bin/fleetvet"};
+    Arguments words{"sh", "-c", R"(exec "$@" > "$0" 2>&1)", ::ptsname(screen.get()),
+                    testing::build_folder() / "bin/fleetvet"};
     words.insert(words.end(), command.begin(), command.end());
     if (as_json) words.emplace_back("--json");
     const testing::Scratch& files = site.fleetvet.files;
-    const testing::Running running(words, {{"NO_COLOR", "1"}, {"XDG_STATE_HOME", files.path("state")}, {"XDG_CONFIG_HOME", files.path("config")}});
+    const testing::Running running(words, {{"NO_COLOR", "1"},
+                                           {"XDG_STATE_HOME", files.path("state")},
+                                           {"XDG_CONFIG_HOME", files.path("config")}});
     std::string shown;
     std::array<char, 4096> block{};
     for (ssize_t count = 0; (count = ::read(screen.get(), block.data(), block.size())) > 0;)
@@ -298,7 +301,8 @@ TEST_F(Analysis, NoCommandLetsUsersTextDriveTheTerminal) {
                                           {"history", "x" + tail},
                                           {"compare", "s" + tail + "=1*", "s" + tail + "=2" + tail},
                                           {"compare", "--split", "2026-03-05"},
-                                          {"stats"}, {"risk", "show"},
+                                          {"stats"},
+                                          {"risk", "show"},
                                           {"stats", "--defects"},
                                           {"export"},
                                           {"export", "--format", "csv"},
@@ -335,7 +339,8 @@ print(len(table), table.value.dtype, table.time.dt.year.max(), table.value.min()
       any(cell.lstrip()[:1] in "=+-@" for cell in texts), 'a,"b"\r\n=c' in texts))py",
                                                      files.path("out.csv")})
                                        .wait();
-    if (read.err.find("No module named 'pandas'") != std::string::npos) GTEST_SKIP() << python << " has no pandas";
+    if (read.err.find("No module named 'pandas'") != std::string::npos)
+        GTEST_SKIP() << python << " has no pandas";
     EXPECT_EQ(read.out, "15 float64 2026.0 -1.5 8 False True\n") << read.err;
 }
 

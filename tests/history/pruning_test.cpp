@@ -78,7 +78,10 @@ TEST_F(PruningTest, ThinningKeepsEveryFailure) {
 }
 
 TEST_F(PruningTest, ThinningKeepsTheResultThatEndedAFailure) {
-    add_records(store, {{.node = "a", .time = day(33) + std::chrono::hours{1}, .benchmark = "xid", .outcome = Outcome::failed}});
+    add_records(store, {{.node = "a",
+                         .time = day(33) + std::chrono::hours{1},
+                         .benchmark = "xid",
+                         .outcome = Outcome::failed}});
     prune(store, {.filter = {.until = day(59)}, .thin_to = Days{10}, .dry_run = false});
     EXPECT_THAT(days_of("a"), ::testing::Contains(34));
 }

@@ -1,0 +1,28 @@
+#include "history/integrity.hpp"
+
+#include <algorithm>
+
+#include "history/connection.hpp"
+#include "history/criteria_versions.hpp"
+#include "history/selection.hpp"
+
+namespace fleetvet {
+
+void check_structure(Store& store) {
+    std::string report = guarded(store.path(), [&] {
+        return store.connection().database.execAndGet("PRAGMA integrity_check(1)").getString();
+    });
+    std::ranges::replace(report, '\n', ' ');
+    if (report != "ok") store.connection().fail_damaged(report);
+}
+
+std::size_t check_content(Store& store) {
+    check_structure(store);
+    for (const CriteriaVersion& stored : list_criteria(store))
+        static_cast<void>(load_criteria(store, stored.version));
+    std::size_t results = 0;
+    Selection(store, {}).for_each([&](const Snapshot& snapshot) { results += snapshot.size(); });
+    return results;
+}
+
+}  // namespace fleetvet
