@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/time.hpp"
 #include "platform/paths.hpp"
 
 namespace fleetvet::testing {
