@@ -13,6 +13,7 @@
 #include "core/version.hpp"
 #include "platform/files.hpp"
 #include "platform/paths.hpp"
+#include "platform/rdma_ports.hpp"
 
 namespace fleetvet {
 namespace {
@@ -82,6 +83,13 @@ void count_processors(const fs::path& root, Inventory& inventory) {
     inventory.memory_bytes = ::hwloc_get_root_obj(topology)->total_memory;
 }
 
+std::vector<std::string> find_rdma_cards(const fs::path& root) {
+    const fs::path folder = root / "sys/class/infiniband";
+    std::vector<std::string> names = names_in(folder);
+    std::erase_if(names, [&](const std::string& name) { return !is_infiniband_or_roce(folder / name); });
+    return names;
+}
+
 Versions find_versions(const fs::path& root) {
     constexpr std::array<std::pair<const char*, const char*>, 4> files{{
         {"kernel", "proc/sys/kernel/osrelease"},
@@ -103,7 +111,7 @@ Inventory take_inventory(const fs::path& root) {
     Inventory inventory{.machine = attribute(root / "sys/class/dmi/id/product_name"),
                         .cpu_model = with_generation(cpu_model(cpuinfo), cpuinfo),
                         .gpus = find_pci_gpus(root),
-                        .rdma_devices = names_in(root / "sys/class/infiniband"),
+                        .rdma_devices = find_rdma_cards(root),
                         .versions = find_versions(root)};
     if (const std::string microcode = field(cpuinfo, "microcode"); !microcode.empty()) {
         inventory.versions["microcode"] = microcode;

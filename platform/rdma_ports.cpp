@@ -67,6 +67,23 @@ std::optional<std::string> RdmaPort::trouble() const {
         name, state, state_word(folder / "phys_state"), name);
 }
 
+std::optional<double> RdmaPort::gigabytes_per_second() const {
+    const auto gigabits = number_in(folder / "rate");
+    return gigabits ? std::optional(*gigabits / 8) : std::nullopt;
+}
+
+bool is_infiniband_or_roce(const fs::path& card_folder) {
+    return number_in(card_folder / "node_type").value_or(1) == 1;  // a channel adapter
+}
+
+std::optional<double> number_in(const fs::path& file, std::string_view label) {
+    const std::string text = read_attribute(file).value_or("");
+    const std::size_t at = text.find(label);
+    if (at == std::string::npos) return std::nullopt;
+    const std::string_view rest = std::string_view(text).substr(at + label.size());
+    return parse_number(rest.substr(0, rest.find_first_not_of("0123456789.")));
+}
+
 std::string rdma_port_choice(const Variables& environment) {
     const auto own = environment.find("FLEETVET_RDMA_PORTS");
     if (own != environment.end() && !own->second.empty()) return own->second;

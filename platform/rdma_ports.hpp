@@ -23,7 +23,16 @@ struct RdmaPort {
 
     /// Reads the state anew. Nothing if the port is active, and otherwise what is wrong and what to try.
     [[nodiscard]] std::optional<std::string> trouble() const;
+
+    /// The link's rate, if the driver tells it.
+    [[nodiscard]] std::optional<double> gigabytes_per_second() const;
 };
+
+/// False for iWARP and EFA, which connect in other ways.
+[[nodiscard]] bool is_infiniband_or_roce(const std::filesystem::path& card_folder);
+
+/// The number that follows `label` in a file of sysfs, or starts it. A driver writes "N/A" for what it lacks.
+[[nodiscard]] std::optional<double> number_in(const std::filesystem::path& file, std::string_view label = "");
 
 /// Which ports count: names with commas between them, in which `*` stands for anything. A card's name
 /// stands for all its ports, a `^` in front of the list leaves those out instead, and no name means all.

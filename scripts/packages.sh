@@ -2,6 +2,7 @@
 # What the project needs, and how to get it. The other scripts source this file.
 
 # The names are Debian 12's and Ubuntu 24.04's.
+# shellcheck disable=SC2034 # used by the scripts that source this one
 build_packages=(
     g++ cmake ninja-build pkg-config ccache
     libcli11-dev libfmt-dev libhowardhinnant-date-dev libhwloc-dev libhwy-dev libopenblas-dev

@@ -23,7 +23,7 @@ constexpr std::string_view host_copy =
     "*/h2d*|*/d2h*|*/bidir*|*/htod*|*/dtoh*|*host_to_device*|*device_to_host*";
 
 /// The first that fits counts, so causes come before their effects.
-constexpr std::array<Cause, 23> causes{{
+constexpr auto causes = std::to_array<Cause>({
     {"*/gpu_count", "", "a GPU is missing",
      "power-cycle the node, and reseat or replace the GPU if it stays away"},
     {"* gpu-xid/*", "", "the driver reported a GPU error",
@@ -41,10 +41,18 @@ constexpr std::array<Cause, 23> causes{{
     {"timeout storage-*", "", "a disk or a mount hangs", "read the kernel log, and mount it again"},
     {"floor storage-cache/*", "", "its read cache is off or too small",
      "check the cache's daemon, the mount's options, and the space on the cache's disk"},
+    {"*/port_count", "", "an RDMA card is missing",
+     "power-cycle the node, and reseat the card if it stays away"},
+    {"* rdma-health/link_*", "", "a port's link is down, degraded or has errors",
+     "clean and reseat the cable at both ends, then replace it or try another switch port"},
     {"failed *", "", "a hardware error or a wrong result",
      "keep the node out of service and run the vendor's diagnostic"},
     {"timeout *", "", "a benchmark hangs here",
      "read the kernel log, then reboot the node and test it again"},
+    {"* rdma/loopback_*_host_*|* rdma/loopback_*_lat", "", "the card is slow even without its cable",
+     "compare its firmware and PCIe settings with a healthy card's, then reseat or replace it"},
+    {"* rdma/loopback_*_gpu_*", "", "the path between the card and its GPU is slow",
+     "check that PCIe ACS is off, the IOMMU's mode, and the GPU's PCIe link"},
     {"*/slowdown_thermal*|sag *", "", "it slows as it heats",
      "check the fans, the airflow and the heat sink's contact"},
     {"*/slowdown_power*", "", "its power is being braked",
@@ -69,7 +77,7 @@ constexpr std::array<Cause, 23> causes{{
     {"stutter *", "", "something interrupts it", "look for other processes, interrupts and brief throttling"},
     {"*", "", "below par, with no telling sign of the cause",
      "rerun the benchmark, then compare the node's settings with a healthy one's"},
-}};
+});
 
 bool shows(const std::vector<std::string>& signs, std::string_view patterns) {
     for (const std::string& pattern : split(patterns, '|')) {

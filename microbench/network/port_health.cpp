@@ -5,10 +5,8 @@
 
 #include <array>
 
-#include "core/text.hpp"
 #include "microbench/network/benchmarks.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/files.hpp"
 #include "platform/pci.hpp"
 #include "platform/rdma_ports.hpp"
 
@@ -46,15 +44,6 @@ constexpr std::array<Counter, 19> counters{{
     {"retries", "hw_counters/out_of_seq_request"},
 }};
 
-/// The number that follows `label` in a file, or starts it. A driver writes "N/A" for what it lacks.
-std::optional<double> number_in(const fs::path& file, std::string_view label = "") {
-    const std::string text = read_attribute(file).value_or("");
-    const std::size_t at = text.find(label);
-    if (at == std::string::npos) return std::nullopt;
-    const std::string_view rest = std::string_view(text).substr(at + label.size());
-    return parse_number(rest.substr(0, rest.find_first_not_of("0123456789.")));
-}
-
 class PortReader {
 public:
     explicit PortReader(const RdmaPort& port) : port_(port) { name_port(port, subject_); }
@@ -62,9 +51,8 @@ public:
     void read_link() const {
         if (const auto trouble = port_.trouble()) return print_outcome("link_up", Outcome::failed, *trouble);
         print("link_up", "ports", Better::higher, 1);
+        print("link_rate", "GB/s", Better::higher, port_.gigabytes_per_second());
         // As in "400 Gb/sec (4X NDR)".
-        if (const auto gigabits = number_in(port_.folder / "rate"))
-            print("link_rate", "GB/s", Better::higher, *gigabits / 8);
         print("link_width", "lanes", Better::higher, number_in(port_.folder / "rate", "("));
     }
 

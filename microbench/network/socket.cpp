@@ -149,7 +149,9 @@ std::string Connection::receive(std::size_t size_bytes, const Deadline& deadline
 }
 
 std::size_t Connection::send_some(std::string_view bytes) const {
-    const ssize_t sent = TEMP_FAILURE_RETRY(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    // More always follows, so the end of one call need not leave in a short packet of its own.
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_MORE));
     return static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
 }
 

@@ -4,25 +4,49 @@
 #include <array>
 #include <cerrno>
 #include <system_error>
+#include <thread>
 #include <tuple>
 #include <vector>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "microbench/worker/fault.hpp"
-#include "platform/files.hpp"
 
 namespace fleetvet {
 namespace {
 
-ibv_context* open_card(const RdmaPort& port) {
-    // A RoCE card is a channel adapter too. iWARP and EFA connect in other ways.
-    const std::string type = read_attribute(port.card_folder / "node_type").value_or("1:");
-    if (!type.starts_with("1:")) {
-        throw Fault(Outcome::unsupported, "{} is neither InfiniBand nor RoCE (its node type is {})",
-                    port.card, printable(type));
+using namespace std::chrono_literals;
+
+/// Another program's traffic beyond this share of the link would pass for a slow card.
+constexpr double busy_share = 0.02;
+constexpr auto busy_glance = 50ms;
+constexpr int busy_glances = 40;
+
+/// Waits a little for the port to fall idle. One whose driver counts no data is taken for idle.
+void require_idle(const RdmaPort& port) {
+    const auto gigabytes = [&] {
+        // Both count words of four bytes.
+        return 4e-9 * (number_in(port.folder / "counters/port_xmit_data").value_or(0) +
+                       number_in(port.folder / "counters/port_rcv_data").value_or(0));
+    };
+    const std::optional<double> link = port.gigabytes_per_second();
+    double rate = 0;
+    for (int glance = 0; glance < busy_glances; ++glance) {
+        const auto start = std::chrono::steady_clock::now();
+        const double before = gigabytes();
+        std::this_thread::sleep_for(busy_glance);
+        rate = (gigabytes() - before) /
+               std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        if (!link || rate <= busy_share * *link) return;
     }
+    throw Fault(Outcome::busy, "{} carries {:.1f} GB/s of other programs' traffic", port.name, rate);
+}
+
+ibv_context* open_card(const RdmaPort& port) {
+    if (!is_infiniband_or_roce(port.card_folder))
+        throw Fault(Outcome::unsupported, "{} is neither InfiniBand nor RoCE", port.card);
     if (const auto trouble = port.trouble()) throw Fault(Outcome::failed, "{}", *trouble);
+    require_idle(port);
     int count = 0;
     const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(::ibv_get_device_list(&count),
                                                                        ::ibv_free_device_list);

@@ -24,7 +24,8 @@ using Verbs = std::unique_ptr<Object, int (*)(Object*)>;
 
 /// One port of a card, opened.
 struct Card {
-    /// Throws `Fault`: `failed` if the port is down, and `unsupported` if it is neither InfiniBand nor RoCE.
+    /// Throws `Fault`: `failed` if the port is down, `busy` if others use it, and `unsupported` if it is
+    /// neither InfiniBand nor RoCE.
     explicit Card(const RdmaPort& rdma_port);
 
     [[nodiscard]] bool is_ethernet() const { return port.link_layer == IBV_LINK_LAYER_ETHERNET; }

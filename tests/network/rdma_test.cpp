@@ -84,6 +84,16 @@ TEST(Rdma, NoCardAndAnotherKindOfCardAreUnsupportedAndADownPortFails) {
                 ElementsAre(StartsWith("unsupported efa_0: "), StartsWith("failed mlx5_1: mlx5_1 is down")));
 }
 
+/// The counter is the seconds since boot, which grow however slow this machine is: 4 B/s on a link of 1 B/s.
+TEST(Rdma, APortThatCarriesOtherTrafficIsBusy) {
+    const FakeCards node;
+    node.add_card("mlx5_0", "pci0000:15/0000:18:00.0");
+    node.set("mlx5_0", "ports/1/rate", "0.000000008 Gb/sec (1X SDR)");
+    std::filesystem::create_symlink(
+        "/proc/uptime", node.root() / "sys/class/infiniband/mlx5_0/ports/1/counters/port_rcv_data");
+    EXPECT_THAT(records_in(start(node, {}).wait()).problems(), ElementsAre(StartsWith("busy mlx5_0: ")));
+}
+
 TEST(Rdma, ThePartnerOfANodeWithNoCardIsToldAndDoesNotWait) {
     const FakeCards bare;
     const FakeCards node;

@@ -40,33 +40,68 @@ def iperf3():
 
 def netpipe(size):
     with tempfile.NamedTemporaryFile("r") as table:
-        subprocess.run(["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2", "--bind-to", "none", "NPopenmpi",
-                        "-l", str(size), "-u", str(size), "-p", "0", "-o", table.name],
-                       env=os.environ | MPI_ON_LOOPBACK, capture_output=True, check=True)
+        subprocess.run(
+            [
+                "mpirun",
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "-np",
+                "2",
+                "--bind-to",
+                "none",
+                "NPopenmpi",
+                "-l",
+                str(size),
+                "-u",
+                str(size),
+                "-p",
+                "0",
+                "-o",
+                table.name,
+            ],
+            env=os.environ | MPI_ON_LOOPBACK,
+            capture_output=True,
+            check=True,
+        )
         return size / float(table.read().split()[2]) / 1e9
 
 
 def compare_tcp(rounds):
-    compare("tcp, one stream", lambda: mean_of_first(run_members("tcp streams=1 tests=one-way duration=1s")),
-            "iperf3", iperf3, rounds)
+    compare(
+        "tcp, one stream",
+        lambda: mean_of_first(run_members("tcp streams=1 tests=one-way duration=1s")),
+        "iperf3",
+        iperf3,
+        rounds,
+    )
 
 
 def compare_mpi(rounds):
     for size in (64 << 10, 16 << 20):
         arguments = f"mpi operations=pingpong sizes={size}"
-        compare(f"mpi, ping-pong of {size} bytes",
-                lambda arguments=arguments: median(run_members(arguments, environment=MPI_ON_LOOPBACK)[0][0]),
-                "NetPIPE", lambda size=size: netpipe(size), rounds)
+        compare(
+            f"mpi, ping-pong of {size} bytes",
+            lambda arguments=arguments: median(run_members(arguments, environment=MPI_ON_LOOPBACK)[0][0]),
+            "NetPIPE",
+            lambda size=size: netpipe(size),
+            rounds,
+        )
 
 
 def compare_rdma(rounds, verbs):
     fabric.build()
     for verb in verbs:
-        arguments = f"rdma operations={verb} sizes=64KiB queue_pairs=1 depth=16 tests=one-way duration=1s step_time=100ms"
+        arguments = (
+            f"rdma operations={verb} sizes=64KiB queue_pairs=1 depth=16 tests=one-way duration=1s step_time=100ms"
+        )
         program = f"ib_{verb}_bw"
-        compare(f"rdma, {verb} of 64 KiB with 16 in flight",
-                lambda arguments=arguments: mean_of_first(run_members(arguments, fabric.ends(1))), program,
-                lambda program=program: fabric.perftest_bandwidth(program, 1, "-t", "16", "-n", "250", "-N"), rounds)
+        compare(
+            f"rdma, {verb} of 64 KiB with 16 in flight",
+            lambda arguments=arguments: mean_of_first(run_members(arguments, fabric.ends(1))),
+            program,
+            lambda program=program: fabric.perftest_bandwidth(program, 1, "-t", "16", "-n", "250", "-N"),
+            rounds,
+        )
 
 
 def main():

@@ -17,8 +17,13 @@ def start(arguments, environment=None, prefix=()):
     """`arguments` is the benchmark and then its parameters, with spaces between them."""
     words = arguments.split()
     program = BUILD / "libexec/fleetvet" / f"fleetvet-{WORKERS[words[0]]}"
-    return subprocess.Popen([*prefix, program, *words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
-                            env=os.environ | (environment or {}))
+    return subprocess.Popen(
+        [*prefix, program, *words],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | (environment or {}),
+    )
 
 
 def records_of(process):
@@ -48,7 +53,10 @@ def median(record):
 
 
 def await_listener(port, server):
-    while not any(f":{port:04X} " in line and line.split()[3] == "0A"
-                  for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()):
+    while not any(
+        f":{port:04X} " in line and line.split()[3] == "0A"
+        for table in Path("/proc/net").glob("tcp*")
+        for line in table.read_text().splitlines()
+    ):
         assert server.poll() is None, "the server ended before it listened"
         time.sleep(0.05)

@@ -18,12 +18,16 @@ def setUpModule():
 class Mpi(unittest.TestCase):
     def test_three_members_measure_collectives_and_the_first_two_play_ping_pong(self):
         members = run_members("mpi max_steps=2 sizes=8,100KiB", ["", "", ""], environment=ENVIRONMENT)
-        collectives = [f"{name}_3node_{kind}" for name in ("allreduce", "alltoall") for kind in ("8B_lat", "100KiB_busbw")]
+        collectives = [
+            f"{name}_3node_{kind}" for name in ("allreduce", "alltoall") for kind in ("8B_lat", "100KiB_busbw")
+        ]
         for records, peer in zip(members, ("127.0.0.2", "127.0.0.1", None), strict=True):
             self.assertEqual(problems(records), [])
-            self.assertEqual([(each["benchmark"], each["metric"], each.get("peer")) for each in records],
-                             [("mpi", metric, None) for metric in collectives] +
-                             [("mpi", metric, peer) for metric in ("pingpong_8B_lat", "pingpong_100KiB_bw") if peer])
+            self.assertEqual(
+                [(each["benchmark"], each["metric"], each.get("peer")) for each in records],
+                [("mpi", metric, None) for metric in collectives]
+                + [("mpi", metric, peer) for metric in ("pingpong_8B_lat", "pingpong_100KiB_bw") if peer],
+            )
             self.assertEqual(records[0]["group"], ["127.0.0.1", "127.0.0.2", "127.0.0.3"])
             self.assertEqual(records[0]["values"], members[0][0]["values"])
         self.assertEqual(list(Path(os.environ["TMPDIR"]).glob("fleetvet-mpi*")), [])
@@ -38,8 +42,12 @@ class Mpi(unittest.TestCase):
 
     def test_members_that_mpirun_started_leave_its_job_for_their_own(self):
         prefix = "mpirun --allow-run-as-root -np 1 --bind-to none".split()
-        for records in run_members("mpi max_steps=2 sizes=8 operations=allreduce", environment=ENVIRONMENT, prefix=prefix):
-            self.assertEqual([(each.get("metric"), each["outcome"]) for each in records], [("allreduce_2node_8B_lat", "ok")])
+        for records in run_members(
+            "mpi max_steps=2 sizes=8 operations=allreduce", environment=ENVIRONMENT, prefix=prefix
+        ):
+            self.assertEqual(
+                [(each.get("metric"), each["outcome"]) for each in records], [("allreduce_2node_8B_lat", "ok")]
+            )
 
     def test_a_member_that_never_comes_is_a_timeout(self):
         records = records_of(start("mpi members=127.0.0.1,127.0.0.2 rank=0 port=21000 token=12345678 peer_wait=200ms"))
