@@ -89,7 +89,8 @@ struct Table {
     }
 
     void for_each_row(std::string_view text, auto visit) const {
-        Rows rows(text, separator, separator != '|' || !is_slurm());
+        const bool was_saved_with_quotes = text.substr(0, 1 << 16).find("\"|\"") != std::string_view::npos;
+        Rows rows(text, separator, separator != '|' || !is_slurm() || was_saved_with_quotes);
         for (CsvRow row; rows.next(row);) {
             const bool is_header = key_of(cell(row, start)) == keys[columns[start]];
             // In another column than the node's, #12 is a ticket's number.
@@ -175,7 +176,8 @@ bool is_fault(const std::string& state, const std::string& reason) {
     for (const std::string& flag : split(to_lower(state), '+')) {
         if (flag.starts_with("maint") || flag.ends_with('$')) return false;
         fault = fault || flag.ends_with('*') ||
-                is_among(flag.substr(0, 4), {"down", "drai", "drng", "fail", "not_", "no_r", "inva"});
+                !is_among(flag.substr(0, 3), {"idl", "all", "mix", "com", "fut", "pow", "clo", "boo", "reb",
+                                              "res", "pla", "pln", "dyn"});
     }
     return fault;
 }

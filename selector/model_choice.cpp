@@ -65,14 +65,16 @@ Gain gain_of(const std::vector<Scores>& scores, std::size_t kind, std::size_t ov
     return gain;
 }
 
-/// A richer model must gain a unit of log-likelihood. One with covariates, which has many more ways to be
-/// lucky, must gain a standard error too.
+/// A richer model must gain a unit of log-likelihood, and one with covariates, which has many more ways to be
+/// lucky, two standard errors too. Over the constant rate any gain will do for a simple model: to rank nodes
+/// that are alike costs next to nothing, and not to rank those that differ wastes every plan.
 RiskModelKind choose(const std::vector<Scores>& scores) {
     std::size_t chosen = 0;
     for (std::size_t kind = 1; kind < kinds; ++kind) {
         const Gain gain = gain_of(scores, kind, chosen);
-        if (gain.total > 1 && (risk_model_kinds[kind] < RiskModelKind::cox || gain.total > gain.error))
-            chosen = kind;
+        const bool is_simple = risk_model_kinds[kind] < RiskModelKind::cox;
+        const double tie = !is_simple ? std::max(1.0, 2 * gain.error) : chosen == 0 ? 0 : 1;
+        if (gain.total > tie) chosen = kind;
     }
     return risk_model_kinds[chosen];
 }

@@ -87,14 +87,14 @@ struct Service {
     double days = 0;
 };
 
-/// The shape that makes the nodes' counts likeliest, under a weak prior about 1.
+/// The shape that makes the nodes' counts likeliest, under a weak prior that nodes differ somewhat.
 double fit_shape(const std::vector<Service>& nodes, double rate) {
     double best = 1;
     double best_posterior = -std::numeric_limits<double>::infinity();
     for (int step = -24; step <= 48; ++step) {
         const double log_shape = step / 8.0;
         const double shape = std::exp(log_shape);
-        double posterior = -log_shape * log_shape / 8;
+        double posterior = -(log_shape - 1) * (log_shape - 1) / 4;
         for (const Service& node : nodes) {
             posterior -= (shape + static_cast<double>(node.incidents)) * std::log1p(rate * node.days / shape);
             for (std::size_t k = 1; k < node.incidents; ++k)
@@ -117,8 +117,9 @@ void fit_banded(const FleetPast& fleet, RiskFit& fit) {
     const SurvivalData data = survival_data(fleet, fit);
     if (fit.kind == RiskModelKind::cox) fit.weights = fit_cox(data, cox_ridge).coefficients;
     if (fit.kind == RiskModelKind::cox_time) {
+        const int epochs = fit.incidents > 2000 ? 30 : 100;  // a long log's epochs are long too
         fit.weights = fit_cox_time(
-            data, {.seed = fit.seed, .most_epochs = 100, .patience = 10, .time_input = network_time});
+            data, {.seed = fit.seed, .most_epochs = epochs, .patience = 10, .time_input = network_time});
     }
     const auto relative = [&](std::size_t band, std::span<const double> covariates) {
         return log_risk(fit, band, covariates);

@@ -82,6 +82,13 @@ TEST(IncidentTable, KeepsSlurmsFaultsAndNotItsPlannedWork) {
     }
 }
 
+TEST(IncidentTable, ReadsSlurmsEventsAfterASpreadsheetHasQuotedThem) {
+    const std::string text = R"("NodeName"|"TimeStart"|"TimeEnd"|"State"
+"a"|"2025-01-02T00:00:00"|"Unknown"|"IDLE+DRAIN")";
+    EXPECT_THAT(read_incidents(text, "f").incidents,
+                ElementsAre(Incident{"a", on_day(1), still_open, "IDLE+DRAIN"}));
+}
+
 TEST(IncidentEvents, PairsStartsAndEndsByNodeAndFault) {
     const std::string text =
         fmt::format("[{},\n{},\n{},\n{},\n{},\n{},\n{},\n{}]", event("a", 1, "start"), event("a", 1, "start"),
