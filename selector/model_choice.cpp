@@ -12,6 +12,10 @@ namespace fleetvet {
 namespace {
 
 constexpr std::size_t folds = 5;
+
+/// With fewer incidents the backtest often misses even large differences between nodes.
+constexpr std::size_t fewest_to_show_nodes_alike = 100;
+
 constexpr std::size_t kinds = std::size(risk_model_kinds);
 
 /// One node's log-likelihood under each kind of model, over all folds.
@@ -96,7 +100,10 @@ RiskFit fit_risk(const IncidentLog& log, Time until, std::uint64_t seed) {
         return fit;
     }
     const std::vector<Scores> scores = rolling_scores(log, fleet, times, horizon, seed);
-    fit = fit_risk_model(choose(scores), fleet, seed);
+    const RiskModelKind best = choose(scores);
+    const bool overturns_prior =
+        best != RiskModelKind::constant || fit.incidents >= fewest_to_show_nodes_alike;
+    fit = fit_risk_model(overturns_prior ? best : RiskFit{}.kind, fleet, seed);
     for (std::size_t kind = 0; kind < kinds; ++kind)
         fit.trials.push_back({risk_model_kinds[kind], gain_of(scores, kind, 0).total});
     return fit;

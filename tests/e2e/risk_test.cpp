@@ -89,7 +89,7 @@ TEST(RiskCommand, MeetsItsTargetsOnTheRealTrace) {
     EXPECT_EQ(imported["nodes"], 400);
     const auto models = json_of(fleetvet, {"risk", "backtest", "--until", "2024-09-20"})["models"];
     const auto chosen =
-        std::ranges::find(models, true, [](const auto& model) { return model["chosen"] == true; });
+        std::ranges::find_if(models, [](const nlohmann::json& model) { return model["chosen"].get<bool>(); });
     ASSERT_NE(chosen, models.end());
     EXPECT_GE((*chosen)["auc"], 0.64);
     EXPECT_GE((*chosen)["riskiest_tenth"], 0.3);
