@@ -43,7 +43,8 @@ std::optional<LastCheck> read_last_check(const std::filesystem::path& folder) {
                              json.at("boot"),
                              json.at("driver"),
                              json.at("passed_as"),
-                             json.at("parts")};
+                             json.at("parts"),
+                             parse_time(json.value("passed_full", "0"))};
         }
     } catch (const std::exception&) {
         return std::nullopt;  // A damaged verdict is no verdict, and the next check replaces it.
@@ -52,14 +53,16 @@ std::optional<LastCheck> read_last_check(const std::filesystem::path& folder) {
 }
 
 void write_last_check(const std::filesystem::path& folder, const LastCheck& check) {
-    const Json json{{"format", format_version},
-                    {"time", format_time(check.time)},
-                    {"verdict", to_string(check.verdict)},
-                    {"reason", check.reason},
-                    {"boot", check.boot},
-                    {"driver", check.driver},
-                    {"passed_as", check.passed_as},
-                    {"parts", check.parts}};
+    const Json json{
+        {"format", format_version},
+        {"time", format_time(check.time)},
+        {"verdict", to_string(check.verdict)},
+        {"reason", check.reason},
+        {"boot", check.boot},
+        {"driver", check.driver},
+        {"passed_as", check.passed_as},
+        {"parts", check.parts},
+        {"passed_full", check.passed_full == unknown_time ? "0" : format_time(check.passed_full)}};
     const std::optional<LastCheck> old = read_last_check(folder);
     try {
         write_private_file(folder / file_name, dump_json(json) + '\n');

@@ -21,6 +21,7 @@ struct LastCheck {
     /// The node's hardware and software when it last passed; empty if it is due for the full suite.
     std::string passed_as;
     std::map<std::string, std::string> parts;  ///< Device to serial or UUID, as it last passed.
+    Time passed_full = unknown_time;           ///< When it last began a full suite that found it healthy.
 };
 
 /// Texts that change with each boot, and with the GPU or RDMA driver. They cost a few small reads under

@@ -123,6 +123,7 @@ std::string to_line(const Message& message) {
         std::string(message_start) + dump_json<Json>(kind_names.at(static_cast<std::size_t>(message.kind)));
     if (!message.task.empty()) line += ",\"task\":" + dump_json<Json>(message.task);
     if (!message.text.empty()) line += ",\"text\":" + dump_json<Json>(message.text);
+    if (message.took > Duration::zero()) line += fmt::format(",\"took_us\":{}", message.took.count());
     if (message.kind == Message::Kind::hello)
         line += fmt::format(",\"version\":{},\"protocol\":{}", dump_json<Json>(message.version),
                             message.protocol);
@@ -135,8 +136,12 @@ std::optional<Message> parse_message(std::string_view line) {
         const Json json = Json::parse(line);
         const auto* kind = std::ranges::find(kind_names, json.at("fleetvet").get<std::string>());
         if (kind == kind_names.end()) return Message{};
-        return Message{static_cast<Message::Kind>(kind - kind_names.begin()), json.value("task", ""),
-                       json.value("text", ""), json.value("version", ""), json.value("protocol", 0)};
+        return Message{static_cast<Message::Kind>(kind - kind_names.begin()),
+                       json.value("task", ""),
+                       json.value("text", ""),
+                       json.value("version", ""),
+                       json.value("protocol", 0),
+                       Duration{json.value("took_us", std::int64_t{0})}};
     } catch (const Json::exception&) {
         return std::nullopt;
     }

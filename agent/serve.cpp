@@ -136,7 +136,10 @@ private:
         if (interrupted()) return;  // a part of a benchmark must not pass for the whole
         std::string lines;
         for (const Record& record : records) lines += to_json_line(record) + '\n';
-        keep_and_send(lines + to_line({Kind::batch, order_.task, records[0].benchmark}));
+        keep_and_send(lines + to_line({.kind = Kind::batch,
+                                       .task = order_.task,
+                                       .text = records[0].benchmark,
+                                       .took = std::max(current_time() - records[0].time, Duration{1})}));
     }
 
     void keep_and_send(const std::string& lines) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Suites and profiles are YAML files, given by path or by the name of one under configs/.
+// Suites, profiles and scenarios are YAML files, given by path or by the name of one under configs/.
 
 #include <filesystem>
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace fleetvet {
 
-/// The names of those that ship with fleetvet, in order. `kind` is "suite" or "profile".
+/// The names of those that ship with fleetvet, in order. `kind` is "suite", "profile" or "scenario".
 [[nodiscard]] std::vector<std::string> shipped_names(std::string_view kind);
 
 /// A text with a slash or a YAML ending is a path, and any other a shipped name.

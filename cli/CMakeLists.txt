@@ -25,6 +25,8 @@ add_executable(fleetvet
   node_sets.cpp
   order.cpp
   prune.cpp
+  plan.cpp
+  planning.cpp
   release.cpp
   risk.cpp
   report.cpp
@@ -32,6 +34,7 @@ add_executable(fleetvet
   run.cpp
   session.cpp
   stats.cpp
+  simulate.cpp
   status.cpp
   usage.cpp)
 target_link_libraries(fleetvet PRIVATE fleetvet_demo fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)

@@ -5,9 +5,11 @@
 #include "cli/agent_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/judging.hpp"
+#include "cli/planning.hpp"
+#include "core/error.hpp"
 #include "core/record_json.hpp"
 #include "core/text.hpp"
-#include "fleet/admission.hpp"
+#include "fleet/job_admission.hpp"
 #include "formats/text_file.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
@@ -25,11 +27,16 @@ struct Check {
     bool strict = false;
     std::string inconclusive;
     std::string out;
+    std::string job_duration;
+    std::string job_nodes;
 
     void declare(Options& options) {
         options.text("--policy", "FILE", policy_file,
                      fmt::format("From `fleetvet export --format policy` (default: {})", default_policy));
         options.flag("--cached", cached, "Answer at once from the node's last verdict");
+        options.text("--for", "DURATION", job_duration,
+                     "Run only what the risk of a job this long calls for");
+        options.text("--job-nodes", "N", job_nodes, "How many nodes that job has (default: 1)");
         options.text("--inconclusive", "admit|refuse", inconclusive,
                      "Whether an inconclusive answer exits 0 or 3 (default: refuse)");
         options.flag("--strict", strict, "Count a confirmed suspect as defective");
@@ -51,7 +58,17 @@ struct Check {
                 assessment.floors, load_suite("full"),  load_suite("quick")};
     }
 
-    [[nodiscard]] Admission measure(const Session& session) const {
+    [[nodiscard]] std::optional<ComingJob> coming_job() const {
+        if (job_duration.empty() && !job_nodes.empty()) throw Error("--job-nodes needs --for");
+        if (job_duration.empty()) return std::nullopt;
+        if (cached || !agent.suite.empty() || !agent.only.empty())
+            throw Error("--for chooses what to run, so it cannot go with --cached, --suite or --only");
+        return ComingJob{
+            parse_job_duration(job_duration),
+            job_nodes.empty() ? 1 : static_cast<std::size_t>(parse_positive(job_nodes, "--job-nodes"))};
+    }
+
+    [[nodiscard]] JobAdmission measure(const Session& session, const std::optional<ComingJob>& job) const {
         Policy rules = policy(session);
         rules.settings.strict = rules.settings.strict || strict || session.config().judgement.strict;
         std::optional<Suite> suite;
@@ -61,22 +78,26 @@ struct Check {
                                                         : load_suite(agent.suite);
         std::optional<ReplacingFile> records;
         if (!out.empty()) records.emplace(out);
-        Admission admission =
-            check_node(rules, suite, agent.settings(session.config()), session.config().admission);
-        if (!records) return admission;
-        for (const Record& record : admission.records) records->write(to_json_line(record) + '\n');
+        const AgentSettings settings = agent.settings(session.config());
+        JobAdmission result =
+            job ? check_for_job(rules, *job, settings, session.config().admission)
+                : JobAdmission{check_node(rules, suite, settings, session.config().admission)};
+        if (!records) return result;
+        for (const Record& record : result.admission.records) records->write(to_json_line(record) + '\n');
         records->commit();
-        return admission;
+        return result;
     }
 
     ExitStatus run(Session& session) const {
         const Config& config = session.config();
         const bool admits =
             inconclusive.empty() ? config.admit_inconclusive : admits_inconclusive(inconclusive);
-        const Admission admission =
-            cached
-                ? cached_admission({.node = agent.node.empty() ? config.node : agent.node}, config.admission)
-                : measure(session);
+        const std::optional<ComingJob> job = coming_job();
+        const JobAdmission result =
+            cached ? JobAdmission{cached_admission({.node = agent.node.empty() ? config.node : agent.node},
+                                                   config.admission)}
+                   : measure(session, job);
+        const Admission& admission = result.admission;
         for (const std::string& warning : admission.warnings) print_warning(warning);
         // A suspect stays in service, but not if some of it went unmeasured.
         const auto& findings = admission.judgement.nodes[0].findings;
@@ -88,11 +109,13 @@ struct Check {
             JsonText json = to_json(admission.judgement);
             json.add("admitted", status == ExitStatus::success)
                 .add("reason", admission.reason)
-                .add("cached", cached);
+                .add("cached", cached)
+                .add("skipped", result.skipped);
+            if (job) json.add("probability", result.probability).add("chosen", result.chosen);
             print_result(json.add("suite", admission.suite).line());
         } else {
-            print_result(
-                fmt::format("{}: {}\n", to_string(admission.verdict()), printable(admission.reason)));
+            print_result(fmt::format("{}: {}\n", result.skipped ? "skipped" : to_string(admission.verdict()),
+                                     printable(admission.reason)));
         }
         return status;
     }

@@ -10,6 +10,8 @@ namespace fleetvet {
 
 Command nightly_command();
 Command check_command();
+Command plan_command();
+Command simulate_command();
 Command status_command();
 Command release_command();
 Command run_command();
@@ -38,6 +40,8 @@ inline std::vector<Command> all_commands() {
     return {
         nightly_command(),
         check_command(),
+        plan_command(),
+        simulate_command(),
         status_command(),
         release_command(),
         run_command(),

@@ -119,6 +119,17 @@ void read_fleet_keys(Section& root, Config& config) {
         section.read("expires", config.admission.expires);
         section.read("policy_expires", config.admission.policy_expires);
     });
+    root.within("plan", [&](Section& section) {
+        section.read("budget", config.plan.budget,
+                     [](const YamlValue& value) { return value.parsed(parse_budget); });
+        section.read("threshold", config.plan.threshold, share);
+        section.read("max_age", config.plan.max_age);
+        section.read("random_share", config.plan.random_share,
+                     [](const YamlValue& value) { return value.number() == 0 ? 0 : share_up_to_all(value); });
+        section.read("lead", config.plan.lead);
+        section.read("overhead", config.plan.overhead, &YamlValue::duration);
+        section.read("prior", config.coverage_prior);
+    });
     root.within("quarantine", [&](Section& section) {
         section.read("act", config.quarantine.act);
         section.read("via", config.quarantine.engine);
@@ -155,6 +166,16 @@ bool admits_inconclusive(const std::string& word) {
     if (word != "admit" && word != "refuse")
         throw Error("an inconclusive answer can `admit` or `refuse`, not {}", quoted(word));
     return word == "admit";
+}
+
+std::optional<Duration> parse_budget(const std::string& text) {
+    if (to_lower(trim(text)) == "none") return std::nullopt;
+    try {
+        return parse_duration(parse_number(trim(text)) ? text + 'h' : text);
+    } catch (const Error&) {
+        throw Error("a budget is node-hours such as 40, node time such as 90m, or none; not {}",
+                    quoted(text));
+    }
 }
 
 Config load_config(const fs::path& file) {

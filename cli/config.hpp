@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/judgement_settings.hpp"
+#include "core/plan.hpp"
 #include "fleet/engines/settings.hpp"
 #include "fleet/settings.hpp"
 
@@ -36,6 +37,8 @@ struct Config {
     std::string routine_suite;
     bool admit_inconclusive = false;
     AdmissionSettings admission;
+    PlanSettings plan;
+    std::filesystem::path coverage_prior;
     QuarantineSettings quarantine;
     ScanSettings scan;
     EngineSettings engines;
@@ -43,6 +46,9 @@ struct Config {
 
 /// Reads "admit" or "refuse". Throws `Error` for any other word.
 [[nodiscard]] bool admits_inconclusive(const std::string& word);
+
+/// Reads node-hours such as "40", a duration such as "90m", or "none". Throws `Error` for anything else.
+[[nodiscard]] std::optional<Duration> parse_budget(const std::string& text);
 
 /// Reads `file`. If that is empty, reads the first that exists of fleetvet/config.yaml under the
 /// user's XDG config folder and under /etc. Paths in a file are relative to its folder.

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/filters.hpp"
 #include "cli/judging.hpp"
+#include "cli/planning.hpp"
 #include "core/error.hpp"
 #include "core/record_json.hpp"
 #include "core/text.hpp"
@@ -50,10 +51,16 @@ void write_policy(Session& session, const ResultFilter& filter, const Write& wri
     if (filter != ResultFilter{})
         throw Error("a policy is the whole fleet's as it is now, so --format policy takes no filters");
     const Config& config = session.config();
-    write(policy_to_json(
-        make_policy(session.store(Store::IfMissing::refuse), VerdictOptions().assessment(session),
-                    load_suite(config.suite.empty() ? "full" : config.suite),
-                    load_suite(config.routine_suite.empty() ? "quick" : config.routine_suite))));
+    Store& store = session.store(Store::IfMissing::refuse);
+    const PlanRequest request = plan_request(session);
+    Policy policy = make_policy(store, request.assessment, request.suite,
+                                load_suite(config.routine_suite.empty() ? "quick" : config.routine_suite));
+    try {
+        policy.jobs = make_job_policy(store, request, policy.created);
+    } catch (const Error& error) {
+        print_warning(fmt::format("with this policy `check --for` will never skip: {}", error.what()));
+    }
+    write(policy_to_json(policy));
 }
 
 void write_prometheus(Session& session, const ResultFilter& filter, const Write& write) {

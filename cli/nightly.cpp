@@ -12,11 +12,13 @@
 #include "cli/commands.hpp"
 #include "cli/judging.hpp"
 #include "cli/node_sets.hpp"
+#include "cli/planning.hpp"
 #include "cli/reporting.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "history/nights.hpp"
 #include "platform/host.hpp"
+#include "report/plan_text.hpp"
 #include "report/quarantine_text.hpp"
 #include "report/verdict_text.hpp"
 
@@ -79,10 +81,12 @@ void print_report(const NightReport& report, const std::optional<std::string>& p
         JsonText json = to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
         json.add("report", page);
+        if (report.plan) json.add("plan", to_json(*report.plan));
         return print_result(
             json.add("warnings", report.warnings).add("actions", actions_json(report.actions)).line());
     }
-    std::string text = format_judgement(report.judgement, style);
+    std::string text = report.judgement.nodes.empty() ? "" : format_judgement(report.judgement, style);
+    if (report.plan) text += format_skipped(*report.plan);
     for (const std::string& warning : report.warnings) text += paragraph("warning: " + warning, 0);
     text += format_actions(report.actions);
     const auto any = [&](auto predicate) { return std::ranges::any_of(report.actions, predicate); };
@@ -104,6 +108,7 @@ struct Nightly {
     std::string via;
     NodeOptions nodes;
     AgentOptions agent;
+    BudgetOptions budget;
     VerdictOptions verdicts;
     std::string max_age;
     std::string fan_out;
@@ -121,6 +126,7 @@ struct Nightly {
                      "One of " + join(launcher_names(), ", ") + " (default: this machine alone)");
         nodes.declare(options);
         agent.declare(options);
+        budget.declare(options);
         options.text("--fan-out", "N", fan_out, "How many nodes to measure at once");
         options.text("--window", "DURATION", window, "Start no node later than this (default: 6h)");
         options.text("--agent", "PATH", program,
@@ -180,6 +186,20 @@ struct Nightly {
         return settings;
     }
 
+    [[nodiscard]] std::optional<PlanRequest> planning(const Session& session, const NightlyJob& job) const {
+        if (!(budget.budget.empty() ? session.config().plan.budget : parse_budget(budget.budget)))
+            return std::nullopt;
+        PlanRequest request = plan_request(session, job.campaign.suite);
+        budget.apply(request);
+        request.assessment = job.assessment;
+        request.only = job.campaign.only;
+        request.nodes = job.campaign.nodes;
+        // A result that is left out for its age would make a skipped node inconclusive.
+        if (!max_age.empty())
+            request.settings.max_age = std::min(request.settings.max_age, parse_duration(max_age));
+        return request;
+    }
+
     void take_defaults(const Config& config) {
         if (via.empty()) via = config.nightly.via;
         if (via.empty() && !nodes.is_empty())
@@ -223,6 +243,10 @@ struct Nightly {
         job.signature = join({via, nodes.signature(), suite_to_json(work.suite), join(work.only, ","),
                               work.cohort, work.profile, work.dir},
                              "\n");
+        job.planning = planning(session, job);
+        if (job.planning)
+            job.signature +=
+                fmt::format("\n{}\n{}", job.planning->settings.budget->count(), join(budget.due, " "));
         if (via == "local" && !nodes.is_empty())
             print_warning("with --via local, every one of the nodes is this machine");
 

@@ -6,10 +6,13 @@ fleetvet_library(fleet
     assessment.cpp
     dispatcher.cpp
     history.cpp
+    job_admission.cpp
+    job_policy.cpp
     measuring.cpp
     narrowing.cpp
     next_task.cpp
     nightly.cpp
+    planning.cpp
     policy.cpp
     quarantine.cpp
     quarantine_plan.cpp

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "agent/last_check.hpp"
 #include "agent/private_file.hpp"
 #include "agent/storage_targets.hpp"
 #include "core/error.hpp"
@@ -89,15 +88,6 @@ void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionS
     reconsider(node);
 }
 
-std::string fingerprint(const Inventory& inventory) {
-    std::string text = fmt::format("{}|{}|{} cores|{} GiB", inventory.machine, inventory.cpu_model,
-                                   inventory.cores, (inventory.memory_bytes + (1U << 29)) >> 30);
-    for (const PciGpu& gpu : inventory.gpus) text += '|' + gpu.address + '=' + gpu.part;
-    for (const std::string& device : inventory.rdma_devices) text += '|' + device;
-    for (const auto& [software, version] : inventory.versions) text += '|' + software + '=' + version;
-    return text;
-}
-
 Parts parts_in(const std::vector<Record>& records) {
     Parts parts;
     for (const Record& record : records) {
@@ -126,11 +116,21 @@ std::optional<Judgement> examine(const Policy& policy, const Suite& suite, Agent
     return judgement;
 }
 
+}  // namespace
+
+std::string fingerprint(const Inventory& inventory) {
+    std::string text = fmt::format("{}|{}|{} cores|{} GiB", inventory.machine, inventory.cpu_model,
+                                   inventory.cores, (inventory.memory_bytes + (1U << 29)) >> 30);
+    for (const PciGpu& gpu : inventory.gpus) text += '|' + gpu.address + '=' + gpu.part;
+    for (const std::string& device : inventory.rdma_devices) text += '|' + device;
+    for (const auto& [software, version] : inventory.versions) text += '|' + software + '=' + version;
+    return text;
+}
+
 std::filesystem::path folder_of(const AgentSettings& agent) {
     return node_folder(agent.state_folder.empty() ? state_folder() : agent.state_folder, agent.node);
 }
 
-/// A planted file must not stop the check. Keeping the new verdict fails for the same cause, and warns.
 std::optional<LastCheck> trusted_last_check(const AgentSettings& agent) {
     try {
         return read_last_check(folder_of(agent));
@@ -139,7 +139,13 @@ std::optional<LastCheck> trusted_last_check(const AgentSettings& agent) {
     }
 }
 
-}  // namespace
+void keep_verdict(const AgentSettings& agent, const LastCheck& check, Admission& admission) {
+    try {
+        write_last_check(folder_of(agent), check);
+    } catch (const std::exception& error) {
+        admission.warnings.push_back(fmt::format("the verdict is not kept for --cached: {}", error.what()));
+    }
+}
 
 Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& records) {
     std::set<std::string> attempted;
@@ -199,17 +205,15 @@ Admission check_node(const Policy& policy, const std::optional<Suite>& suite, Ag
     if (unchanged) now.parts.insert(last->parts.begin(), last->parts.end());
     if (node.verdict == Verdict::defective || (node.verdict == Verdict::inconclusive && !unchanged))
         now.passed_as.clear();
+    if (unchanged && !now.passed_as.empty()) now.passed_full = last->passed_full;
+    if (chosen->name == policy.full.name && node.verdict == Verdict::healthy) now.passed_full = now.time;
 
     Admission admission{std::move(*judgement), now.reason, chosen->name, std::move(records)};
     // A part of a suite does not vouch for the node, and a check that could not tell clears no defect.
     const bool clears_blindly =
         last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
     if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) return admission;
-    try {
-        write_last_check(folder_of(agent), now);
-    } catch (const std::exception& error) {
-        admission.warnings.push_back(fmt::format("the verdict is not kept for --cached: {}", error.what()));
-    }
+    keep_verdict(agent, now, admission);
     return admission;
 }
 

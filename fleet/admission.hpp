@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/agent.hpp"
+#include "agent/last_check.hpp"
 #include "fleet/policy.hpp"
 #include "fleet/settings.hpp"
 
@@ -22,6 +23,16 @@ struct Admission {
 
     [[nodiscard]] Verdict verdict() const { return judgement.nodes.at(0).verdict; }
 };
+
+/// Changes with the node's hardware and software.
+[[nodiscard]] std::string fingerprint(const Inventory& inventory);
+
+/// Where the verdict of the agent's node is kept. A failure to keep it becomes a warning of `admission`.
+[[nodiscard]] std::filesystem::path folder_of(const AgentSettings& agent);
+void keep_verdict(const AgentSettings& agent, const LastCheck& check, Admission& admission);
+
+/// A planted file must not stop the check. Keeping the new verdict fails for the same cause, and warns.
+[[nodiscard]] std::optional<LastCheck> trusted_last_check(const AgentSettings& agent);
 
 /// Judges `records`, which are of one node, as `judge` would have with the store that the policy came from.
 [[nodiscard]] Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& records);

@@ -12,6 +12,7 @@
 #include "history/criteria_versions.hpp"
 #include "history/nights.hpp"
 #include "history/results.hpp"
+#include "history/yields.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 
@@ -70,6 +71,11 @@ public:
     }
 
 private:
+    [[nodiscard]] Phases phases_on(const std::string& node) const {
+        const auto part = campaign_.parts.find(node);
+        return part == campaign_.parts.end() ? phases_ : part_of(phases_, part->second);
+    }
+
     void begin() {
         Transaction transaction(store_, Transaction::Mode::write);
         for (Task& task : tasks_of_night(store_, night_.id)) {
@@ -78,7 +84,7 @@ private:
         for (const std::string& node : campaign_.nodes) {
             const std::vector<Task>& tasks = measured_.tasks[node];
             if (tasks.empty()) {
-                open({.node = node, .benchmarks = phases_[0]});
+                open({.node = node, .benchmarks = phases_on(node)[0]});
             } else if (tasks.back().state == Task::State::open) {
                 dispatch(tasks);
             } else {
@@ -155,6 +161,7 @@ private:
                 std::ranges::count(task.measured, arrival.records[0].benchmark) == 0) {
                 task.measured.push_back(arrival.records[0].benchmark);
                 save_task(store_, night_.id, task);
+                note_duration(arrival);
             }
             for (Record& record : arrival.records) results.add(std::move(record));
         }
@@ -174,6 +181,19 @@ private:
         add_snapshots(store_, results.finish());
         transaction.commit();
         let_go(lost);
+    }
+
+    /// A benchmark that found nothing to measure, or hung, says nothing of how long it takes.
+    void note_duration(const Arrival& arrival) {
+        const auto entry = std::ranges::find(entries_, arrival.records[0].benchmark, &SuiteEntry::name);
+        const auto has = [&](Outcome outcome) {
+            return std::ranges::count(arrival.records, outcome, &Record::outcome) > 0;
+        };
+        if (entry == entries_.end() || arrival.took <= Duration::zero() || has(Outcome::timeout) ||
+            !(has(Outcome::ok) || has(Outcome::failed)))
+            return;
+        add_benchmark_run(store_, night_.id, campaign_.suite.name, entry->name,
+                          std::min(arrival.took, entry->timeout));
     }
 
     /// So that no later `judge` takes older results for tonight's. It is never a `timeout`, which could
@@ -228,8 +248,8 @@ private:
         for (const auto& [node, tasks] : measured_.tasks) {
             if (tasks.back().state != Task::State::done) continue;
             const NodeVerdict unseen{node};
-            if (auto task = next_task(phases_, tasks, verdicts.contains(node) ? *verdicts[node] : unseen,
-                                      others_pending)) {
+            if (auto task = next_task(phases_on(node), tasks,
+                                      verdicts.contains(node) ? *verdicts[node] : unseen, others_pending)) {
                 open(std::move(*task));
             } else if (undecided_.contains(node)) {
                 finished.push_back(node);

@@ -28,6 +28,7 @@ struct Campaign {
     bool nodes_are_hosts = true;  ///< False where they all stand for this machine.
     Suite suite;
     std::vector<std::string> only;
+    std::map<std::string, std::vector<std::string>> parts;  ///< Nodes that have an `only` of their own.
     std::string cohort;
     std::string profile;
     std::string dir;

@@ -56,6 +56,15 @@ Phases phases_of(const Suite& suite, const Names& only) {
     return phases;
 }
 
+Phases part_of(Phases phases, const Names& benchmarks) {
+    const auto is_watch = [](const std::string& name) { return find_watch(name) != nullptr; };
+    for (Names& names : phases)
+        std::erase_if(names,
+                      [&](const std::string& name) { return !has(benchmarks, name) && !is_watch(name); });
+    std::erase_if(phases, [&](const Names& names) { return std::ranges::all_of(names, is_watch); });
+    return phases;
+}
+
 bool is_certain_defect(const Finding& finding) {
     return finding.severity == Verdict::defective &&
            (finding.confirmed || finding.outcome == Outcome::failed);

@@ -20,6 +20,9 @@ using Phases = std::vector<std::vector<std::string>>;
 /// What loads a shared storage target follows the rest of its phase in one of its own, as nodes take turns.
 [[nodiscard]] Phases phases_of(const Suite& suite, const std::vector<std::string>& only);
 
+/// The phases with only `benchmarks`, of which there is at least one, and the health watches.
+[[nodiscard]] Phases part_of(Phases phases, const std::vector<std::string>& benchmarks);
+
 /// A hard failure, or a defect that has repeated: all that may hold a node.
 [[nodiscard]] bool is_certain_defect(const Finding& finding);
 

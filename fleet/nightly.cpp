@@ -9,6 +9,8 @@
 #include "fleet/risk.hpp"
 #include "history/criteria_versions.hpp"
 #include "history/nights.hpp"
+#include "history/plans.hpp"
+#include "history/yields.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 
@@ -62,9 +64,33 @@ Tonight evidence_of(const Night& night, const Campaign& campaign, const Measured
     Tonight tonight{night.started};
     for (const auto& [node, tasks] : measured.tasks) {
         tonight.measured[node] = measured_in(tasks);
-        if (tasks.back().state == Task::State::done && campaign.only.empty()) tonight.completed.insert(node);
+        if (tasks.back().state == Task::State::done && campaign.only.empty() &&
+            !campaign.parts.contains(node))
+            tonight.completed.insert(node);
     }
     return tonight;
+}
+
+Campaign narrowed(Campaign campaign, const NightPlan& plan) {
+    const std::vector<std::string> asked = std::exchange(campaign.nodes, {});
+    std::map<std::string_view, const NodePlan*> planned;
+    for (const NodePlan& node : plan.nodes) planned[node.node] = &node;
+    for (const std::string& node : asked) {
+        const auto own = planned.find(node);  // one that has joined since the plan runs everything
+        if (own != planned.end() && own->second->benchmarks.empty()) continue;
+        if (own != planned.end() && !own->second->whole) campaign.parts[node] = own->second->benchmarks;
+        campaign.nodes.push_back(node);
+    }
+    return campaign;
+}
+
+void record_finds(Store& store, const Night& night, const Judgement& judgement, const Measured& measured) {
+    for (const NodeVerdict& node : judgement.nodes) {
+        const auto tasks = measured.tasks.find(node.node);
+        if (tasks == measured.tasks.end()) continue;
+        if (const auto defect = defect_in(node, measured_in(tasks->second), night.started - most_clock_skew))
+            add_found_defect(store, night.id, *defect);
+    }
 }
 
 /// The night's results are worth more than a clean-up or a look at the engine that fails.
@@ -89,15 +115,23 @@ NightReport run_night(Store& store, Launcher& launcher, const NightlyJob& job) {
     report.resumed = !job.fresh && last && last->finished == unknown_time &&
                      last->signature == job.signature && start - last->started < resumable_for;
     report.actions = quarantine.reconcile(start);
+    // A resumed night keeps its plan: a new one would spend the budget twice.
+    if (job.planning && report.resumed) report.plan = saved_night_plan(store, last->id);
+    if (job.planning && !report.plan) report.plan = plan_night(store, *job.planning, start);
     const Night night = report.resumed ? *last : begin_night(store, job.signature, start);
     report.night = night.id;
+    if (report.plan) {
+        save_night_plan(store, night.id, *report.plan);
+        report.warnings = report.plan->warnings;
+    }
+    const Campaign campaign = report.plan ? narrowed(job.campaign, *report.plan) : job.campaign;
 
     Measured measured;
     const auto clean_up = [&] {
         attempt(report, "jobs may be left; end them with --clean-up", [&] { launcher.clean_up(); });
     };
     try {
-        measured = measure_fleet(store, launcher, night, job.campaign, job.assessment);
+        measured = measure_fleet(store, launcher, night, campaign, job.assessment);
     } catch (...) {
         clean_up();
         throw;
@@ -112,10 +146,11 @@ NightReport run_night(Store& store, Launcher& launcher, const NightlyJob& job) {
     if (!report.interrupted) {
         attempt(report, "no node was held or released", [&] {
             std::ranges::move(quarantine.reconcile(current_time()), std::back_inserter(report.actions));
-            std::ranges::move(quarantine.apply(report.judgement, evidence_of(night, job.campaign, measured)),
+            std::ranges::move(quarantine.apply(report.judgement, evidence_of(night, campaign, measured)),
                               std::back_inserter(report.actions));
         });
         record_defects(store, report.judgement, current_time());
+        record_finds(store, night, report.judgement, measured);
         finish_night(store, night.id, report.judgement, current_time());
         attempt(report, "the risk model was not refitted", [&] { refresh_risk_fit(store, current_time()); });
     }

@@ -3,10 +3,12 @@
 // The fleet job: measure, store, learn, judge, quarantine.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "fleet/measuring.hpp"
+#include "fleet/planning.hpp"
 #include "fleet/quarantine.hpp"
 
 namespace fleetvet {
@@ -18,6 +20,9 @@ struct NightlyJob {
     EngineSettings engines;
     std::string signature;  ///< An unfinished night of the last 20 hours that has the same is resumed.
     bool fresh = false;     ///< Never resume.
+
+    /// With one, the nodes run only what its budget allows.
+    std::optional<PlanRequest> planning;
 };
 
 struct NightReport {
@@ -28,6 +33,7 @@ struct NightReport {
     Judgement judgement;  ///< Of tonight's nodes only. One that did not finish is never healthy.
     std::vector<QuarantineAction> actions;
     std::vector<std::string> warnings;
+    std::optional<NightPlan> plan;  ///< The nodes that it skipped are not in the judgement.
 };
 
 /// The caller holds the store's controller lock.

@@ -55,6 +55,7 @@ Policy read_policy(const Json& json) {
     for (const auto& node : json.at("nodes").items())
         policy.nodes[node.key()] = {node.value().at("cohort"), node.value().at("held")};
     for (const Json& record : json.at("past")) policy.past.push_back(parse_record(record.dump()));
+    if (json.contains("jobs")) policy.jobs = parse_job_policy(json["jobs"].dump());
     return policy;
 }
 
@@ -112,6 +113,7 @@ std::string policy_to_json(const Policy& policy) {
     for (const auto& [name, node] : policy.nodes)
         json["nodes"][name] = {{"cohort", node.cohort}, {"held", node.held}};
     for (const Record& record : policy.past) json["past"].push_back(Json::parse(to_json_line(record)));
+    if (policy.jobs) json["jobs"] = Json::parse(job_policy_to_json(*policy.jobs));
     return dump_json(json) + '\n';
 }
 

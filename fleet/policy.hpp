@@ -3,6 +3,7 @@
 // The policy file: all that a node needs to judge itself with no access to the fleet's store.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "agent/suite.hpp"
 #include "core/criteria.hpp"
 #include "fleet/assessment.hpp"
+#include "fleet/job_policy.hpp"
 
 namespace fleetvet {
 
@@ -29,6 +31,8 @@ struct Policy {
 
     /// The earlier results of nodes whose cohort is too small for criteria, as medians.
     std::vector<Record> past;
+
+    std::optional<JobPolicy> jobs;  ///< Without it, `check --for` never skips.
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.

@@ -34,7 +34,7 @@ void Receiver::take_line(std::string_view line) {
         return;
     }
     switch (message->kind) {
-        case Message::Kind::batch: end_batch(message->task == task_); break;
+        case Message::Kind::batch: end_batch(message->task == task_, message->took); break;
         case Message::Kind::done: done_ = message->task == task_; break;
         case Message::Kind::warning: deliver_({.node = node_, .warning = message->text}); break;
         case Message::Kind::refusal: problem_ = "its agent gave up: " + message->text; break;
@@ -67,14 +67,14 @@ std::string Receiver::fault_in(const Record& record, bool of_this_task) const {
                        behind ? "behind" : "ahead of", format_time(record.time));
 }
 
-void Receiver::end_batch(bool of_this_task) {
+void Receiver::end_batch(bool of_this_task, Duration took) {
     std::vector<Record> records = std::exchange(pending_, {});
     std::string fault = std::exchange(unreadable_, {});
     for (const Record& record : records) {
         if (fault.empty()) fault = fault_in(record, of_this_task);
     }
     if (fault.empty()) {
-        if (!records.empty()) deliver_({node_, std::move(records), of_this_task});
+        if (!records.empty()) deliver_({node_, std::move(records), of_this_task, "", took});
     } else if (of_this_task) {
         problem_ = fault;
     } else {

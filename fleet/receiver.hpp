@@ -20,6 +20,7 @@ struct Arrival {
     std::vector<Record> records;  ///< Of one benchmark, whole.
     bool of_this_task = false;    ///< Or else left in the node's spool by an earlier one.
     std::string warning;
+    Duration took{};  ///< How long the benchmark ran; 0 if that is not known.
 };
 
 /// What the controller knows, by which it checks what an agent says.
@@ -44,7 +45,7 @@ public:
 
 private:
     void greet(const std::string& host, const std::string& version, int protocol);
-    void end_batch(bool of_this_task);
+    void end_batch(bool of_this_task, Duration took);
     [[nodiscard]] std::string fault_in(const Record& record, bool of_this_task) const;
 
     std::string node_;

@@ -10,6 +10,7 @@ fleetvet_library(history
     holds.cpp
     incidents.cpp
     integrity.cpp
+    latest_runs.cpp
     nights.cpp
     plans.cpp
     pruning.cpp

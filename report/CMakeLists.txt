@@ -15,6 +15,11 @@ fleetvet_library(report
     risk_text.cpp
     standings.cpp
     statistics_text.cpp
+    plan_text.cpp
+    prometheus.cpp
+    quarantine_text.cpp
+    risk_text.cpp
+    simulation_text.cpp
     terminal.cpp
     verdict_text.cpp
   PUBLIC fleetvet_selector fleetvet_validator

@@ -3,19 +3,31 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 fleetvet_library(selector
   SOURCES
     backtest.cpp
+    chooser.cpp
+    compare_policies.cpp
     covariates.cpp
+    coverage.cpp
     cox.cpp
     cox_time.cpp
+    estimate.cpp
+    fault_source.cpp
     fleet_past.cpp
     forecasts.cpp
+    job_plan.cpp
+    job_queue.cpp
     model_choice.cpp
     newton.cpp
+    night_plan.cpp
+    night_replay.cpp
     node_past.cpp
+    node_state.cpp
     risk_model.cpp
     risk_reasons.cpp
     signs.cpp
+    simulator.cpp
     smooth_hazard.cpp
     survival.cpp
+    validation_policy.cpp
   PUBLIC fleetvet_core
   PRIVATE Eigen3::Eigen)
 # Without inlining Eigen is a hundred times slower, which no test could wait for.

@@ -19,3 +19,6 @@ add_dependencies(controller_scale fleetvet)
 
 add_executable(risk_models risk_models.cpp)
 target_link_libraries(risk_models PRIVATE fleetvet_selector fleetvet_synthetic_incidents)
+
+add_executable(selector_speed selector_speed.cpp)
+target_link_libraries(selector_speed PRIVATE fleetvet_fleet fleetvet_formats fleetvet_test_support)
