@@ -28,4 +28,4 @@ fleetvet_library(agent
     watch.cpp
     xid.cpp
   PUBLIC fleetvet_core fleetvet_platform
-  PRIVATE PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE fleetvet_formats PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)

@@ -180,11 +180,11 @@ private:
 
     std::vector<Record> run_command(const SuiteEntry& entry, std::vector<std::string> arguments) {
         for (const auto& [name, value] : entry.parameters) arguments.push_back(name + '=' + value);
-        return collect_records(entry.name,
-                               {.arguments = std::move(arguments),
-                                .environment = context_.environment,
-                                .timeout = entry.timeout},
-                               [&](Duration elapsed) { progress_.tick(elapsed); });
+        const Process process{
+            .arguments = std::move(arguments), .environment = context_.environment, .timeout = entry.timeout};
+        const auto tick = [&](Duration elapsed) { progress_.tick(elapsed); };
+        return entry.format.empty() ? collect_records(entry.name, process, tick)
+                                    : collect_tool_output(entry.name, entry.format, process, tick);
     }
 
     void finish(std::string_view benchmark, Time start, std::vector<Record> records) {

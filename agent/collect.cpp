@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/record_json.hpp"
 #include "core/text.hpp"
+#include "formats/tools/tools.hpp"
 
 namespace fleetvet {
 namespace {
@@ -58,6 +59,14 @@ bool exit_is_explained(const ProcessResult& result, const std::vector<Record>& r
            });
 }
 
+Record fault_record(const std::string& benchmark, const Process& process, const ProcessResult& result,
+                    const std::string& fault) {
+    const std::string program = std::filesystem::path(process.arguments[0]).filename();
+    return {.benchmark = benchmark,
+            .outcome = result.ending == Ending::timed_out ? Outcome::timeout : Outcome::error,
+            .detail = fmt::format("{} {}", printable(program), fault)};
+}
+
 }  // namespace
 
 std::vector<Record> collect_records(const std::string& benchmark, const Process& process,
@@ -74,12 +83,35 @@ std::vector<Record> collect_records(const std::string& benchmark, const Process&
     } else if (!fault && records.empty()) {
         fault = "printed no record, and " + describe(result);
     }
-    if (fault) {
-        const std::string program = std::filesystem::path(process.arguments[0]).filename();
-        records.push_back({.benchmark = benchmark,
-                           .outcome = result.ending == Ending::timed_out ? Outcome::timeout : Outcome::error,
-                           .detail = fmt::format("{} {}", printable(program), *fault)});
+    if (fault) records.push_back(fault_record(benchmark, process, result, *fault));
+    return records;
+}
+
+std::vector<Record> collect_tool_output(const std::string& benchmark, const std::string& format,
+                                        const Process& process,
+                                        const std::function<void(Duration)>& on_tick) {
+    const Tool* tool = find_tool(format);
+    if (tool == nullptr) {
+        return {{.benchmark = benchmark,
+                 .outcome = Outcome::error,
+                 .detail = fmt::format("this node's fleetvet has no format {}; upgrade it", quoted(format))}};
     }
+    // Kept apart, so that a warning cannot land in the middle of a table or of JSON.
+    std::string output;
+    std::string complaints;
+    const ProcessResult result = run_process(
+        process, {.on_line = [&](std::string_view line) { output.append(line) += '\n'; },
+                  .on_error_line = [&](std::string_view line) { complaints.append(line) += '\n'; },
+                  .on_tick = on_tick});
+    if (result.ending == Ending::interrupted) return {};
+    std::vector<Record> records = read_tool_output(*tool, output + complaints);
+    for (Record& record : records) record.benchmark = benchmark;
+    if (result.ending != Ending::exited) {
+        // How it ended says more than that its output is cut off.
+        std::erase_if(records, [](const Record& record) { return record.outcome == Outcome::error; });
+    }
+    if (!result.succeeded() && !exit_is_explained(result, records))
+        records.push_back(fault_record(benchmark, process, result, describe(result)));
     return records;
 }
 

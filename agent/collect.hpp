@@ -17,4 +17,10 @@ namespace fleetvet {
 [[nodiscard]] std::vector<Record> collect_records(const std::string& benchmark, const Process& process,
                                                   const std::function<void(Duration elapsed)>& on_tick = {});
 
+/// Likewise for a program that prints what the tool named `format` does, on either stream. The result is
+/// empty only if the run was interrupted.
+[[nodiscard]] std::vector<Record> collect_tool_output(
+    const std::string& benchmark, const std::string& format, const Process& process,
+    const std::function<void(Duration elapsed)>& on_tick = {});
+
 }  // namespace fleetvet

@@ -51,6 +51,7 @@ Json write_suite(const Suite& suite) {
                            {"timeout_us", entry.timeout.count()},
                            {"required", entry.required},
                            {"phase", entry.phase}});
+        if (!entry.format.empty()) entries.back()["format"] = entry.format;
     }
     return {{"name", suite.name}, {"settle_us", suite.settle.count()}, {"benchmarks", entries}};
 }
@@ -58,9 +59,10 @@ Json write_suite(const Suite& suite) {
 Suite read_suite(const Json& json) {
     Suite suite{.name = json.at("name"), .settle = Duration{json.at("settle_us").get<std::int64_t>()}};
     for (const Json& item : json.at("benchmarks")) {
-        const SuiteEntry& entry = suite.entries.emplace_back(SuiteEntry{
-            item.at("name"), item.at("command"), item.at("params"),
-            Duration{item.at("timeout_us").get<std::int64_t>()}, item.at("required"), item.at("phase")});
+        const SuiteEntry& entry = suite.entries.emplace_back(
+            SuiteEntry{item.at("name"), item.at("command"), item.at("params"),
+                       Duration{item.at("timeout_us").get<std::int64_t>()}, item.at("required"),
+                       item.at("phase"), item.value("format", "")});
         if (entry.command.empty() && find_benchmark(entry.name) == nullptr) {
             throw Error("fleetvet {} has no benchmark {}; upgrade it on this node", program_version(),
                         quoted(entry.name));

@@ -8,6 +8,7 @@
 #include "agent/watch.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "formats/tools/tools.hpp"
 #include "platform/yaml.hpp"
 
 namespace fleetvet {
@@ -122,11 +123,18 @@ SuiteEntry external_entry(const YamlValue& name, const YamlValue& command, const
 
 SuiteEntry read_entry(const YamlValue& item, const fs::path& folder) {
     if (!item.is_map()) return catalogue_entry(item, nullptr);
-    item.allow_only({"name", "command", "params", "timeout", "required", "phase"});
+    item.allow_only({"name", "command", "format", "params", "timeout", "required", "phase"});
     const YamlValue* command = item.find("command");
     SuiteEntry entry = command != nullptr
                            ? external_entry(item.at("name"), *command, item.find("params"), folder)
                            : catalogue_entry(item.at("name"), item.find("params"));
+    if (const YamlValue* format = item.find("format")) {
+        entry.format = format->text();
+        if (command == nullptr) format->fail("it tells what a 'command' prints, and there is none");
+        if (find_tool(entry.format) == nullptr)
+            format->fail(fmt::format("{} is not known; {}", quoted(entry.format),
+                                     suggest(entry.format, tool_names())));
+    }
     if (const YamlValue* timeout = item.find("timeout")) entry.timeout = positive_duration(*timeout);
     if (const YamlValue* required = item.find("required")) entry.required = required->boolean();
     if (const YamlValue* phase = item.find("phase")) {

@@ -16,6 +16,7 @@ struct SuiteEntry {
     Duration timeout{};
     bool required = false;  ///< Being `unsupported` makes the node inconclusive.
     int phase = 1;  ///< `nightly` and `check` go on to a later one only with a node that is not defective.
+    std::string format;  ///< The tool whose output the command prints. Empty if it prints records.
 };
 
 /// docs/suites.md gives the file's format.

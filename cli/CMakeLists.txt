@@ -11,6 +11,7 @@ add_executable(fleetvet
   demo.cpp
   doctor.cpp
   export.cpp
+  export_superbench.cpp
   filters.cpp
   history.cpp
   import.cpp
@@ -31,6 +32,7 @@ add_executable(fleetvet
   risk.cpp
   report.cpp
   reporting.cpp
+  rule_options.cpp
   run.cpp
   session.cpp
   stats.cpp

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/export_superbench.hpp"
 #include "cli/filters.hpp"
 #include "cli/judging.hpp"
 #include "cli/planning.hpp"
@@ -90,10 +91,12 @@ struct Format {
     void (*write)(Session&, const ResultFilter&, const Write&);
 };
 
-constexpr std::array<Format, 4> formats{{{"records", write_records},
+constexpr std::array<Format, 6> formats{{{"records", write_records},
                                          {"csv", write_csv},
                                          {"policy", write_policy},
-                                         {"prometheus", write_prometheus}}};
+                                         {"prometheus", write_prometheus},
+                                         {"superbench", write_superbench_summary},
+                                         {"superbench-baseline", write_superbench_baseline}}};
 
 std::vector<std::string> export_names() {
     std::vector<std::string> names;
@@ -115,8 +118,10 @@ struct Export {
 
     void declare(Options& options) {
         options.text("--format", "NAME", format, "One of " + join(export_names(), ", "));
-        options.text("--out", "FILE", out,
-                     "Replace this file, whole or not at all (default: standard output)");
+        options.text(
+            "--out", "FILE", out,
+            "Replace this file, whole or not at all (default: standard output). For superbench, a folder "
+            "gets both the summary and the baseline");
         filters.declare(options);
     }
 
@@ -134,6 +139,11 @@ struct Export {
         }
         if (std::error_code ignored; std::filesystem::equivalent(out, store.path(), ignored))
             throw Error("--out {} is the store itself; give another path", out);
+        if (std::error_code ignored;
+            format == "superbench" && (out.ends_with('/') || std::filesystem::is_directory(out, ignored))) {
+            write_superbench_folder(session, filter, out);
+            return ExitStatus::success;
+        }
         ReplacingFile file(out);
         chosen->write(session, filter, [&](std::string_view text) { file.write(text); });
         file.commit();

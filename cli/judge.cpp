@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/filters.hpp"
 #include "cli/judging.hpp"
+#include "cli/rule_options.hpp"
 #include "core/error.hpp"
 #include "core/parallel.hpp"
 #include "core/text.hpp"
@@ -35,10 +36,12 @@ struct Judge {
     ResultWindow window;
     FilterOptions filters;
     VerdictOptions verdicts;
+    RuleOptions rules;
     std::string version;
 
     void declare(Options& options) {
         options.text("--criteria", "VERSION", version, "Use this version, not the pinned or newest one");
+        rules.declare(options);
         window.declare(options);
         filters.declare(options);
         verdicts.declare(options);
@@ -64,7 +67,7 @@ struct Judge {
         apply_period(filter, assessment);
         window.apply(assessment);
         Transaction one_moment(store, Transaction::Mode::read);
-        Judgement judgement = judge_store(store, assessment, criteria(store, assessment));
+        Judgement judgement = rules.judge(store, assessment, criteria(store, assessment));
         judgement = narrow(store, std::move(judgement), filter, assessment);
         one_moment.commit();
         if (judgement.nodes.empty()) fail_no_results(store, filter);

@@ -3,6 +3,9 @@ fleetvet_library(core
     criteria.cpp
     criteria_json.cpp
     ecdf.cpp
+    expression.cpp
+    expression_parser.cpp
+    flat_name.cpp
     hostlist.cpp
     json_depth.cpp
     json_text.cpp

@@ -9,7 +9,6 @@
 #include "validator/judge.hpp"
 
 namespace fleetvet {
-namespace {
 
 FleetIndex index_store(Store& store, const Assessment& assessment) {
     std::vector<Snapshot> latest = latest_snapshots(store, assessment.until, assessment.panel);
@@ -20,8 +19,6 @@ FleetIndex index_store(Store& store, const Assessment& assessment) {
     }
     return {std::move(latest), assessment.settings, assessment.oldest};
 }
-
-}  // namespace
 
 Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lowering) {
     Transaction transaction(store, Transaction::Mode::write);

@@ -26,6 +26,9 @@ struct Assessment {
     std::set<std::string> panel;  ///< If not empty, the store is taken to have no other nodes.
 };
 
+/// Each device's latest result of those that count. Throws `Error` if there is none.
+[[nodiscard]] FleetIndex index_store(Store& store, const Assessment& assessment);
+
 struct Learned {
     Criteria criteria;
     std::vector<FleetFinding> findings;

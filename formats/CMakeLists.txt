@@ -1,4 +1,6 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_package(ZLIB REQUIRED)
 
 fleetvet_library(formats
   SOURCES
@@ -7,22 +9,40 @@ fleetvet_library(formats
     csv.cpp
     csv_export.cpp
     floors.cpp
+    gzip.cpp
     import_options.cpp
     incident_events.cpp
     incident_reader.cpp
     incident_table.cpp
     job_trace.cpp
     json_objects.cpp
+    json_value.cpp
     number_style.cpp
+    path_pattern.cpp
     readers.cpp
     records_reader.cpp
     scenario.cpp
+    regex.cpp
+    sources.cpp
+    superbench_export.cpp
+    superbench_folder.cpp
     superbench_names.cpp
+    superbench_ranks.cpp
     superbench_reader.cpp
+    superbench_rules.cpp
     table_layout.cpp
     table_reader.cpp
     text_file.cpp
     time_column.cpp
+    tools/dcgm.cpp
+    tools/fio.cpp
+    tools/log.cpp
+    tools/nccl_collective.cpp
+    tools/nccl_tests.cpp
+    tools/nvbandwidth.cpp
+    tools/perftest.cpp
+    tools/tool_run.cpp
+    tools/tools.cpp
     topology_csv.cpp
   PUBLIC fleetvet_core fleetvet_platform
-  PRIVATE simdjson::simdjson PkgConfig::xxhash)
+  PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson PkgConfig::re2 PkgConfig::xxhash ZLIB::ZLIB)

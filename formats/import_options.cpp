@@ -44,6 +44,7 @@ std::string ImportOptions::fingerprint() const {
     std::string text = fmt::format("{} {}", static_cast<int>(date_order), static_cast<int>(decimal_mark));
     for (const auto& [role, column] : columns) text += fmt::format("\nmap {}={}", to_string(role), column);
     for (const auto& [role, value] : fixed) text += fmt::format("\nset {}={}", to_string(role), value);
+    if (fallback_time != unknown_time) text += "\nelse " + format_time(fallback_time);
     return text;
 }
 

@@ -46,7 +46,8 @@ struct ImportOptions {
     RoleTexts columns;  ///< `--map`
     RoleTexts fixed;    ///< `--set`
     DateOrder date_order = DateOrder::unknown;
-    char decimal_mark = 0;  ///< '.' or ','; 0 to tell from the file.
+    char decimal_mark = 0;              ///< '.' or ','; 0 to tell from the file.
+    Time fallback_time = unknown_time;  ///< Of results for which neither the file nor `--set` gives one.
 
     /// Equal for options that read any file alike.
     [[nodiscard]] std::string fingerprint() const;

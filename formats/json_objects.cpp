@@ -23,8 +23,17 @@ void skip_blanks(std::string_view& text, std::size_t& line, std::string_view als
     }
 }
 
-/// The length of the object that `text` starts with, or of all the text if it never closes.
-std::size_t object_length(std::string_view text) {
+/// In JSON Lines a broken line costs that line alone, which a count of braces cannot promise.
+bool has_one_object_a_line(std::string_view text) {
+    const std::string_view first = text.substr(0, text.find('\n'));
+    if (!first.starts_with('{') || trim(first) == "{") return false;
+    if (trim(first).ends_with('}')) return json_object_length(first) == trim(first).size();
+    return trim(text.substr(first.size())).starts_with('{');
+}
+
+}  // namespace
+
+std::size_t json_object_length(std::string_view text) {
     int depth = 0;
     bool in_string = false;
     for (std::size_t i = 0; i < text.size(); ++i) {
@@ -41,16 +50,6 @@ std::size_t object_length(std::string_view text) {
     return text.size();
 }
 
-/// In JSON Lines a broken line costs that line alone, which a count of braces cannot promise.
-bool has_one_object_a_line(std::string_view text) {
-    const std::string_view first = text.substr(0, text.find('\n'));
-    if (!first.starts_with('{') || trim(first) == "{") return false;
-    if (trim(first).ends_with('}')) return object_length(first) == trim(first).size();
-    return trim(text.substr(first.size())).starts_with('{');
-}
-
-}  // namespace
-
 bool looks_like_json(std::string_view text) {
     std::size_t line = 1;
     skip_blanks(text, line, "[");
@@ -66,7 +65,7 @@ std::vector<JsonObject> split_json_objects(std::string_view text, std::size_t mo
         skip_blanks(text, line, by_line ? "" : "[],");
         if (text.empty()) break;
         const std::string_view piece =
-            text.substr(0, by_line || text[0] != '{' ? text.find('\n') : object_length(text));
+            text.substr(0, by_line || text[0] != '{' ? text.find('\n') : json_object_length(text));
         objects.push_back({piece, line});
         if (!by_line) line += static_cast<std::size_t>(std::ranges::count(piece, '\n'));
         text.remove_prefix(piece.size());

@@ -11,6 +11,9 @@ struct JsonObject {
     std::size_t line = 0;  ///< Where it starts, from 1.
 };
 
+/// The length of the object that `text` starts with, or of all the text if it never closes.
+[[nodiscard]] std::size_t json_object_length(std::string_view text);
+
 /// Whether the text, after any comment lines, starts as a JSON object or a list of them does.
 [[nodiscard]] bool looks_like_json(std::string_view text);
 

@@ -5,41 +5,55 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/flat_name.hpp"
 #include "core/text.hpp"
+#include "formats/json_objects.hpp"
+#include "formats/table_layout.hpp"
+#include "formats/tools/tools.hpp"
 
 namespace fleetvet {
 namespace {
 
 struct Reader {
     std::string_view name;
-    bool (*looks_right)(std::string_view text);
+    bool (*looks_right)(std::string_view text, const ImportOptions& options);
     Reading (*read)(std::string_view text, const std::string& file, const ImportOptions& options);
 };
 
-/// The most particular first.
-constexpr std::array<Reader, 3> readers{{
-    {"superbench", looks_like_superbench, read_superbench},
-    {"records", looks_like_records, read_records},
-    {"csv", looks_like_table, read_table},
+template <bool (*LooksRight)(std::string_view)>
+bool whatever_the_options(std::string_view text, const ImportOptions&) {
+    return LooksRight(text);
+}
+
+/// The most particular first. Other tools' output comes after these, since a record may quote it.
+constexpr std::array<Reader, 4> readers{{
+    {"superbench-rank", whatever_the_options<looks_like_superbench_rank>, read_superbench_rank},
+    {"superbench", whatever_the_options<looks_like_superbench>, read_superbench},
+    {"records", whatever_the_options<looks_like_records>, read_records},
+    {"csv", has_table_header, read_table},
 }};
 
-void warn_of_unknown_directions(const std::string& file, Reading& reading) {
-    std::set<const Layout*> layouts;
-    std::set<std::string> metrics;
-    for (const Snapshot& snapshot : reading.snapshots) {
-        if (!layouts.insert(snapshot.layout.get()).second) continue;
-        for (const auto& series : *snapshot.layout) {
-            if (series->better != Better::unknown || series->outcome != Outcome::ok ||
-                series->metric == "return_code")
-                continue;
-            metrics.insert(series->benchmark + '/' + series->metric);
+/// Says what was tried, and what keeps a file that may be a table from being read as one.
+[[noreturn]] void fail_unknown(std::string_view text, const std::string& file, const ImportOptions& options) {
+    std::string as_table;
+    if (!looks_like_json(text) &&
+        text.substr(0, 1 << 16).find_first_of(csv_separators) != std::string_view::npos) {
+        try {
+            (void)find_table_layout(text.substr(0, 1 << 20), file, options);
+        } catch (const Error& error) {
+            as_table = fmt::format(". If it is a table: {}", error.what());
         }
     }
-    if (metrics.empty()) return;
-    reading.warnings.push_back(fmt::format(
-        "{}: the direction of {} is unknown, such as {}. Such a metric is stored, but not judged until --set "
-        "better=higher or lower, or `directions` in the config, gives it one",
-        file, counted(metrics.size(), "metric"), quoted(*metrics.begin())));
+    throw Error("{} is in none of the known formats: {}{}", file, join(format_names(), ", "), as_table);
+}
+
+Reading read_as(std::string_view format, bool detected, std::string_view text, const std::string& file,
+                const ImportOptions& options) {
+    if (const auto* reader = std::ranges::find(readers, format, &Reader::name); reader != readers.end())
+        return reader->read(text, file, options);
+    const std::vector<const Tool*> wanted = detected ? tools_in(text) : std::vector{find_tool(format)};
+    if (!wanted[0]->printed(text)) throw Error("{} holds nothing that {} prints", file, format);
+    return read_tool_log(text, file, wanted, options);
 }
 
 }  // namespace
@@ -47,21 +61,36 @@ void warn_of_unknown_directions(const std::string& file, Reading& reading) {
 std::vector<std::string> format_names() {
     std::vector<std::string> names;
     for (const Reader& reader : readers) names.emplace_back(reader.name);
+    for (const Tool& tool : tools()) names.emplace_back(tool.name);
     return names;
+}
+
+void check_format(std::string_view format) {
+    const std::vector<std::string> names = format_names();
+    if (!format.empty() && std::ranges::count(names, format) == 0)
+        throw Error("there is no format {}; the known formats are {}", quoted(format), join(names, ", "));
+}
+
+std::string_view detect_format(std::string_view text, const ImportOptions& options) {
+    for (const Reader& reader : readers) {
+        if (reader.looks_right(text, options)) return reader.name;
+    }
+    for (const Tool& tool : tools()) {
+        if (tool.printed(text)) return tool.name;
+    }
+    return {};
 }
 
 Reading read_results(std::string_view text, const std::string& file, std::string_view format,
                      const ImportOptions& options) {
-    const auto* reader = std::ranges::find_if(readers, [&](const Reader& one) {
-        return format.empty() ? one.looks_right(text) : one.name == format;
-    });
-    if (reader == readers.end() && !format.empty())
-        throw Error("there is no format {}; {}", quoted(format), suggest(format, format_names()));
+    check_format(format);
     if (trim(text).empty()) throw Error("{} is empty", file);
-    if (reader == readers.end())
-        throw Error("{} is in none of the known formats: {}", file, join(format_names(), ", "));
-    if (reader->read != read_table && !options.columns.empty())
-        throw Error("--map is for tables, and {} holds {}", file, reader->name);
+    const bool detected = format.empty();
+    if (detected) format = detect_format(text, options);
+    if (format.empty()) fail_unknown(text, file, options);
+    if (format == "superbench" && looks_like_superbench_rank(text)) format = "superbench-rank";
+    if (format != "csv" && !options.columns.empty())
+        throw Error("--map is for tables, and {} holds {}", file, format);
 
     Record probe;
     for (const auto& [role, value] : options.fixed) {
@@ -71,10 +100,32 @@ Reading read_results(std::string_view text, const std::string& file, std::string
             throw Error("--set {}: {}", to_string(role), error.what());
         }
     }
-    Reading reading = reader->read(text, file, options);
+    Reading reading = read_as(format, detected, text, file, options);
     if (reading.snapshots.empty() && reading.bad_row_count == 0) throw Error("{} holds no results", file);
+    for (Snapshot& snapshot : reading.snapshots) {
+        if (snapshot.time == unknown_time) snapshot.time = options.fallback_time;
+    }
     warn_of_unknown_directions(file, reading);
     return reading;
+}
+
+void warn_of_unknown_directions(const std::string& file, Reading& reading) {
+    std::set<const Layout*> layouts;
+    std::set<std::string> metrics;
+    for (const Snapshot& snapshot : reading.snapshots) {
+        if (!layouts.insert(snapshot.layout.get()).second) continue;
+        for (const auto& series : *snapshot.layout) {
+            if (series->better != Better::unknown || series->outcome != Outcome::ok ||
+                is_return_code(*series))
+                continue;
+            metrics.insert(series->benchmark + '/' + series->metric);
+        }
+    }
+    if (metrics.empty()) return;
+    reading.warnings.push_back(fmt::format(
+        "{}: the direction of {} is unknown, such as {}. Such a metric is stored, but not judged until --set "
+        "better=higher or lower, or `directions` in the config, gives it one",
+        file, counted(metrics.size(), "metric"), quoted(*metrics.begin())));
 }
 
 }  // namespace fleetvet

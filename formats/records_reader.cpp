@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "formats/json_objects.hpp"
 #include "formats/readers.hpp"
+#include "formats/regex.hpp"
 
 namespace fleetvet {
 namespace {
@@ -27,7 +28,11 @@ const Snapshot* find_unordered(const std::vector<Snapshot>& snapshots) {
 }  // namespace
 
 bool looks_like_records(std::string_view text) {
-    return looks_like_json(text);
+    static const Regex own_key(R"re("(node|benchmark|metric|values)"\s*:)re");
+    constexpr std::size_t most_objects = 16;
+    return looks_like_json(text) &&
+           std::ranges::any_of(split_json_objects(text, most_objects),
+                               [](const JsonObject& object) { return own_key.is_in(object.text); });
 }
 
 Reading read_records(std::string_view text, const std::string& file, const ImportOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace fleetvet {
@@ -46,10 +47,6 @@ Series superbench_series(std::string_view name) {
     return series;
 }
 
-bool is_return_code(const Series& series) {
-    return series.metric == "return_code" || series.metric.ends_with("/return_code");
-}
-
 Outcome outcome_of_return_code(double code) {
     const auto among = [&](std::initializer_list<double> codes) {
         return std::ranges::count(codes, code) > 0;
@@ -60,6 +57,23 @@ Outcome outcome_of_return_code(double code) {
     if (among({1, 2, 13, 14, 15, 16, 17, 30, 31, 33}))
         return Outcome::error;  // arguments, set-up, a missing program, parsing
     return Outcome::failed;
+}
+
+std::string return_code_detail(double code) {
+    return fmt::format("SuperBench's return code is {}", code);
+}
+
+Record superbench_shared_fields(const ImportOptions& options) {
+    Record shared;
+    for (const auto& [role, value] : options.fixed) {
+        if (role != Role::node && role != Role::time && role != Role::run && role != Role::cohort &&
+            role != Role::versions) {
+            throw Error("SuperBench's results take --set only for node, time, run, cohort and versions{}",
+                        role == Role::better ? "; give directions under `directions` in the config" : "");
+        }
+        set_role(shared, role, value, options.date_order);
+    }
+    return shared;
 }
 
 }  // namespace fleetvet

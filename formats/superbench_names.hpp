@@ -2,7 +2,8 @@
 
 #include <string_view>
 
-#include "core/snapshot.hpp"
+#include "core/flat_name.hpp"
+#include "formats/import_options.hpp"
 
 namespace fleetvet {
 
@@ -11,7 +12,10 @@ namespace fleetvet {
 /// comes from the last telling word of the metric, and stays unknown where there is none.
 [[nodiscard]] Series superbench_series(std::string_view name);
 
-[[nodiscard]] bool is_return_code(const Series& series);
 [[nodiscard]] Outcome outcome_of_return_code(double code);
+[[nodiscard]] std::string return_code_detail(double code);
+
+/// What `--set` gives. Throws `Error` for a role that SuperBench's own names fill.
+[[nodiscard]] Record superbench_shared_fields(const ImportOptions& options);
 
 }  // namespace fleetvet

@@ -14,6 +14,7 @@
 #include "core/text.hpp"
 #include "formats/json_objects.hpp"
 #include "formats/readers.hpp"
+#include "formats/regex.hpp"
 #include "formats/superbench_names.hpp"
 
 namespace fleetvet {
@@ -191,37 +192,25 @@ private:
     Arrangement last_;
 };
 
-Record shared_fields(const ImportOptions& options) {
-    Record shared;
-    for (const auto& [role, value] : options.fixed) {
-        if (role != Role::node && role != Role::time && role != Role::run && role != Role::cohort &&
-            role != Role::versions) {
-            throw Error("a SuperBench summary takes --set only for node, time, run, cohort and versions{}",
-                        role == Role::better ? "; give directions under `directions` in the config" : "");
-        }
-        set_role(shared, role, value, options.date_order);
-    }
-    return shared;
-}
-
 }  // namespace
 
 bool looks_like_superbench(std::string_view text) {
     if (!looks_like_json(text)) return false;
+    static const Regex metric_name(R"re([{,]\s*"[^"]+/[^"]+"\s*:)re");
     constexpr std::size_t most_objects = 16;  // the first nodes may have given no result at all
     for (const JsonObject& object : split_json_objects(text, most_objects)) {
         const auto has = [&](std::string_view key) {
             return object.text.find(key) != std::string_view::npos;
         };
         if (has("\"benchmark\"") || has("\"metric\"") || has("\"values\"")) return false;
-        if (has("/")) return true;
+        if (metric_name.is_in(object.text)) return true;
     }
     return false;
 }
 
 Reading read_superbench(std::string_view text, const std::string& file, const ImportOptions& options) {
     constexpr std::size_t lines_a_task = 128;
-    const Record shared = shared_fields(options);
+    const Record shared = superbench_shared_fields(options);
     const std::vector<JsonObject> objects = split_json_objects(text);
     std::vector<Line> lines(objects.size());
     Names names;
@@ -244,7 +233,7 @@ Reading read_superbench(std::string_view text, const std::string& file, const Im
         Line& line = lines[i];
         if (!shared.node.empty()) line.node = shared.node;
         if (line.error.empty() && trim(line.node).empty())
-            line.error = "the object names no node; give --set node=NAME";
+            line.error = "the object names no node; give --set node=NAME, or a pattern with --path";
         if (line.error.empty()) line.error = arrangements.of(*line.names).error;
         if (!line.error.empty()) {
             reading.add_bad_row(file, objects[i].line, line.error);
@@ -264,8 +253,7 @@ Reading read_superbench(std::string_view text, const std::string& file, const Im
             for (std::uint32_t k = 0; k < snapshot.size(); ++k) {
                 snapshot.medians[k] = unsorted[arrangement.sources[k]];
                 if (!arrangement.all_ok && snapshot.series(k).outcome != Outcome::ok)
-                    snapshot.remarks[k].detail =
-                        fmt::format("SuperBench's return code is {}", snapshot.medians[k]);
+                    snapshot.remarks[k].detail = return_code_detail(snapshot.medians[k]);
             }
         }
         reading.snapshots.push_back(std::move(snapshot));

@@ -56,7 +56,7 @@ TableLayout find_header(std::string_view text, const ImportOptions& options) {
             const std::pair score(found.size(), found.empty() ? row.width() : 0);
             if (score <= best_score) continue;
             best_score = score;
-            best = {separator, row, reader};
+            best = {.separator = separator, .header = row, .body = reader, .known_names = found.size()};
         }
     }
     return best;
@@ -81,6 +81,13 @@ std::size_t one_column(const CsvRow& header, const std::string& name, const std:
 }
 
 }  // namespace
+
+bool has_table_header(std::string_view text, const ImportOptions& options) {
+    const TableLayout layout = find_header(text.substr(0, 1 << 20), options);
+    const bool names_values =
+        options.columns.contains(Role::value) || !columns_named(layout.header, "value").empty();
+    return layout.known_names >= (names_values ? 1 : 2);
+}
 
 TableLayout find_table_layout(std::string_view text, const std::string& file, const ImportOptions& options) {
     TableLayout layout = find_header(text, options);

@@ -189,10 +189,6 @@ private:
 
 }  // namespace
 
-bool looks_like_table(std::string_view text) {
-    return text.substr(0, 1 << 16).find_first_of(csv_separators) != std::string_view::npos;
-}
-
 Reading read_table(std::string_view text, const std::string& file, const ImportOptions& options) {
     return TableReader(text, file, options).read();
 }

@@ -13,7 +13,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034 # used by the scripts that source this one
 {
-    test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-pandas)
+    test_packages=(libgtest-dev libgmock-dev librapidcheck-dev fio python3 python3-pandas)
     lint_packages=(clang-format node-typescript shellcheck python3-venv git)
 }
 

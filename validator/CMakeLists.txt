@@ -8,6 +8,7 @@ fleetvet_library(validator
     criterion_fit.cpp
     diagnosis.cpp
     difference.cpp
+    flat_results.cpp
     fleet_index.cpp
     judge.cpp
     learn.cpp
@@ -19,10 +20,12 @@ fleetvet_library(validator
     peers.cpp
     population.cpp
     representative.cpp
+    rule_check.cpp
     shape.cpp
     shared_causes.cpp
     storage_blame.cpp
     shifts.cpp
+    summary.cpp
     timeline.cpp
     tolerance.cpp
     trail.cpp

@@ -75,6 +75,8 @@ constexpr auto causes = std::to_array<Cause>({
     {"* cpu-memory*|* cpu-latency/*|* *stream*/*", "", "host memory is slow",
      "check that every DIMM is present and at full speed, and look for other processes"},
     {"stutter *", "", "something interrupts it", "look for other processes, interrupts and brief throttling"},
+    {"rule *", "", "it breaks the site's rules",
+     "rerun the benchmark, and check that the baseline is for this kind of node"},
     {"*", "", "below par, with no telling sign of the cause",
      "rerun the benchmark, then compare the node's settings with a healthy one's"},
 });

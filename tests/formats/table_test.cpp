@@ -141,7 +141,8 @@ TEST(Table, OurOwnExportGuardsFormulasAndReadsBackExactly) {
 
 TEST(TextFile, ArchivesAreRefusedWithTheCure) {
     const testing::Scratch files;
-    EXPECT_THAT(error_of([&] { const TextFile file(files.write("a.gz", "\x1f\x8b..")); }), HasSubstr("zcat"));
+    EXPECT_THAT(error_of([&] { const TextFile file(files.write("a.xz", "\xfd\x37zXZ")); }),
+                HasSubstr("xzcat"));
     EXPECT_THAT(error_of([&] { const TextFile file(files.write("a.xlsx", "PK\x03\x04")); }),
                 HasSubstr("save the sheet as CSV"));
 }

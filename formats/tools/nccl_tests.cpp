@@ -1,0 +1,332 @@
+// The tables of nccl-tests and rccl-tests, from 2017's layout on. A run has ended well once it has printed
+// its count of wrong values and its average.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "formats/regex.hpp"
+#include "formats/tools/log.hpp"
+#include "formats/tools/nccl_collective.hpp"
+#include "formats/tools/tools.hpp"
+
+namespace fleetvet {
+namespace {
+
+constexpr const char* program_pattern =
+    R"(\b((?:all_reduce|all_gather|reduce_scatter|alltoallv?|broadcast|reduce|sendrecv|gather|scatter|hypercube)_perf))";
+
+/// What launchers and shells say of a program that did not start or did not end well.
+const Regex& launch_failure() {
+    static const Regex pattern(
+        "not enough slots|mpirun (detected|noticed|was unable)|prterun (detected|noticed|was unable)|"
+        "ORTE (was unable|has lost)|srun: error: .*(Exited with exit code|Killed|Segmentation|Aborted|Unable "
+        "to)|"
+        "DUE TO TIME LIMIT|_perf\\w*: (error while loading|command not found|No such file)");
+    return pattern;
+}
+
+/// Puts rows together. NCCL's own log lines cut into them, since a row is printed as it is measured.
+class Table {
+public:
+    Table() = default;
+
+    Table(std::span<const std::string_view> header, bool in_place_only) : in_place_only_(in_place_only) {
+        static const std::map<std::string_view, std::string> aliases{
+            {"bytes", "size"}, {"N", "count"}, {"op", "redop"}, {"res", "error"}, {"cputime", "time"}};
+        for (const std::string_view word : header)
+            columns_.push_back(aliases.contains(word) ? aliases.at(word) : to_lower(word));
+        if (std::ranges::count(header, "bytes") > 0) us_per_time_unit_ = 1e3;  // that layout has no units
+    }
+
+    [[nodiscard]] bool has_header() const { return !columns_.empty(); }
+    [[nodiscard]] bool is_whole() const { return !damaged_ && cells_.empty(); }
+
+    void read_units(std::string_view line) {
+        static const Regex time(R"(\((ns|us|ms|s)\))");
+        static const Regex bandwidth(R"(\((\w+/s)\))");
+        static const std::map<std::string_view, double> us_in{
+            {"ns", 1e-3}, {"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+        if (const std::string_view unit = time.group_in(line); !unit.empty())
+            us_per_time_unit_ = us_in.at(unit);
+        if (const std::string_view unit = bandwidth.group_in(line); !unit.empty()) bandwidth_unit = unit;
+    }
+
+    void read_cells(std::string_view line) {
+        static const Regex log_mark(R"((:\d+:\d+) \[\d+\] (?:\S+ )?NCCL |NCCL version)");
+        static const Regex clock(R"(^\d\d:\d\d:\d\d)");
+        static const Regex cell_before_host(
+            R"(^(-1|N/A|\de[-+]\d\d|0|\d+|sum|prod|max|min|avg|mulsum|none))");
+        const auto mark = log_mark.find(line);
+        if (mark) line = line.substr(0, static_cast<std::size_t>(mark->front().data() - line.data()));
+        std::vector<std::string_view> words = words_of(line);
+        std::erase_if(words, [](std::string_view word) { return clock.is_in(word); });  // of a timestamp
+        if (mark && words.size() < 2) return;
+        if (mark) words.back() = cell_before_host.group_in(words.back());
+        if (mark && words.back().empty()) words.pop_back();
+        if (words.empty() || !parse_number(words[0])) return;
+
+        const bool starts_row = parse_integer(words[0]) && std::ranges::any_of(words, is_type);
+        if (starts_row && !cells_.empty()) {
+            damaged_ = true;
+            cells_.clear();
+        }
+        if (!starts_row && cells_.empty() && words.size() != columns_.size()) return;
+        for (const std::string_view word : words) {
+            if (cells_.size() < columns_.size() && columns_[cells_.size()] == "redop" && parse_number(word))
+                cells_.emplace_back();
+            cells_.emplace_back(word);
+        }
+        if (cells_.size() < columns_.size()) return;
+        damaged_ = cells_.size() > columns_.size() || !finish_row() || damaged_;
+        cells_.clear();
+    }
+
+    std::vector<NcclRow> rows;
+    std::string bandwidth_unit = "GB/s";
+
+private:
+    static bool is_type(std::string_view word) {
+        static const Regex type(R"(^(u?int\d*|char|half|b?float\d*|double|fp?8\w*)$)");
+        return !is_digit(word[0]) && type.is_in(word);
+    }
+
+    bool finish_row() {
+        constexpr std::size_t most_rows = 1'000'000;
+        if (rows.size() == most_rows) throw Error("a table has over {} rows", most_rows);
+        NcclRow row;
+        std::set<std::string_view> seen;
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            const std::string& name = columns_[i];
+            const std::optional<double> number = parse_number(cells_[i]);
+            NcclRow::Placement& side =
+                seen.insert(name).second && !in_place_only_ ? row.out_of_place : row.in_place;
+            const bool is_measure = name == "time" || name == "algbw" || name == "busbw";
+            if (is_measure && cells_[i] == "N/A") continue;
+            if ((is_measure || name == "size") && (!number || *number < 0 || *number > 1e18)) return false;
+            if (name == "size") row.size_bytes = static_cast<std::uint64_t>(*number);
+            if (name == "count") row.count = number.value_or(0);
+            if (name == "type") row.type = cells_[i];
+            if (name == "redop") row.reduction = cells_[i];
+            if (name == "root") row.root = parse_integer(cells_[i]).value_or(-1);
+            if (name == "time") side.time_us = *number * us_per_time_unit_;
+            if (name == "algbw") side.algbw = number;
+            if (name == "busbw") side.busbw = number;
+            if (name == "#wrong") side.wrong = number;
+            if (name == "error" && number) side.wrong = 0;  // a rounding error, which the footer judges
+        }
+        rows.push_back(std::move(row));
+        return true;
+    }
+
+    std::vector<std::string> columns_;
+    std::vector<std::string> cells_;  // of the row that is not yet complete
+    double us_per_time_unit_ = 1;
+    bool in_place_only_ = false;
+    bool damaged_ = false;
+};
+
+/// One start of the program.
+struct Test {
+    std::string stated;  // its collective
+    bool has_settings = false;
+    std::size_t ranks = 0;
+    std::set<std::string, NaturalLess> hosts;
+    Versions versions;
+    Table table;
+    bool counted_wrong = false;
+    std::optional<double> average;
+    Outcome outcome = Outcome::ok;
+    std::string complaint;
+
+    [[nodiscard]] bool has_begun() const {
+        return !stated.empty() || has_settings || ranks > 0 || table.has_header();
+    }
+
+    void complain(Outcome how, std::string_view line) {
+        if (outcome != Outcome::ok && (how != Outcome::failed || outcome == Outcome::failed)) return;
+        outcome = how;
+        complaint = line.substr(line.find_first_not_of("# "));
+    }
+
+    [[nodiscard]] double mean_busbw() const {
+        double sum = 0;
+        double count = 0;
+        for (const NcclRow& row : table.rows) {
+            for (const auto& busbw : {row.out_of_place.busbw, row.in_place.busbw}) {
+                sum += busbw.value_or(0);
+                count += busbw ? 1 : 0;
+            }
+        }
+        return sum / std::max(count, 1.0);
+    }
+
+    void check_ending() {
+        for (const NcclRow& row : table.rows) {
+            if (const double wrong = row.out_of_place.wrong.value_or(0) + row.in_place.wrong.value_or(0);
+                wrong != 0)
+                complain(Outcome::failed,
+                         fmt::format("{} wrong values at {}", wrong, format_size(row.size_bytes)));
+        }
+        if (!counted_wrong || !average)
+            complain(Outcome::error, "the output ends before the run's closing lines, so it may be cut off");
+        if (table.rows.empty() || !table.is_whole())
+            complain(Outcome::error, "rows of its table are missing or broken");
+    }
+
+    void add_rows(const std::string& name, ToolRun& run) const {
+        for (const NcclRow& row : table.rows) {
+            std::string stem = name;
+            if (row.type != "float" && !row.type.empty()) stem += '_' + row.type;
+            if (row.reduces() && row.reduction != "sum") stem += '_' + *row.reduction;
+            if (row.root > 0) stem += fmt::format("_root{}", row.root);
+            stem += '_' + format_size(row.size_bytes);
+            for (const auto& [side, word] :
+                 {std::pair(row.out_of_place, ""), std::pair(row.in_place, "_inplace")}) {
+                if (side.time_us) run.measure(stem + word + "_time", "", "us", *side.time_us);
+                if (side.busbw) run.measure(stem + word + "_busbw", "", table.bandwidth_unit, *side.busbw);
+            }
+        }
+    }
+
+    [[nodiscard]] ToolRun finish(const std::string& mentioned) {
+        check_ending();
+        ToolRun run;
+        run.nodes.assign(hosts.begin(), hosts.end());
+        std::erase(run.nodes, "localhost");
+        run.versions = versions;
+        std::string name = stated.empty() ? collective_of_table(table.rows, ranks, mentioned) : stated;
+        if (!name.empty() && hosts.size() > 1) name += fmt::format("_{}node", hosts.size());
+        if (!name.empty() && ranks > 0) name += fmt::format("_{}gpu", ranks);
+        if (outcome != Outcome::failed) add_rows(name.empty() ? "collective" : name, run);
+        if (outcome != Outcome::ok) {
+            run.fault(outcome, complaint, name);
+            return run;
+        }
+        const auto [least, most] = std::ranges::minmax(table.rows, {}, &NcclRow::size_bytes);
+        if (name.empty()) name = "collective";
+        run.measure(fmt::format("{}_{}_to_{}_average_busbw", name, format_size(least.size_bytes),
+                                format_size(most.size_bytes)),
+                    "", table.bandwidth_unit, *average);
+        run.pass(name);
+        return run;
+    }
+};
+
+class NcclReader {
+public:
+    void read(std::string_view line, bool whole) {
+        if (!read_preamble(line) && !read_ending(line, whole) && whole && test_.table.has_header() &&
+            !test_.counted_wrong) {
+            if (line.starts_with('#')) {
+                test_.table.read_units(line);
+            } else {
+                test_.table.read_cells(line);
+            }
+        }
+    }
+
+    [[nodiscard]] std::vector<ToolRun> finish() {
+        end_test();
+        return std::move(runs_);
+    }
+
+private:
+    void end_test() {
+        constexpr std::size_t most_tests = 100'000;
+        if (runs_.size() == most_tests) throw Error("it has over {} runs", most_tests);
+        if (test_.has_begun() || test_.outcome != Outcome::ok) runs_.push_back(test_.finish(mentioned_));
+        test_ = {};
+        mentioned_ = std::exchange(mentioned_next_, "");
+    }
+
+    bool read_preamble(std::string_view line) {
+        static const Regex program(program_pattern);
+        static const Regex suite_version(R"(^# *nccl-tests version (\S+))");
+        static const Regex starting(R"(^# *Collective test starting: *(?:\S*/)?(\w+))");
+        static const Regex settings(R"(^# *nThreads?:? )");
+        static const Regex rank(R"(^# *Rank +\d+ .*?\bon +(\S+) +device )");
+        static const Regex library(R"(NCCL version (\d+\.\d+\.\d+))");
+        static const Regex header(R"(^#.* (algbw|busbw) )");
+        const bool in_table = test_.table.has_header();
+        if (const auto version = library.group_in(line); !version.empty()) {
+            test_.versions["nccl"] = version;
+            return false;
+        }
+        if (const auto version = suite_version.group_in(line); !version.empty()) {
+            if (test_.has_begun()) end_test();
+            test_.versions["nccl-tests"] = version;
+        } else if (const auto name = starting.group_in(line); !name.empty()) {
+            if (test_.has_begun()) end_test();
+            test_.stated = collective_of_program(name);
+        } else if (settings.is_in(line)) {
+            if (in_table || test_.has_settings) end_test();
+            test_.has_settings = true;
+        } else if (const auto host = rank.group_in(line); !host.empty()) {
+            if (in_table) end_test();
+            ++test_.ranks;
+            test_.hosts.emplace(host);
+        } else if (line.starts_with('#') && line.ends_with("in-place")) {
+            in_place_only_ = line.find("out-of-place") == std::string_view::npos;
+        } else if (header.is_in(line)) {
+            if (in_table) end_test();
+            test_.table = Table(words_of(line.substr(1)), std::exchange(in_place_only_, false));
+        } else {
+            if (const auto called = program.group_in(line); !called.empty() && !line.starts_with('#'))
+                (in_table ? mentioned_next_ : mentioned_) = collective_of_program(called);
+            return false;
+        }
+        return true;
+    }
+
+    bool read_ending(std::string_view line, bool whole) {
+        static const Regex wrong(R"((?:Out of bounds values|Bitwise mismatches) *: *(\d+) +(OK|FAILED))");
+        static const Regex average(R"(Avg bus bandwidth *: *(\S+) *(\w*))");
+        static const Regex failure(R"(Test (NCCL|CUDA|HIP|MPI) failure|: Test failure|(Test timeout))");
+        if (const auto count = wrong.find(line)) {
+            test_.counted_wrong = true;
+            if ((*count)[1] != "0" || (*count)[2] != "OK") test_.complain(Outcome::failed, line);
+        } else if (const auto found = average.find(line)) {
+            const std::optional<double> value = parse_number((*found)[1]);
+            const double rounding = 0.006;  // of the rows, which have two decimals
+            if (value && (whole || std::abs(*value - test_.mean_busbw()) < rounding)) test_.average = value;
+            if ((*found)[2].starts_with('F')) test_.complain(Outcome::failed, line);
+        } else if (const auto said = failure.find(line)) {
+            test_.complain((*said)[2].empty() ? outcome_of_cuda_complaint(line) : Outcome::timeout, line);
+        } else if (launch_failure().is_in(line)) {
+            test_.complain(Outcome::error, line);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    std::vector<ToolRun> runs_;
+    Test test_;
+    bool in_place_only_ = false;
+    std::string mentioned_;  // the collective of a command line above the test
+    std::string mentioned_next_;
+};
+
+}  // namespace
+
+bool nccl_tests_printed(std::string_view text) {
+    static const Regex own_line(
+        R"(# *nThreads?:? +\d+ +nGpus|# nccl-tests version \d|# Collective test starting: \w+_perf|)"
+        R"(#.* (algbw +busbw|busbw +algbw) |Test (NCCL|CUDA) failure \w+\.cu:\d)");
+    static const Regex program(program_pattern);
+    return own_line.is_in(text) || (program.is_in(text) && launch_failure().is_in(text));
+}
+
+std::vector<ToolRun> read_nccl_tests(std::string_view text) {
+    NcclReader reader;
+    for_each_line(text, [&](std::string_view line, bool whole) { reader.read(line, whole); });
+    return reader.finish();
+}
+
+}  // namespace fleetvet

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "core/record.hpp"
+
+namespace fleetvet {
+
+/// What a tool's output says, as its reader gathers it. The records have no node and no benchmark yet.
+///
+/// A *test* is a part of the output that passes or fails as a whole. It is recorded as a count of 0 when it
+/// passes, and under the same metric when it does not, so that only the same test can settle a failure.
+class ToolRun {
+public:
+    /// A record whose metric, place and time came before adds its values as further steps. Throws `Error`
+    /// past 100,000 records.
+    void add(Record record);
+
+    /// Bandwidths, which become GB/s, and rates are better when higher, and times when lower.
+    void measure(std::string metric, std::string device, std::string_view unit, double value,
+                 std::string peer = {});
+
+    void pass(std::string test, std::string device = {});
+
+    /// With no `test`, it is about the tool's whole run.
+    void fault(Outcome outcome, std::string_view detail, std::string test = {}, std::string device = {});
+
+    [[nodiscard]] bool has(Outcome outcome) const;
+
+    /// Whether something failed, broke or timed out.
+    [[nodiscard]] bool has_fault() const;
+
+    std::vector<Record> records;
+    std::vector<std::string> nodes;  ///< That the output names. Several ran it together.
+    Versions versions;
+    Time time = unknown_time;  ///< Of the records that are added from now on.
+
+private:
+    std::map<std::tuple<std::string, std::string, std::string, Outcome, Time>, std::size_t> known_;
+};
+
+/// `failed` if a message from CUDA tells of broken hardware, and otherwise `error`.
+[[nodiscard]] Outcome outcome_of_cuda_complaint(std::string_view message);
+
+/// "Page Retirement/Row Remap" as a metric spells it: "page_retirement_row_remap".
+[[nodiscard]] std::string snake_case(std::string_view words);
+
+}  // namespace fleetvet
