@@ -81,8 +81,9 @@ ALTER TABLE snapshots ADD COLUMN digest INTEGER;
 /// Throws for a file that is not ours to change.
 std::size_t checked_version(Connection& connection, std::size_t newest) {
     SQLite::Statement header(connection.database,
-                             "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master) "
-                             "FROM pragma_user_version, pragma_application_id");
+                             "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master), "
+                             "page_size "
+                             "FROM pragma_user_version, pragma_application_id, pragma_page_size");
     header.executeStep();
     const auto version = static_cast<std::size_t>(header.getColumn(0).getUInt());
     const bool blank = version == 0 && header.getColumn(1).getInt() == 0 && header.getColumn(2).getInt() == 0;
@@ -96,6 +97,11 @@ std::size_t checked_version(Connection& connection, std::size_t newest) {
             "left as it is, so upgrade fleetvet to use it",
             connection.path.string(), version, newest);
     }
+    // SQLite reads the missing end of a last page as zeros. While `header` is open, no writer is half way.
+    std::error_code failure;
+    const std::uintmax_t size_bytes = std::filesystem::file_size(connection.path, failure);
+    if (!failure && size_bytes % header.getColumn(3).getUInt() != 0)
+        connection.fail_damaged("it is cut short");
     return version;
 }
 

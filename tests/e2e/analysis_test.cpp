@@ -103,7 +103,7 @@ TEST_F(Analysis, HistorySaysSinceWhenAndWhatChangedThoughNoNightEverRan) {
     EXPECT_EQ(stepped["changed"][0]["kind"], "incident");
     EXPECT_EQ(stepped["changed"][1]["name"], "bios");
     EXPECT_THAT(site({"history", "n3"}).out,
-                AllOf(HasSubstr("Bad since 2026-03-11"), HasSubstr("▁▁▁▁"), HasSubstr("as did its cohort")));
+                AllOf(HasSubstr("Bad since 2026-03-11"), HasSubstr("██▂▂"), HasSubstr("as did its cohort")));
 
     EXPECT_EQ(history("n5")["bad_since"], format_time(day(17)));  // no median shows a stutter
     EXPECT_EQ(history("n9")["bad_since"], format_time(day(27)));

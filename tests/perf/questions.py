@@ -65,10 +65,12 @@ def speed(folder: Path, nodes: int = 1000, metrics: int = 200) -> None:
     print(f"{nodes} nodes x {metrics} metrics; the year takes {stores[365].stat().st_size / 1e6:.0f} MB. CPU time:")
     judging = 0.0
     for name in questions(30):
-        rounds = [[run(fleetvet(*questions(days)[name], "--db", stores[days])) for days in stores] for _ in range(ROUNDS)]
+        commands = [fleetvet(*questions(days)[name], "--db", store) for days, store in stores.items()]
+        rounds = [[run(command) for command in commands] for _ in range(ROUNDS)]
         month, year = (statistics.median(one[age][2] for one in rounds) for age in range(2))
         judging = judging or year
-        print(f"{name:20}{year:6.2f} s in {rounds[0][1][1]:4.0f} MB: {year / judging:.1f} of judge, {year / month:.1f} of a month")
+        ratios = f"{year / judging:.1f} of judge, {year / month:.1f} of a month"
+        print(f"{name:20}{year:6.2f} s in {rounds[0][1][1]:4.0f} MB: {ratios}")
     _, memory, seconds = run(fleetvet(*questions(365)["prune, dry"], "--apply", "--db", stores[365]))
     print(f"{'prune, applied':20}{seconds:6.2f} s in {memory:4.0f} MB")
 
