@@ -11,5 +11,6 @@ if(NOT MPI_C_FOUND OR NOT pmix_FOUND)
   return()
 endif()
 
-fleetvet_worker(mpi SOURCES host.cpp main.cpp rank.cpp LIBRARIES fleetvet_network MPI::MPI_C PkgConfig::pmix)
+fleetvet_worker(mpi SOURCES host.cpp main.cpp rank.cpp
+  LIBRARIES fleetvet_network fleetvet_placement MPI::MPI_C PkgConfig::pmix)
 target_compile_definitions(fleetvet-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

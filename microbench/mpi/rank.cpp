@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/text.hpp"
+#include "microbench/host/placement.hpp"
 #include "microbench/mpi/benchmarks.hpp"
 #include "microbench/mpi/check.hpp"
 #include "microbench/network/pair.hpp"
@@ -57,8 +58,9 @@ struct Exchange {
     MPI_Comm ranks = MPI_COMM_WORLD;
     std::function<void()> once;
     std::function<Word(std::size_t index)> expected;
-    double legs = 1;        ///< Its time is divided by this.
-    double bus_factor = 1;  ///< As nccl-tests defines it.
+    bool starts_with_input = false;  ///< Otherwise the output is cleared before each step.
+    double legs = 1;                 ///< Its time is divided by this.
+    double bus_factor = 1;           ///< As nccl-tests defines it.
 };
 
 /// Word `index` of a rank's input. Sums of these wrap around, and so are exact.
@@ -94,8 +96,11 @@ public:
 
         // All-to-all gives each rank the same number of words, and at least one.
         const std::size_t parts = operation == "alltoall" ? size() : 1;
-        in_.resize(std::max<std::size_t>(size_bytes / sizeof(Word) / parts, 1) * parts);
-        out_.resize(in_.size());
+        const std::size_t count = std::max<std::size_t>(size_bytes / sizeof(Word) / parts, 1) * parts;
+        const Buffer in(count * sizeof(Word));
+        const Buffer out(count * sizeof(Word));
+        in_ = in.as<Word>();
+        out_ = out.as<Word>();
         for (std::size_t i = 0; i < in_.size(); ++i) in_[i] = word_of(rank_, i);
         const Exchange exchange = in_pairs ? ping_pong() : parts > 1 ? all_to_all() : all_reduce();
 
@@ -148,22 +153,25 @@ private:
             .bus_factor = share_of_others()};
     }
 
+    /// One buffer goes to and fro, so a change on any trip stays in it.
     Exchange ping_pong() {
+        const bool leads = rank_ % 2 == 0;
         return {.ranks = pair_,
                 .once =
-                    [this] {
-                        const int partner = rank_ % 2 == 0 ? 1 : 0;
-                        const auto send = [&](const std::vector<Word>& from) {
-                            check_mpi(MPI_Send(from.data(), words(), MPI_UINT32_T, partner, 0, pair_),
+                    [this, leads] {
+                        const int partner = leads ? 1 : 0;
+                        const auto send = [&] {
+                            check_mpi(MPI_Send(out_.data(), words(), MPI_UINT32_T, partner, 0, pair_),
                                       "MPI_Send");
                         };
-                        if (partner == 1) send(in_);
+                        if (leads) send();
                         check_mpi(MPI_Recv(out_.data(), words(), MPI_UINT32_T, partner, 0, pair_,
                                            MPI_STATUS_IGNORE),
                                   "MPI_Recv");
-                        if (partner == 0) send(out_);
+                        if (!leads) send();
                     },
                 .expected = [this](std::size_t i) { return word_of(rank_ & ~std::size_t{1}, i); },
+                .starts_with_input = leads,
                 .legs = 2};
     }
 
@@ -173,7 +181,11 @@ private:
         const double first = MPI_Wtime();
         // The first round connects the ranks, and the second tells how many exchanges fill a step.
         for (std::size_t round = 0, repeats = 1; !rule.done(); ++round) {
-            std::ranges::fill(out_, 0);
+            if (exchange.starts_with_input) {
+                std::ranges::copy(in_, out_.begin());
+            } else {
+                std::ranges::fill(out_, 0);
+            }
             check_mpi(MPI_Barrier(exchange.ranks), "MPI_Barrier");
             const double start = MPI_Wtime();
             for (std::size_t i = 0; i < repeats; ++i) exchange.once();
@@ -199,8 +211,8 @@ private:
     std::size_t rank_ = 0;
     MPI_Comm pair_ = MPI_COMM_NULL;
     std::string version_;
-    std::vector<Word> in_;
-    std::vector<Word> out_;
+    std::span<Word> in_;  ///< Both last for one metric.
+    std::span<Word> out_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/text.hpp"
+#include "microbench/host/placement.hpp"
 #include "microbench/network/benchmarks.hpp"
 #include "microbench/network/pair.hpp"
 #include "microbench/network/wire.hpp"
@@ -14,7 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t block_bytes = 256 << 10;
+constexpr std::size_t block_bytes = 128 << 10;
+/// The block repeats after this, so that what it is compared with stays in the nearest cache.
+constexpr std::size_t period_bytes = 8 << 10;
 constexpr std::size_t most_streams = 128;
 
 /// Makes the data connections of a pair. Both ends ask for the same numbers of them, in the same order.
@@ -80,11 +83,19 @@ private:
             at = (at + sent) % block_.size();
     }
 
+    [[nodiscard]] bool is_pattern(std::string_view bytes, std::size_t start) const {
+        for (std::size_t at = 0; at < bytes.size(); at += period_bytes) {
+            if (!block_.substr(start).starts_with(bytes.substr(at, period_bytes))) return false;
+        }
+        return true;
+    }
+
     void receive(const Connection& connection) {
-        std::string room(block_.size(), '\0');
-        for (std::size_t at = 0; const std::size_t got = connection.receive_some({room.data(), room.size() - at});) {
-            if (std::string_view(room.data(), got) != block_.substr(at, got)) damaged_ = true;
-            at = (at + got) % block_.size();
+        const Buffer buffer(block_bytes);
+        const std::span<char> room = buffer.as<char>();
+        for (std::size_t at = 0; const std::size_t got = connection.receive_some(room);) {
+            if (!is_pattern({room.data(), got}, at)) damaged_ = true;
+            at = (at + got) % period_bytes;
             const std::lock_guard lock(counting_);
             arrivals_ = {arrivals_.bytes + got, std::chrono::steady_clock::now()};
         }
@@ -105,16 +116,20 @@ class TcpTest {
 public:
     TcpTest(const Membership& membership, Pair& pair, const PairPlan& plan, std::size_t streams)
         : pair_(pair), plan_(plan), streams_(streams), switchboard_(membership, pair, plan.stall_timeout) {
-        fill_pattern(block_, 1);
+        for (std::size_t at = 0; at < block_bytes; at += period_bytes)
+            fill_pattern({&block_.as<char>()[at], period_bytes}, 1);
     }
 
     /// The receiver measures, since a sender sees only its own buffers fill.
     void flow(bool sends, bool receives) {
-        std::vector<Connection> from_leader = switchboard_.connect((pair_.leads() ? sends : receives) ? streams_ : 0);
-        std::vector<Connection> to_leader = switchboard_.connect((pair_.leads() ? receives : sends) ? streams_ : 0);
+        std::vector<Connection> from_leader =
+            switchboard_.connect((pair_.leads() ? sends : receives) ? streams_ : 0);
+        std::vector<Connection> to_leader =
+            switchboard_.connect((pair_.leads() ? receives : sends) ? streams_ : 0);
         if (!pair_.leads()) from_leader.swap(to_leader);
         pair_.swap();
-        Streams streams(std::move(from_leader), std::move(to_leader), block_);
+        Streams streams(std::move(from_leader), std::move(to_leader),
+                        {block_.as<char>().data(), block_bytes});
         std::vector<double> received;
         if (receives) {
             received = measure_flow(plan_, [&] {
@@ -123,7 +138,8 @@ public:
             });
         }
         const bool damaged = streams.is_damaged();
-        const std::vector<std::string> theirs = unpack(pair_.swap(pack({to_bytes(received), damaged ? "!" : ""})), 2);
+        const std::vector<std::string> theirs =
+            unpack(pair_.swap(pack({to_bytes(received), damaged ? "!" : ""})), 2);
         if (!sends) return;
         const std::vector<double> sent = values_from<double>(theirs[0]);
         Record record = bandwidth_record(fmt::format("send_{}streams_{}", streams_, receives ? "bibw" : "bw"),
@@ -163,13 +179,14 @@ private:
     const PairPlan& plan_;
     std::size_t streams_;
     Switchboard switchboard_;
-    std::string block_ = std::string(block_bytes, '\0');
+    Buffer block_{block_bytes};  ///< The kernel copies whole pages faster.
 };
 
 }  // namespace
 
 void run_tcp(const Parameters& parameters) {
-    const PairPlan plan = PairPlan::from(parameters, {.min_steps = 10, .max_steps = 30, .max_time = 2s}, 100ms);
+    const PairPlan plan =
+        PairPlan::from(parameters, {.min_steps = 10, .max_steps = 30, .max_time = 2s}, 100ms);
     const std::size_t streams = parameters.count("streams", 4);
     if (streams > most_streams) throw Error("streams is at most {}, not {}", most_streams, streams);
     const std::optional<Membership> membership = Membership::from(parameters);

@@ -6,9 +6,10 @@ import os
 import statistics
 import subprocess
 import tempfile
+from functools import partial
 
 import fabric
-from members import MPI_ON_LOOPBACK, await_listener, median, run_members
+from members import BUILD, MPI_ON_LOOPBACK, await_listener, median, run_members
 
 TARGET = 0.95
 
@@ -38,31 +39,23 @@ def iperf3():
     return report["end"]["sum_received"]["bits_per_second"] / 8e9
 
 
+def mpirun(*command):
+    """Both programs run under it, so that they get the same transport, binding and priority."""
+    launcher = ["mpirun", "--allow-run-as-root", "--host", "localhost:2", "--bind-to", "hwthread"]
+    return subprocess.check_output(
+        [*launcher, *command], env=os.environ | MPI_ON_LOOPBACK, stderr=subprocess.DEVNULL, text=True
+    )
+
+
+def our_ping_pong(size):
+    program = BUILD / "libexec/fleetvet/fleetvet-mpi"
+    output = mpirun(program, "mpi-rank", "members=a,b", "operations=pingpong", f"sizes={size}", "max_steps=30")
+    return median(json.loads(output.strip().splitlines()[0]))
+
+
 def netpipe(size):
     with tempfile.NamedTemporaryFile("r") as table:
-        subprocess.run(
-            [
-                "mpirun",
-                "--allow-run-as-root",
-                "--oversubscribe",
-                "-np",
-                "2",
-                "--bind-to",
-                "none",
-                "NPopenmpi",
-                "-l",
-                str(size),
-                "-u",
-                str(size),
-                "-p",
-                "0",
-                "-o",
-                table.name,
-            ],
-            env=os.environ | MPI_ON_LOOPBACK,
-            capture_output=True,
-            check=True,
-        )
+        mpirun("NPopenmpi", "-l", str(size), "-u", str(size), "-p", "0", "-o", table.name)
         return size / float(table.read().split()[2]) / 1e9
 
 
@@ -78,13 +71,8 @@ def compare_tcp(rounds):
 
 def compare_mpi(rounds):
     for size in (64 << 10, 16 << 20):
-        arguments = f"mpi operations=pingpong sizes={size}"
         compare(
-            f"mpi, ping-pong of {size} bytes",
-            lambda arguments=arguments: median(run_members(arguments, environment=MPI_ON_LOOPBACK)[0][0]),
-            "NetPIPE",
-            lambda size=size: netpipe(size),
-            rounds,
+            f"mpi, ping-pong of {size} bytes", partial(our_ping_pong, size), "NetPIPE", partial(netpipe, size), rounds
         )
 
 
