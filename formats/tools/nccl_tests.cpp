@@ -180,6 +180,9 @@ struct Test {
     }
 
     void add_rows(const std::string& name, ToolRun& run) const {
+        // Below it, two decimals are so coarse that equal nodes differ by their rounding. The time says the
+        // same.
+        constexpr std::uint64_t least_for_bandwidth = 1 << 20;
         for (const NcclRow& row : table.rows) {
             std::string stem = name;
             if (row.type != "float" && !row.type.empty()) stem += '_' + row.type;
@@ -189,7 +192,8 @@ struct Test {
             for (const auto& [side, word] :
                  {std::pair(row.out_of_place, ""), std::pair(row.in_place, "_inplace")}) {
                 if (side.time_us) run.measure(stem + word + "_time", "", "us", *side.time_us);
-                if (side.busbw) run.measure(stem + word + "_busbw", "", table.bandwidth_unit, *side.busbw);
+                if (side.busbw && (row.size_bytes >= least_for_bandwidth || !side.time_us))
+                    run.measure(stem + word + "_busbw", "", table.bandwidth_unit, *side.busbw);
             }
         }
     }

@@ -41,6 +41,7 @@ std::vector<Column> columns_of(std::string_view header) {
     if (columns.size() > most_columns) throw Error("a table has over {} columns", most_columns);
     for (Column& column : columns) {
         if (column.unit == "MB/sec") column.unit = "MiB/sec";  // as later versions call the same figure
+        if (column.unit == "Mpps") column.unit = "Mmsg/s";
         if (column.unit == "usec") column.unit = "us";
     }
     return columns;
@@ -168,6 +169,7 @@ private:
 
     void read_row(std::string_view line, bool whole) {
         static const std::map<std::string, std::string> metrics{{"BW average", "bw"},
+                                                                {"MsgRate", "rate"},
                                                                 {"t_typical", "lat_typical"},
                                                                 {"t_avg", "lat_average"},
                                                                 {"99% percentile", "lat_p99"}};
@@ -187,7 +189,10 @@ private:
         const std::string name = stem() + '_' + format_size(static_cast<std::uint64_t>(*size));
         if (std::exchange(last_rows_[{name + test_name(), device_}], line) == line)
             return;  // the other end's copy
+        // A small message's bandwidth has so few digits that equal nodes differ by their rounding.
+        const bool by_rate = *size < 1024 && std::ranges::count(columns_, "MsgRate", &Column::name) > 0;
         for (std::size_t i = 0; i < columns_.size(); ++i) {
+            if (columns_[i].name == (by_rate ? "BW average" : "MsgRate")) continue;
             if (const auto metric = metrics.find(columns_[i].name); metric != metrics.end())
                 run_.measure(name + '_' + metric->second, device_, columns_[i].unit, *parse_number(words[i]));
         }

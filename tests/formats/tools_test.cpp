@@ -194,38 +194,39 @@ Results nccl_table(const std::string& header, const std::string& row, const std:
 
 TEST(NcclTests, ColumnsAreFoundByTheirHeaders) {
     EXPECT_EQ(nccl_table("size count type redop busbw algbw time #wrong",
-                         "1024 256 float sum 3 2 7 0")("allreduce_1KiB_busbw"),
+                         "1048576 262144 float sum 3 2 7 0")("allreduce_1MiB_busbw"),
               3);
     EXPECT_EQ(nccl_table("bytes N type op time algbw busbw res",
-                         "1024 512 half max 0.25 2 3 0e+00")("allreduce_half_max_1KiB_time"),
+                         "1048576 524288 half max 0.25 2 3 0e+00")("allreduce_half_max_1MiB_time"),
               250);
     EXPECT_EQ(nccl_table("size count type redop root cputime algbw busbw #wrong esttime cputime algbw busbw "
                          "#wrong esttime timestamp",
-                         "1024 256 float sum -1 7 2 3 0 9 8 4 6 0 9 2026-03-01 02:00:00")(
-                  "allreduce_1KiB_inplace_busbw"),
+                         "1048576 262144 float sum -1 7 2 3 0 9 8 4 6 0 9 2026-03-01 02:00:00")(
+                  "allreduce_1MiB_inplace_busbw"),
               6);
-    EXPECT_EQ(nccl_table("size count type redop root time algbw busbw #wrong",
-                         "1024 256 float sum -1 7 2 3 0", "#    in-place\n")("allreduce_1KiB_inplace_busbw"),
-              3);
+    EXPECT_EQ(
+        nccl_table("size count type redop root time algbw busbw #wrong",
+                   "1048576 262144 float sum -1 7 2 3 0", "#    in-place\n")("allreduce_1MiB_inplace_busbw"),
+        3);
 }
 
 TEST(NcclTests, TheCollectiveIsToldFromTheTableWhereItIsNotNamed) {
     const std::string header = "size count type redop root time algbw busbw #wrong time algbw busbw #wrong";
     const std::vector<std::pair<const char*, const char*>> cases{
-        {"1024 64 float sum -1 7 4 3 0 7 4 3 0", "reducescatter"},
-        {"1024 64 float none -1 7 4 3 0 7 4 3 0", "allgather"},
-        {"1024 64 float none -1 7 4 3 0 7 4 3 N/A", "alltoall"},
-        {"1024 64 float -1 7 4 3 N/A 7 4 3 N/A", "alltoall"},
-        {"1024 256 float none 0 7 3 3 0 7 3 3 0", "broadcast"},
-        {"1024 256 float sum 0 7 3 3 0 7 3 3 0", "reduce"},
-        {"1024 256 float sum -1 7 3 3 0 7 3 3 N/A", "sendrecv"},
-        {"1024 256 float sum -1 7 3 3 0 7 3 3 0", "allreduce"},
-        {"1024 64 float none 0 7 4 3 0 7 4 3 0", "gather_or_scatter"}};
+        {"1048576 65536 float sum -1 7 4 3 0 7 4 3 0", "reducescatter"},
+        {"1048576 65536 float none -1 7 4 3 0 7 4 3 0", "allgather"},
+        {"1048576 65536 float none -1 7 4 3 0 7 4 3 N/A", "alltoall"},
+        {"1048576 65536 float -1 7 4 3 N/A 7 4 3 N/A", "alltoall"},
+        {"1048576 262144 float none 0 7 3 3 0 7 3 3 0", "broadcast"},
+        {"1048576 262144 float sum 0 7 3 3 0 7 3 3 0", "reduce"},
+        {"1048576 262144 float sum -1 7 3 3 0 7 3 3 N/A", "sendrecv"},
+        {"1048576 262144 float sum -1 7 3 3 0 7 3 3 0", "allreduce"},
+        {"1048576 65536 float none 0 7 4 3 0 7 4 3 0", "gather_or_scatter"}};
     for (const auto& [row, name] : cases)
-        EXPECT_EQ(nccl_table(header, row)(std::string(name) + "_1KiB_busbw"), 3) << name;
-    EXPECT_EQ(nccl_table(header, cases.back().first, "$ mpirun ./scatter_perf\n")("scatter_1KiB_busbw"), 3);
+        EXPECT_EQ(nccl_table(header, row)(std::string(name) + "_1MiB_busbw"), 3) << name;
+    EXPECT_EQ(nccl_table(header, cases.back().first, "$ mpirun ./scatter_perf\n")("scatter_1MiB_busbw"), 3);
     EXPECT_EQ(nccl_table(header, cases[1].first,
-                         "# Collective test starting: hypercube_perf_mpi\n")("hypercube_1KiB_busbw"),
+                         "# Collective test starting: hypercube_perf_mpi\n")("hypercube_1MiB_busbw"),
               3);
 }
 
@@ -268,6 +269,12 @@ TEST(Perftest, BitsAndMebibytesBecomeGigabytes) {
     for (const char* unit : {"average[MB/sec]", "average[MiB/sec]"})
         EXPECT_DOUBLE_EQ(Results(with(perftest_log, "average[Gb/sec]", unit))("read_4qp_4KiB_bw", "mlx5_6"),
                          80 * 1.048576e-3);
+}
+
+TEST(Perftest, ASmallMessageIsJudgedByItsRate) {
+    const Results results(with(perftest_log, " 4096 ", " 8 "));
+    EXPECT_EQ(results("read_4qp_8B_rate", "mlx5_6"), 2.441406);
+    EXPECT_EQ(results.count(Outcome::ok, "*_8B_*"), 1U);
 }
 
 TEST(Perftest, SettingsThatChangeTheResultAreInTheName) {
@@ -441,8 +448,8 @@ TEST_F(PublicLogs, EachGivesThePublishedValue) {
         EXPECT_NEAR(results(one.metric, one.place), one.value, 1e-5) << one.file;
         EXPECT_EQ(results.faults(), one.faults) << one.file;
     }
-    EXPECT_EQ(Results(text_of("nccl/old_allreduce.log")).count(Outcome::ok, "*B_busbw"), 34U);
-    EXPECT_EQ(Results(text_of("perftest/write_bw_MBps_all_sizes.log")).count(Outcome::ok, "*B_bw"), 23U);
+    EXPECT_EQ(Results(text_of("nccl/old_allreduce.log")).count(Outcome::ok, "*B_time"), 34U);
+    EXPECT_EQ(Results(text_of("perftest/write_bw_MBps_all_sizes.log")).count(Outcome::ok, "write_*B_*"), 23U);
     EXPECT_EQ(Results(text_of("dcgm/pre4_per_gpu_fail.json")).count(Outcome::unsupported), 17U);
 }
 
