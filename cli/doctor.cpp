@@ -16,8 +16,8 @@ std::string doctor_text(const std::vector<Check>& checks) {
     std::string text;
     for (const Check& check : checks) {
         text +=
-            fmt::format("{:<8} {:<12} {}\n", to_string(check.status), check.topic, printable(check.finding));
-        if (!check.cure.empty()) text += fmt::format("{:<21} cure: {}\n", "", printable(check.cure));
+            fmt::format("{:<8} {:<16} {}\n", to_string(check.status), check.topic, printable(check.finding));
+        if (!check.cure.empty()) text += fmt::format("{:<25} cure: {}\n", "", printable(check.cure));
     }
     return text;
 }

@@ -14,7 +14,7 @@ namespace fleetvet {
 namespace {
 
 std::string row(std::string_view name, std::string_view text) {
-    return printable(fmt::format("  {:<13} {}", name, text)) + '\n';
+    return printable(fmt::format("  {:<18} {}", name, text)) + '\n';
 }
 
 std::vector<std::string> benchmarks_of(const Suite& suite) {

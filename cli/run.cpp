@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/agent_options.hpp"
@@ -25,13 +26,19 @@ std::string describe_values(const Record& record) {
     return text;
 }
 
-std::string text_line(const Record& record) {
+std::size_t metric_width(const std::vector<Record>& records) {
+    std::size_t width = 28;
+    for (const Record& record : records) width = std::clamp<std::size_t>(record.metric.size(), width, 64);
+    return width;
+}
+
+std::string text_line(const Record& record, std::size_t width) {
     std::string result =
         record.outcome == Outcome::ok ? describe_values(record) : std::string(to_string(record.outcome));
     if (!record.detail.empty()) result += (record.outcome == Outcome::ok ? " " : ": ") + record.detail;
     const std::string device = record.peer.empty() ? record.device : record.device + '>' + record.peer;
     return printable(
-        trim(fmt::format("{:<12} {:<28} {:<10} {}", record.benchmark, record.metric, device, result)));
+        trim(fmt::format("{:<12} {:<{}} {:<10} {}", record.benchmark, record.metric, width, device, result)));
 }
 
 bool leaves_doubt(const Record& record) {
@@ -56,8 +63,9 @@ struct Run {
         bool measured = false;
         const bool cut_short = run_suite(suite, settings, [&](std::vector<Record> records) {
             std::string text;
+            const std::size_t width = metric_width(records);
             for (const Record& record : records) {
-                text += (session.json() ? to_json_line(record) : text_line(record)) + '\n';
+                text += (session.json() ? to_json_line(record) : text_line(record, width)) + '\n';
                 failed = failed || record.outcome == Outcome::failed;
                 measured = measured || record.outcome == Outcome::ok;
                 doubt = doubt || leaves_doubt(record);

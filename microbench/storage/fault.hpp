@@ -1,22 +1,13 @@
 #pragma once
 
-#include <string>
+// A `Fault` ends the work on a target. Its message gives the cause, a semicolon and the cure.
+
 #include <string_view>
 
 #include "core/error.hpp"
-#include "core/record.hpp"
+#include "microbench/worker/fault.hpp"
 
 namespace fleetvet::storage {
-
-/// Ends the work on a target with this outcome. The message gives the cause, a semicolon and the cure.
-class Fault : public Error {
-public:
-    template <typename... Args>
-    Fault(Outcome outcome, fmt::format_string<Args...> format, Args&&... args)
-        : Error(format, std::forward<Args>(args)...), outcome(outcome) {}
-
-    Outcome outcome;
-};
 
 /// What the `errno` of a failed call means. `action` is "write", "open" or the like. An I/O error is the
 /// node's own, and so `failed`, only on a local disk: a remote mount reports a lost server that way too.

@@ -139,7 +139,7 @@ void measure_io(Visit& visit) {
             }
         } catch (const Fault& fault) {
             // A mount of an object store may allow no writing in place.
-            if (fault.outcome != Outcome::unsupported || !writes(one)) throw;
+            if (fault.outcome() != Outcome::unsupported || !writes(one)) throw;
             refusal = fault.what();
         }
         visit.report({.metric = name + "_bw", .outcome = Outcome::unsupported, .detail = refusal});

@@ -23,7 +23,7 @@ double await_agreement(const DataSet& copy, Clock::time_point start, Duration lo
             copy.read_all(cut(copy.items, large_piece_bytes), 1);
             return waited;
         } catch (const Fault& fault) {
-            if (fault.outcome != Outcome::failed ||
+            if (fault.outcome() != Outcome::failed ||
                 Clock::now() - appeared > std::min(time_to_settle, longest))
                 throw;
         }

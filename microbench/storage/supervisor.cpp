@@ -71,7 +71,7 @@ void measure_and_report(const TargetBenchmark& benchmark, Visit& visit) {
         if (benchmark.name != "storage-probe") visit.report_retries();
     } catch (const Fault& fault) {
         // Where a whole target refuses, it is not measured, whatever the other targets give.
-        visit.report({.outcome = fault.outcome == Outcome::unsupported ? Outcome::error : fault.outcome,
+        visit.report({.outcome = fault.outcome() == Outcome::unsupported ? Outcome::error : fault.outcome(),
                       .detail = fault.what()});
     } catch (const std::exception& error) {
         visit.report({.outcome = Outcome::error, .detail = error.what()});

@@ -36,7 +36,11 @@ def ours(folder: Path, load: str, seconds: float) -> float:
     """The mean of all steps, since fio gives a mean over its whole run."""
     shape = [f"jobs={JOBS}", f"size={JOBS * FILE_MIB}MiB", f"loads={load}", "max_written=1TiB"]
     length = [f"max_time={seconds}s", "min_steps=100000", "max_steps=100000"]
-    records = [json.loads(line) for line in output_of(WORKER, "storage-io", f"dir={folder}", *shape, *length).splitlines() if line]
+    records = [
+        json.loads(line)
+        for line in output_of(WORKER, "storage-io", f"dir={folder}", *shape, *length).splitlines()
+        if line
+    ]
     rates = [one["values"] for one in records if one.get("metric", "").endswith("MiB_iops")]
     if not rates:
         raise SystemExit(f"storage-io did not use io_uring with O_DIRECT: {records[0].get('detail')}")
@@ -53,7 +57,15 @@ def fio(folder: Path, load: str, seconds: float) -> float:
     length = ["--time_based", "--ramp_time=100ms", f"--runtime={round(seconds * 1000)}ms"]
     with tempfile.TemporaryDirectory(dir=folder) as own:
         text = output_of(
-            *huge_pages, "fio", "--name=peer", f"--directory={own}", *shape, *method, *length, "--group_reporting", "--output-format=json"
+            *huge_pages,
+            "fio",
+            "--name=peer",
+            f"--directory={own}",
+            *shape,
+            *method,
+            *length,
+            "--group_reporting",
+            "--output-format=json",
         )
     job = json.loads(text)["jobs"][0]
     return float(job["read"]["iops"] + job["write"]["iops"])

@@ -121,11 +121,11 @@ class StorageTest(unittest.TestCase):
         }
         self.launcher: list[str] = []
 
-    def suite(self, targets: Record, benchmark: str, timeout: str = "100s", **parameters: object) -> list[str]:
+    def suite(self, targets: Record, benchmark: str, /, timeout: str = "100s", **parameters: object) -> list[str]:
         entry = {"name": benchmark, "timeout": timeout, "params": parameters}
         path = self.home / "suite.yaml"
         path.write_text(json.dumps({"settle": "0s", "targets": targets, "benchmarks": [entry]}, default=str))
-        return ["--suite", str(path)]
+        return ["--suite", str(path), "--only", benchmark]
 
     def start(self, *arguments: str | Path) -> subprocess.Popen[str]:
         command = [*self.launcher, FLEETVET, *arguments, "--json"]

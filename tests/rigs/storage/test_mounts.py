@@ -3,7 +3,7 @@
 import signal
 import time
 
-from parts import StorageTest, new_bucket, objects_in, value
+from parts import StorageTest, call, new_bucket, objects_in, value
 
 MIB = 1 << 20
 
@@ -17,8 +17,10 @@ class Mounts(StorageTest):
         return {"hot": {"path": point, "same_as": "objects", **more}, "objects": f"s3://{self.bucket}"}
 
     def sweep(self, *options):
-        """Working sets of 1.5 to 12 MiB, from a store that gives 8 MiB a second. Also the node's bad findings."""
-        point, _ = self.mount_bucket(self.bucket, "--bwlimit", "8M", "--vfs-cache-poll-interval", "20ms", *options)
+        """Working sets of 1.5 to 12 MiB, from a store that gives 5 MB a second. Also the node's bad findings."""
+        call("tc", "qdisc", "add", "dev", "lo", "root", "tbf", "rate", "40mbit", "burst", "128k", "latency", "2s")
+        self.addCleanup(call, "tc", "qdisc", "delete", "dev", "lo", "root")
+        point, _ = self.mount_bucket(self.bucket, "--vfs-cache-poll-interval", "20ms", *options)
         suite = self.suite(self.both_views(point, cache="16MiB"), "storage-cache", epochs=3, pause="150ms")
         records = self.fleetvet("run", *suite)
         self.assertEqual(objects_in(self.bucket), [])
@@ -65,7 +67,9 @@ class Mounts(StorageTest):
         suite = self.suite({"hot": point, "scratch": self.home}, "storage-checkpoint", "10s", **shape)
         records = self.fleetvet("run", *suite, status=3)
         self.assertLess(time.monotonic() - start, 10)
-        self.assertEqual([(one["device"], one.get("outcome", "ok")) for one in records][:2], [("hot", "timeout"), ("scratch", "ok")])
+        self.assertEqual(
+            [(one["device"], one.get("outcome", "ok")) for one in records][:2], [("hot", "timeout"), ("scratch", "ok")]
+        )
         self.assertIn("hangs", records[0]["detail"])
 
         suite = self.suite({}, "storage-io", stall_timeout="1s")

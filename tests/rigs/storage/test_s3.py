@@ -133,7 +133,7 @@ class S3(StorageTest):
             "storage-io": {"size": "64KiB", "jobs": 1, "loads": ["randread"], "rand_depth": 1},
             "storage-checkpoint": SMALL,
             "storage-dataset": {"files": 2},
-            "storage-cache": {"size": "256KiB"},
+            "storage-cache": {"size": "256KiB", "targets": ["warm"]},
         }.items():
             with self.subTest(benchmark):
                 outcome = self.outcome(*self.suite(self.targets, benchmark, **shape), status=1)
