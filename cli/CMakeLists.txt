@@ -22,6 +22,7 @@ add_executable(fleetvet
   list.cpp
   main.cpp
   manual.cpp
+  night_page.cpp
   nightly.cpp
   node_sets.cpp
   order.cpp

@@ -3,19 +3,22 @@
 #include <cstdlib>
 
 #include "cli/commands.hpp"
+#include "cli/judging.hpp"
+#include "cli/planning.hpp"
 #include "cli/reporting.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "demo/fleet.hpp"
 #include "fleet/quarantine_plan.hpp"
 #include "fleet/risk.hpp"
-#include "formats/topology_csv.hpp"
 #include "history/holds.hpp"
 #include "history/nights.hpp"
 #include "history/results.hpp"
+#include "history/yields.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "report/json.hpp"
+#include "report/plan_text.hpp"
 #include "report/verdict_text.hpp"
 
 namespace fleetvet {
@@ -71,6 +74,10 @@ Judgement live_through(Store& store, const DemoFleet& fleet, const Assessment& a
         add_snapshots(store, results);
         judgement = judge_store(store, assessment, learn_from_store(store, assessment).criteria);
         record_defects(store, judgement, end);
+        for (const NodeVerdict& node : judgement.nodes) {
+            if (const auto defect = defect_in(node, tonight.measured[node.node], start))
+                add_found_defect(store, night.id, *defect);
+        }
         quarantine(store, judgement, tonight, end);
         finish_night(store, night.id, judgement, end);
     }
@@ -93,22 +100,27 @@ struct Demo {
         const fs::path report = out.empty() ? folder / "report.html" : fs::path(out);
         print_note("Making up a fleet, and judging its nights one by one");
         const DemoFleet fleet = synthetic::demo_fleet(current_time());
-        const Assessment assessment{.topology = read_topology_csv(fleet.topology_csv, "racks.csv")};
         save_file(folder / "racks.csv", fleet.topology_csv);
-        save_file(folder / "config.yaml", "db: synthetic.db\ntopology: racks.csv\n");
-
-        Store store(db, Store::IfMissing::create);
+        save_file(folder / "suite.yaml", fleet.suite_yaml);
+        save_file(folder / "config.yaml",
+                  "db: synthetic.db\ntopology: racks.csv\nsuite: suite.yaml\nplan: {budget: 8}\n");
+        Session site("", folder / "config.yaml", false);
+        const Assessment assessment = VerdictOptions().assessment(site);
+        Store& store = site.store(Store::IfMissing::create);
         check_report_path(report, db);
         check_report_path(report, session.config().db);
         Transaction all_at_once(store, Transaction::Mode::write);
         add_incidents(store, fleet.incidents, fleet.nodes, fleet.watched_since);
         const Judgement judgement = live_through(store, fleet, assessment);
         all_at_once.commit();
-        save_file(report, report_of(store, {.assessment = assessment, .judgement = judgement}));
+        NightPlan plan = plan_tonight(site);
+        save_file(report, report_of(store, {.assessment = assessment, .judgement = judgement, .plan = [&] {
+                                                return plan;
+                                            }}));
 
         if (session.json()) {
             JsonText json = to_json(judgement);
-            json.add("synthetic", true).add("planted", fleet.planted);
+            json.add("synthetic", true).add("planted", fleet.planted).add("plan", to_json(plan));
             json.add("db", db.string()).add("config", (folder / "config.yaml").string());
             print_result(json.add("report", report.string()).line());
             return ExitStatus::success;
@@ -118,6 +130,7 @@ struct Demo {
                         fleet.nodes.size(), fleet.nights.size());
         for (const std::string& fault : fleet.planted) text += paragraph(fault, 2);
         text += "\nFound:\n" + format_judgement(judgement, {wants_colour()});
+        text += "\nTonight:\n" + format_plan(plan, {wants_colour()});
         text += fmt::format(
             "\nThe report of this synthetic fleet: {}\nAsk it more: fleetvet history demo-017 --config {}\n",
             printable(report.string()), printable((folder / "config.yaml").string()));

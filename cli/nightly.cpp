@@ -11,6 +11,7 @@
 #include "cli/agent_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/judging.hpp"
+#include "cli/night_page.hpp"
 #include "cli/node_sets.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporting.hpp"
@@ -55,25 +56,6 @@ private:
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::chrono::steady_clock::time_point shown_ = start_;
 };
-
-/// Returns the page's path, or nothing if it could not be written. The night's verdicts are worth more.
-std::optional<std::string> write_page(NightReport& report, Store& store, const Assessment& assessment,
-                                      const fs::path& path) {
-    std::vector<std::string> notes = report.warnings;
-    const auto blocked =
-        std::ranges::find(report.actions, QuarantineAction::Kind::blocked, &QuarantineAction::kind);
-    if (blocked != report.actions.end()) notes.push_back("No node was held. The " + blocked->reason + '.');
-    try {
-        save_file(path, report_of(store, {.assessment = assessment,
-                                          .judgement = report.judgement,
-                                          .night_started = last_night(store)->started,
-                                          .notes = notes}));
-        return path;
-    } catch (const Error& error) {
-        report.warnings.push_back(fmt::format("the report was not written: {}", error.what()));
-        return std::nullopt;
-    }
-}
 
 void print_report(const NightReport& report, const std::optional<std::string>& page, const Session& session,
                   const NightlyJob& job, const TextStyle& style) {
@@ -261,7 +243,7 @@ struct Nightly {
             report = run_night(store, *launcher, job);
         }
         std::optional<std::string> written;
-        if (page != "none" && !report.interrupted) written = write_page(report, store, job.assessment, page);
+        if (page != "none" && !report.interrupted) written = write_night_page(session, job, report, page);
         print_report(report, written, session, job, verdicts.style());
         // An engine that refused a release must not pass for a quiet night.
         const bool refused =

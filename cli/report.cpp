@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/filters.hpp"
 #include "cli/judging.hpp"
+#include "cli/planning.hpp"
 #include "cli/reporting.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -56,14 +57,13 @@ struct Report {
         if (!changes_since.empty()) previous = parse_moment(changes_since, "--changes-since");
 
         Transaction one_moment(store, Transaction::Mode::read);
-        std::optional<Criteria> criteria = criteria_for(store, assessment);
-        if (criteria && criteria->version == 0)
-            criteria.reset();  // so that a report may follow `import` at once
-        const Judgement judgement =
-            narrow(store, judge_store(store, assessment, std::move(criteria)), filter, assessment);
+        const Judgement judgement = narrow(
+            store, judge_store(store, assessment, criteria_or_none(store, assessment)), filter, assessment);
         if (judgement.nodes.empty()) fail_no_results(store, filter);
         const std::string html =
-            report_of(store, {assessment, judgement, previous, {}, filter, notes(assessment)});
+            report_of(store, {assessment, judgement, previous, {}, filter, notes(assessment), [&] {
+                                  return plan_tonight(session);
+                              }});
         one_moment.commit();
         if (out == "-") {
             print_result(html);

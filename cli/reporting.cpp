@@ -75,6 +75,11 @@ std::string report_of(Store& store, const ReportSubject& subject) {
     if (is_now) {
         content.holds = current_holds(store);
         content.simulation = latest_comparison(store);
+        try {
+            content.plan = subject.plan();
+        } catch (const Error& error) {
+            content.notes.push_back(fmt::format("There is no plan for tonight: {}.", error.what()));
+        }
     }
     return html_report(content);
 }

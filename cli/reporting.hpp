@@ -3,10 +3,12 @@
 // What the commands that write the HTML report have in common.
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/plan.hpp"
 #include "core/result_filter.hpp"
 #include "fleet/assessment.hpp"
 
@@ -20,6 +22,9 @@ struct ReportSubject {
     std::optional<Time> night_started;  ///< Set if the judgement is that of a night.
     ResultFilter filter;                ///< That the judgement was narrowed by.
     std::vector<std::string> notes;
+
+    /// Makes tonight's plan. If it throws `Error`, the report has a note in its place.
+    std::function<NightPlan()> plan;
 };
 
 [[nodiscard]] std::string report_of(Store& store, const ReportSubject& subject);

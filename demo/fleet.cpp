@@ -107,7 +107,9 @@ DemoFleet demo_fleet(Time now) {
     constexpr auto start_of_night = 1h;
     const Time last =
         std::chrono::floor<std::chrono::days>(now - start_of_night - night_length) + start_of_night;
-    DemoFleet fleet{.topology_csv = "host,pod,rack\n"};
+    DemoFleet fleet{.topology_csv = "host,pod,rack\n", .suite_yaml = "benchmarks:\n"};
+    for (const Metric& metric : metrics)
+        fleet.suite_yaml += fmt::format("  - {{name: {}}}\n", metric.benchmark);
     for (std::size_t night = 0; night < night_count; ++night)
         fleet.nights.push_back(last - std::chrono::days{last_night - night});
 

@@ -13,6 +13,7 @@ namespace fleetvet::synthetic {
 struct DemoFleet {
     std::vector<std::string> nodes;
     std::string topology_csv;
+    std::string suite_yaml;
     std::vector<Time> nights;  ///< When each began. Its results lie within `night_length` of that.
     std::vector<Snapshot> snapshots;
     std::vector<Incident> incidents;

@@ -61,7 +61,12 @@ public:
         std::vector<JsonText> runs;
         for (const RunVerdicts& run : content_.runs)
             runs.emplace_back().add("night", run.night).add("time", unix_seconds(run.time));
-        std::vector<std::string> notes = shown(content_.notes);
+        constexpr std::size_t most_notes = 8;
+        const std::span<const std::string> given = content_.notes;
+        std::vector<std::string> notes = shown(given.first(std::min(given.size(), most_notes)));
+        if (given.size() > most_notes)
+            notes.push_back(fmt::format("The command's output has {}.",
+                                        counted(given.size() - most_notes, "more warning")));
         if (const std::size_t more = standings_.benchmarks_left_out())
             notes.push_back(fmt::format("The heat map leaves out {}.", counted(more, "benchmark")));
         JsonText json;

@@ -132,7 +132,7 @@ public:
         for (const Subject& subject : subjects_of(verdict)) {
             JsonText words = words_of(subject);
             if (!take(words.text())) break;
-            if (charts < most_charts && subject[0]->is_bad() && room_ > frame_bytes) {
+            if (charts < most_charts && subject[0]->is_bad()) {
                 const std::optional<JsonText> chart = chart_of(subject);
                 const bool fits = chart && take(R"(,"chart":)" + chart->text());
                 if (fits) words.add("chart", *chart);

@@ -57,7 +57,7 @@ export function cellPainter(context) {
     context.fillStyle = use(look);
     context.fillRect(x, y, width - gap, height - gap);
     const reach = Math.min(width, height) * 0.22;
-    if (!signs[look] || reach < 1.2) return;
+    if (!signs[look] || height < 10) return;
     context.save();
     context.translate(x + (width - gap) / 2, y + (height - gap) / 2);
     context.scale(reach, reach);

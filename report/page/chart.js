@@ -34,14 +34,19 @@ export function timeAxis(times) {
   const steps = [60, 300, 900, hour, 3 * hour, 12 * hour, day, 2 * day, 7 * day, 14 * day, 28 * day];
   const step = steps.find((one) => (high - low) / one <= 5) ?? Math.ceil((high - low) / 4 / day) * day;
   const ticks = Array.from({ length: 6 }, (_, i) => (Math.ceil(low / step) + i) * step).filter((tick) => tick <= high);
-  if (step < day) return { label: `Time (UTC), from ${formatDate(low + margin)}`, low, high, ticks, format: formatClock };
+  if (step < day)
+    return { label: `Time (UTC), from ${formatDate(low + margin)}`, low, high, ticks, format: formatClock };
   return { label: "Date (UTC)", low, high, ticks, format: step > 28 * day ? formatDate : formatDay };
 }
 
 /** Marks are drawn in the order given. A mark's `look` is its class, and its `name` goes in the legend. */
 export class Chart {
-  /** @param {string} title @param {Axis} x @param {Axis} y */
-  constructor(title, x, y, { width = 440, height = 230 } = {}) {
+  /** @param {string} title @param {Axis} x @param {Axis} y @param {number} abreast How many share a row. */
+  constructor(title, x, y, abreast) {
+    // Drawn at about the size that it will be shown at, so that all charts have letters of one size.
+    const room = Math.min(innerWidth, 1360) - 90;
+    const width = Math.max(300, Math.min(600, room / Math.max(1, Math.min(abreast, Math.floor(room / 360))) - 12));
+    const height = 240;
     this.title = title;
     this.xAxis = x;
     this.yAxis = y;

@@ -75,13 +75,21 @@ export function addressOf(view, argument) {
 /** Plain text for a node that the report has no page of.
  * @param {string} name */
 export function nodeLink(name) {
-  return html(nodesByName.has(name) ? "a" : "span", { class: "name", href: nodesByName.has(name) && addressOf("node", name) }, name);
+  return html(
+    nodesByName.has(name) ? "a" : "span",
+    { class: "name", href: nodesByName.has(name) && addressOf("node", name) },
+    name,
+  );
 }
 
 /** @param {FleetNode[]} nodes */
 export function nodeLinks(nodes, most = 8) {
   const more = nodes.length - most;
-  return span("links", nodes.slice(0, most).map((node) => [nodeLink(node.name), " "]), more > 0 && span("muted", `and ${formatNumber(more)} more`));
+  return span(
+    "links",
+    nodes.slice(0, most).map((node) => [nodeLink(node.name), " "]),
+    more > 0 && span("muted", `and ${formatNumber(more)} more`),
+  );
 }
 
 /** Adds the items to `parent` a batch at a time, so that a long list opens at once. Returns the button for more.
@@ -110,7 +118,11 @@ export function inBatches(parent, items, show, first, later = first) {
 
 /** @param {[string, string][]} entries Each is the class of a swatch, and its meaning. */
 export function legend(entries) {
-  return html("ul", { class: "legend" }, entries.map(([look, text]) => html("li", {}, span(`swatch ${look}`), text)));
+  return html(
+    "ul",
+    { class: "legend" },
+    entries.map(([look, text]) => html("li", {}, span(`swatch ${look}`), text)),
+  );
 }
 
 /** The present value of one of the style sheet's colours, for a canvas.

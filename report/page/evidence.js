@@ -44,11 +44,15 @@ function distributionChart(evidence, cdf, severity) {
   const references = referencesOf(evidence);
   const values = [bulk(cdf), bulk(criterion), bulk(fleet), band ?? [], siblings, references.map(({ value }) => value)];
   const x = numberAxis(valueLabel(tables.metrics[evidence.metric]), values.flat());
-  const chart = new Chart("Distribution (CDF)", x, shareAxis("Share at or below"));
+  const chart = new Chart("Distribution (CDF)", x, shareAxis("Share at or below"), evidence.steps ? 3 : 2);
   if (band) chart.area("band", "Healthy band", [band[0], 0], [band[2], 1]);
   if (fleet.length > 0) chart.line("fleet", "All devices' medians", staircase(fleet));
   if (criterion.length > 0) chart.line("criterion", "Criterion", staircase(criterion));
-  for (const { look, name, value } of references) chart.line(look, name, [[value, 0], [value, 1]]);
+  for (const { look, name, value } of references)
+    chart.line(look, name, [
+      [value, 0],
+      [value, 1],
+    ]);
   for (const value of siblings) chart.dot("sibling", "Its siblings", [value, 0.5], formatNumber(value), 3);
   chart.line(`own ${severity}`, `This result (${counted(count, "step")})`, staircase(cdf));
   return chart.figure();
@@ -60,9 +64,18 @@ function levelChart(title, x, values, evidence) {
   const { band } = evidence;
   const references = referencesOf(evidence);
   const all = [...values, ...(band ?? []), ...references.map(({ value }) => value)];
-  const chart = new Chart(title, x, numberAxis(valueLabel(tables.metrics[evidence.metric]), all));
+  const chart = new Chart(
+    title,
+    x,
+    numberAxis(valueLabel(tables.metrics[evidence.metric]), all),
+    evidence.steps ? 3 : 2,
+  );
   if (band) chart.area("band", "Healthy band", [-Infinity, band[0]], [Infinity, band[2]]);
-  for (const { look, name, value } of references) chart.line(look, name, [[-Infinity, value], [Infinity, value]]);
+  for (const { look, name, value } of references)
+    chart.line(look, name, [
+      [-Infinity, value],
+      [Infinity, value],
+    ]);
   return chart;
 }
 
@@ -70,7 +83,11 @@ function levelChart(title, x, values, evidence) {
 function runChart(evidence, steps, severity) {
   const count = evidence.count ?? steps.length;
   const chart = levelChart("The run, step by step", numberAxis("Step", [0, count]), steps, evidence);
-  chart.line(`own ${severity}`, "This result", steps.map((value, i) => [((i + 1) * count) / steps.length, value]));
+  chart.line(
+    `own ${severity}`,
+    "This result",
+    steps.map((value, i) => [((i + 1) * count) / steps.length, value]),
+  );
   return chart.figure();
 }
 
@@ -93,14 +110,24 @@ function timelineChart(evidence, subject, events) {
   const shown = events.filter(({ time }) => dated && time >= x.low && time <= x.high);
   for (const { time, text } of shown) {
     const name = shown.length === 1 ? `${formatDay(time)}: ${text}` : "Events, listed below";
-    chart.line("event", name, [[time, -Infinity], [time, Infinity]]);
+    chart.line("event", name, [
+      [time, -Infinity],
+      [time, Infinity],
+    ]);
   }
   chart.line("trail", "", points);
   const since = Math.min(...subject.findings.map((finding) => finding.since || sum));
   points.forEach((point, i) => {
     const hint = `${formatNumber(point[1])} at ${formatTime(times[i])}`;
     const flagged = evidence.cdf && (dated ? times[i] >= since : i === points.length - 1);
-    if (flagged) chart.dot(`own ${subject.findings[0].severity}`, dated && since < sum ? "Known to be off" : "This result", point, hint, 3.4);
+    if (flagged)
+      chart.dot(
+        `own ${subject.findings[0].severity}`,
+        dated && since < sum ? "Known to be off" : "This result",
+        point,
+        hint,
+        3.4,
+      );
     else chart.dot("trail", "Median of a run", point, hint);
   });
   return chart.figure();

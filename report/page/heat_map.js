@@ -22,8 +22,18 @@ export function heatMeaning(letter) {
   return verdictOfLetter(letter) ?? (letter === "9" ? "at or past the band's edge" : "within the band");
 }
 
+/** The first row is the node's verdict, which need not come from any one benchmark. */
+const heatRows = ["verdict", ...report.benchmarks];
+
+/** @param {FleetNode} node @param {number} row */
+function isFlaggedCell({ verdict, heat }, row) {
+  return row > 0 ? "dsi".includes(heat[row - 1]) : verdict !== "healthy" && !/[dsi]/.test(heat);
+}
+
 /** @param {FleetNode} node @param {number} benchmark */
 function describeCell(node, benchmark) {
+  const heading = div("row", span("name", node.name), span("muted", rackOf(node)), badge(node.verdict));
+  if (benchmark < 0) return [heading, node.reason];
   const { results, subjects } = detailOf(node);
   const name = report.benchmarks[benchmark];
   const found = subjects?.find((subject) => subject.benchmark === name)?.findings[0].message;
@@ -35,11 +45,7 @@ function describeCell(node, benchmark) {
     weakest = `${tables.places[place].name} ${title}: ${formatNumber(value)} ${unit}`;
     if (percent !== null) weakest += ` (${formatDeviation(percent / 100)})`;
   }
-  return [
-    div("row", span("name", node.name), span("muted", rackOf(node)), badge(node.verdict)),
-    div("", `${name}: ${heatMeaning(node.heat[benchmark])}`),
-    div("muted", found ?? weakest),
-  ];
+  return [heading, div("", `${name}: ${heatMeaning(node.heat[benchmark])}`), div("muted", found ?? weakest)];
 }
 
 /** Where each node stands, and each rack's label. A rack is split only if no band could hold it.
@@ -74,11 +80,17 @@ function drawHeatMap(groups, width, parent, chosen) {
   const row = named ? 20 : 14;
   const ruler = prepareCanvas(html("canvas"), 1, 1);
   /** @param {string[]} texts @param {number} most */
-  const widest = (texts, most) => Math.ceil(Math.min(most, Math.max(0, ...texts.map((text) => ruler.measureText(text).width))));
-  const left = widest(report.benchmarks, Math.min(220, width / 3)) + 12;
-  const names = named ? widest(groups.flatMap(({ nodes }) => nodes.map((node) => node.name)), 130) + 8 : 0;
+  const widest = (texts, most) =>
+    Math.ceil(Math.min(most, Math.max(0, ...texts.map((text) => ruler.measureText(text).width))));
+  const left = widest(heatRows, Math.min(220, width / 3)) + 12;
+  const names = named
+    ? widest(
+        groups.flatMap(({ nodes }) => nodes.map((node) => node.name)),
+        130,
+      ) + 8
+    : 0;
   const top = 22;
-  const bottom = top + report.benchmarks.length * row;
+  const bottom = top + heatRows.length * row;
   const height = bottom + names + 18;
   // Cells widen for as long as that takes no more bands.
   const narrowest = named ? 17 : count <= 2500 ? 10 : 6;
@@ -92,7 +104,7 @@ function drawHeatMap(groups, width, parent, chosen) {
     const context = prepareCanvas(canvas, width, height);
     const own = columns.slice(bands[band].first, bands[band + 1]?.first);
     context.textAlign = "right";
-    report.benchmarks.forEach((name, i) => {
+    heatRows.forEach((name, i) => {
       context.fillText(fitted(context, name, left - 10), left - 8, top + (i + 0.5) * row);
     });
     for (const { node, x } of named ? own : []) {
@@ -105,7 +117,9 @@ function drawHeatMap(groups, width, parent, chosen) {
     for (const label of bands[band].labels) context.fillText(fitted(context, label.name, label.width + 6), label.x, 11);
     const paint = cellPainter(context);
     for (const { node, x } of own) {
-      for (let i = 0; i < node.heat.length; i++) paint(heatLook(node.heat[i]), { x, y: top + i * row, width: cell, height: row });
+      paint(node.verdict === "healthy" ? "heat1" : node.verdict, { x, y: top, width: cell, height: row - 4 });
+      for (let i = 1; i < heatRows.length; i++)
+        paint(heatLook(node.heat[i - 1]), { x, y: top + i * row, width: cell, height: row });
     }
   };
   // Only the bands near the window have pixels: all of a large fleet's would take gigabytes.
@@ -129,25 +143,25 @@ function drawHeatMap(groups, width, parent, chosen) {
   parent.replaceChildren(area);
   const moveTo = addCursor(area, {
     label: "Heat map of nodes by benchmark",
-    size: [columns.length, report.benchmarks.length],
+    size: [columns.length, heatRows.length],
     cellAt(x, y) {
       const band = Math.floor(y / height);
-      const benchmark = Math.floor(((y % height) - top) / row);
+      const line = Math.floor(((y % height) - top) / row);
       const column = columns.findIndex((one) => one.band === band && x >= one.x && x < one.x + cell);
-      return column >= 0 && benchmark >= 0 && benchmark < report.benchmarks.length ? [column, benchmark] : undefined;
+      return column >= 0 && line >= 0 && line < heatRows.length ? [column, line] : undefined;
     },
-    boxOf: ([column, benchmark]) => {
+    boxOf: ([column, line]) => {
       const { x, band } = columns[column];
-      return { x, y: band * height + top + benchmark * row, width: cell, height: row };
+      return { x, y: band * height + top + line * row, width: cell, height: row };
     },
-    describe: ([column, benchmark]) => describeCell(columns[column].node, benchmark),
+    describe: ([column, line]) => describeCell(columns[column].node, line - 1),
     open: ([column]) => location.assign(addressOf("node", columns[column].node.name)),
-    isFlagged: ([column, benchmark]) => "dsi".includes(columns[column].node.heat[benchmark]),
+    isFlagged: ([column, line]) => isFlaggedCell(columns[column].node, line),
   });
   const start = columns.findIndex(({ node }) => node.name === chosen);
   if (start < 0) return;
   area.focus({ preventScroll: true });
-  moveTo([start, Math.max(0, columns[start].node.heat.search(/[dsi]/))]);
+  moveTo([start, columns[start].node.heat.search(/[dsi]/) + 1]);
 }
 
 /** @param {string} chosen The node to put the cursor on. */
@@ -158,13 +172,16 @@ export function heatMapView(chosen) {
   /** @param {number} width @param {string} start */
   const draw = (width, start) => {
     const groups = all.filter(({ nodes }) => !only.checked || nodes.some((node) => node.verdict !== "healthy"));
-    if (groups.length > 0 && report.benchmarks.length > 0) drawHeatMap(groups, width, holder, start);
+    if (groups.length > 0) drawHeatMap(groups, width, holder, start);
     else holder.replaceChildren(aside("There is nothing to show."));
   };
   onWidth(holder, (width) => draw(width, chosen));
   const order = report.racks.length > 0 ? "Nodes are ordered by rack." : "With --topology, nodes are ordered by rack.";
   return [
-    pageTitle("Heat map", `A cell is a node's weakest result in one benchmark. ${order} Click one, or use the arrow keys, N for the next finding, and Enter.`),
+    pageTitle(
+      "Heat map",
+      `A cell is a node's weakest result in one benchmark. ${order} Click one, or use the arrow keys, N for the next finding, and Enter.`,
+    ),
     div(
       "card",
       div(

@@ -35,7 +35,12 @@ function currentAddress() {
 
 const stage = html("main", { tabindex: -1 });
 const tabs = views.filter(({ title }) => title).map(({ id, title }) => html("a", { href: `#${id}` }, title));
-const searchBox = html("input", { type: "search", placeholder: "Search nodes  ( / )", "aria-label": "Search nodes", spellcheck: "false" });
+const searchBox = html("input", {
+  type: "search",
+  placeholder: "Search nodes  ( / )",
+  "aria-label": "Search nodes",
+  spellcheck: "false",
+});
 const themeButton = html("button", { type: "button", class: "theme" });
 
 function render() {
@@ -90,12 +95,17 @@ document.body.append(
       html("button", { type: "button", class: "skip", click: () => stage.focus() }, "Skip to the content"),
       span("brand", "fleetvet"),
       html("nav", { class: "tabs", "aria-label": "Views" }, tabs),
-      report.synthetic && html("span", { class: "synthetic", title: "No real machine was measured." }, "Synthetic data"),
+      report.synthetic &&
+        html("span", { class: "synthetic", title: "No real machine was measured." }, "Synthetic data"),
       searchBox,
       themeButton,
     ),
   ),
   stage,
-  html("footer", {}, `Written by fleetvet ${report.version} from ${report.source} at ${formatTime(report.written)}. This file loads nothing and sends nothing.`),
+  html(
+    "footer",
+    {},
+    `Written by fleetvet ${report.version} from ${report.source} at ${formatTime(report.written)}. This file loads nothing and sends nothing.`,
+  ),
 );
 setTheme(prefersDark.matches);

@@ -2,7 +2,20 @@
 
 import { addCursor, cellPainter, fillUpright, fitted, onWidth, prepareCanvas } from "./cells.js";
 import { grouped, report } from "./data.js";
-import { addressOf, aside, badge, card, colour, div, html, inBatches, legend, nodeLink, pageTitle, span } from "./elements.js";
+import {
+  addressOf,
+  aside,
+  badge,
+  card,
+  colour,
+  div,
+  html,
+  inBatches,
+  legend,
+  nodeLink,
+  pageTitle,
+  span,
+} from "./elements.js";
 import { sortableTable } from "./table.js";
 import { counted, formatDeviation, formatNumber, formatTime } from "./words.js";
 
@@ -18,7 +31,7 @@ function pairLook(cell) {
   if (!cell) return "absent";
   const [, , pairs, slow, [, , , , , deviation]] = cell;
   if (slow > 0) return 2 * slow > pairs ? "defective" : "suspect";
-  return deviation === null ? "uncompared" : `heat${Math.max(1, Math.min(4, 1 + Math.floor(-deviation / 0.02)))}`;
+  return deviation === null ? "uncompared" : `heat${Math.max(0, Math.min(4, Math.floor(-deviation / 0.02)))}`;
 }
 
 /** @param {Network} network @param {number} group */
@@ -43,7 +56,7 @@ function stretchesOf(network, cell) {
 /** @param {Network} network @param {number} width @param {HTMLElement} parent */
 function drawMatrix(network, width, parent) {
   const count = network.groups.length;
-  const cell = Math.max(2, Math.min(28, Math.floor((width - 130) / count)));
+  const cell = Math.max(2, Math.min(28, Math.floor(Math.min(width - 130, Math.max(640, innerHeight - 300)) / count)));
   const stretches = stretchesOf(network, cell);
   const canvas = html("canvas");
   const ruler = prepareCanvas(canvas, 1, 1);
@@ -96,8 +109,17 @@ function drawMatrix(network, width, parent) {
       const title = span("name", groupName(network, at[1]), " and ", groupName(network, at[0]));
       if (!found) return [title, "Not measured"];
       const [, , pairs, slow, worst] = found;
-      const standing = pairs === 1 ? (slow ? "Slow" : "Not slow") : `${slow} of ${counted(pairs, "pair")} slow. The worst is ${network.nodes[worst[0]]} and ${network.nodes[worst[1]]}`;
-      return [title, div("", standing), div("muted", `${network.metrics[worst[2]].name}: ${pairResult(network, worst)}`)];
+      const standing =
+        pairs === 1
+          ? slow
+            ? "Slow"
+            : "Not slow"
+          : `${slow} of ${counted(pairs, "pair")} slow. The worst is ${network.nodes[worst[0]]} and ${network.nodes[worst[1]]}`;
+      return [
+        title,
+        div("", standing),
+        div("muted", `${network.metrics[worst[2]].name}: ${pairResult(network, worst)}`),
+      ];
     },
     open(at) {
       const row = network.groups[at[1]];
@@ -118,10 +140,18 @@ function blameCard({ blamed }) {
     html(
       "li",
       {},
-      div("row", kind === "link" ? nodeLink(part) : span("name", part || "No one part"), span("muted", kinds[kind]), severity !== "healthy" && badge(severity)),
+      div(
+        "row",
+        kind === "link" ? nodeLink(part) : span("name", part || "No one part"),
+        span("muted", kinds[kind]),
+        severity !== "healthy" && badge(severity),
+      ),
       message,
     );
-  return card("Blamed parts", blamed.length > 0 ? [list, inBatches(list, blamed, item, 10, 50)] : aside("No part is blamed."));
+  return card(
+    "Blamed parts",
+    blamed.length > 0 ? [list, inBatches(list, blamed, item, 10, 50)] : aside("No part is blamed."),
+  );
 }
 
 /** @param {Network} network @param {number} slow */
@@ -133,7 +163,12 @@ function slowestCard(network, slow) {
     { title: "Peer", show: (pair) => nodeLink(nodes[pair[1]]), key: (pair) => nodes[pair[1]] },
     { title: "Metric", show: (pair) => metrics[pair[2]].name, key: (pair) => metrics[pair[2]].name },
     { title: "Result", show: (pair) => pairResult(network, pair), look: "number" },
-    { title: "Deviation", show: (pair) => pair[3] !== null && formatDeviation(pair[5] ?? 0), key: (pair) => pair[5] ?? 0, look: "number" },
+    {
+      title: "Deviation",
+      show: (pair) => pair[3] !== null && formatDeviation(pair[5] ?? 0),
+      key: (pair) => pair[5] ?? 0,
+      look: "number",
+    },
   ];
   const title = slowest.length < slow ? `The ${slowest.length} slowest pairs` : "Slow pairs";
   return slow > 0 && card(title, sortableTable(title, columns, slowest, { sortedBy: 4, first: 10 }));
@@ -148,16 +183,22 @@ export function networkView(benchmark) {
   const pooled = network.groups.length < network.nodes.length;
   const holder = html("div");
   onWidth(holder, (width) => drawMatrix(network, width, holder));
-  const others = report.networks.map((one) => html("a", { href: addressOf("network", one.benchmark), "aria-current": one === network && "page" }, one.benchmark));
+  const others = report.networks.map((one) =>
+    html("a", { href: addressOf("network", one.benchmark), "aria-current": one === network && "page" }, one.benchmark),
+  );
   const facts = `${formatNumber(slow)} of ${counted(pairs, "measured pair")} slow, among ${counted(network.nodes.length, "node")}, at ${formatTime(network.time)}.`;
   return [
-    div("masthead", pageTitle(`Network: ${network.benchmark}`, facts), others.length > 1 && html("nav", { class: "tabs", "aria-label": "Benchmarks" }, others)),
+    div(
+      "masthead",
+      pageTitle(`Network: ${network.benchmark}`, facts),
+      others.length > 1 && html("nav", { class: "tabs", "aria-label": "Benchmarks" }, others),
+    ),
     div(
       "columns",
       card(
         pooled ? "The worst pair between groups of nodes" : "Each node with each other, by rack",
         legend([
-          ["ramp", "As expected, to 6% or more below"],
+          ["ramp", "As expected, to 8% or more below"],
           ...(pooled ? /** @type {[string, string][]} */ ([["cell suspect", "Some pairs slow"]]) : []),
           ["cell defective", pooled ? "Most pairs slow" : "Slow or failed"],
           ["cell uncompared", "Not compared"],

@@ -20,7 +20,9 @@ export function searchNodes(query) {
   // A word that is a verdict means that verdict, though a message may have it too.
   const states = ["defective", "suspect", "inconclusive", "healthy"];
   return report.nodes
-    .filter((node) => words.every((word) => (states.includes(word) ? node.verdict === word : texts[node.index].includes(word))))
+    .filter((node) =>
+      words.every((word) => (states.includes(word) ? node.verdict === word : texts[node.index].includes(word))),
+    )
     .sort((a, b) => urgency(a) - urgency(b));
 }
 
@@ -33,15 +35,36 @@ export function nodeListView(query) {
     { title: "Node", show: (node) => nodeLink(node.name), key: (node) => node.index, look: "tight" },
     { title: "Verdict", show: (node) => badge(node.verdict), key: urgency, look: "tight" },
     report.racks.length > 0 && { title: "Rack", show: rackOf, key: rackOf, look: "tight" },
-    report.cohorts.length > 1 && { title: "Cohort", show: (node) => report.cohorts[node.cohort].name, key: (node) => report.cohorts[node.cohort].name, look: "tight" },
+    report.cohorts.length > 1 && {
+      title: "Cohort",
+      show: (node) => report.cohorts[node.cohort].name,
+      key: (node) => report.cohorts[node.cohort].name,
+      look: "tight",
+    },
     { title: "Leading finding", show: (node) => [node.reason, " ", nodeTags(node)], key: (node) => node.reason ?? "" },
-    { title: "Deviation", show: (node) => node.deviation !== undefined && formatDeviation(node.deviation), key: (node) => node.deviation ?? 0, look: "number" },
+    {
+      title: "Deviation",
+      show: (node) => node.deviation !== undefined && formatDeviation(node.deviation),
+      key: (node) => node.deviation ?? 0,
+      look: "number",
+    },
     { title: "Findings", show: (node) => node.findings, key: (node) => node.findings ?? 0, look: "number" },
-    { title: "Measured", show: (node) => !!node.time && formatDate(node.time), key: (node) => node.time ?? 0, look: "number" },
+    {
+      title: "Measured",
+      show: (node) => !!node.time && formatDate(node.time),
+      key: (node) => node.time ?? 0,
+      look: "number",
+    },
   ];
   const found = query.trim() ? `${formatNumber(nodes.length)} of ${all} match “${query}”.` : `All ${all}, worst first.`;
-  const title = pageTitle("Nodes", `${found} Search by name, rack, cohort, verdict or finding, or for “changed” or “held”.`);
+  const title = pageTitle(
+    "Nodes",
+    `${found} Search by name, rack, cohort, verdict or finding, or for “changed” or “held”.`,
+  );
   title.lastElementChild?.setAttribute("role", "status");
   const shown = columns.flatMap((column) => column || []);
-  return [title, div("card", nodes.length > 0 ? sortableTable("Nodes", shown, nodes, { sortedBy: 1 }) : aside("No node matches."))];
+  return [
+    title,
+    div("card", nodes.length > 0 ? sortableTable("Nodes", shown, nodes, { sortedBy: 1 }) : aside("No node matches.")),
+  ];
 }

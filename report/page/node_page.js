@@ -10,15 +10,26 @@ import { capitalized, counted, formatDate, formatDay, formatDeviation, formatNum
 /** "gpu3 gemm is 17% below" needs no subject under the heading "gpu3 gemm".
  * @param {string} message @param {string} title */
 function withoutTitle(message, title) {
-  return title && message.startsWith(`${title} `) ? capitalized(message.slice(title.length + 1).replace(/^is /, "")) : message;
+  return title && message.startsWith(`${title} `)
+    ? capitalized(message.slice(title.length + 1).replace(/^is /, ""))
+    : message;
 }
 
 /** @param {Subject} subject @param {{time: number, text: string}[]} events */
 function subjectCard(subject, events) {
   const findings = subject.findings.map(({ severity, message, confirmed }) =>
-    html("li", {}, badge(severity), span("", withoutTitle(message, subject.title), " ", confirmed && span("tag", "confirmed"))),
+    html(
+      "li",
+      {},
+      badge(severity),
+      span("", withoutTitle(message, subject.title), " ", confirmed && span("tag", "confirmed")),
+    ),
   );
-  return card(subject.title || "The node", html("ul", { class: "findings" }, findings), subject.chart && evidenceCharts(subject, subject.chart, events));
+  return card(
+    subject.title || "The node",
+    html("ul", { class: "findings" }, findings),
+    subject.chart && evidenceCharts(subject, subject.chart, events),
+  );
 }
 
 /** @param {FleetNode} node @param {NodeDetail} detail */
@@ -26,14 +37,23 @@ function diagnosisCard(node, detail) {
   const first = problemOf(node);
   const problems = first ? [first, ...(detail.problems ?? [])] : [];
   const lines = [
-    ...problems.map((problem) => html("li", {}, html("strong", {}, causeOf(problem)), div("", `Next: ${problem.next}.`))),
-    ...report.findings.filter(({ nodes }) => nodes.includes(node.index)).map(({ message }) => html("li", {}, `${message}.`)),
-    node.held !== undefined && html("li", {}, html("strong", {}, `Held since ${formatTime(node.held)}`), div("", node.heldFor)),
-    node.dips && html("li", {}, `It dipped once in ${node.dips}, as healthy nodes here often do. A repeat will be flagged.`),
+    ...problems.map((problem) =>
+      html("li", {}, html("strong", {}, causeOf(problem)), div("", `Next: ${problem.next}.`)),
+    ),
+    ...report.findings
+      .filter(({ nodes }) => nodes.includes(node.index))
+      .map(({ message }) => html("li", {}, `${message}.`)),
+    node.held !== undefined &&
+      html("li", {}, html("strong", {}, `Held since ${formatTime(node.held)}`), div("", node.heldFor)),
+    node.dips &&
+      html("li", {}, `It dipped once in ${node.dips}, as healthy nodes here often do. A repeat will be flagged.`),
     node.was && html("li", {}, `In the run before: ${node.was}.`),
   ].filter(Boolean);
   const nothing = node.reason ?? "All that was expected was measured, and passed.";
-  return card(first ? "Likely cause" : "State", lines.length > 0 ? html("ul", { class: "changes" }, lines) : aside(nothing));
+  return card(
+    first ? "Likely cause" : "State",
+    lines.length > 0 ? html("ul", { class: "changes" }, lines) : aside(nothing),
+  );
 }
 
 /** @param {FleetNode} node */
@@ -45,7 +65,9 @@ function verdictsCard(node) {
     return html("span", { class: `swatch cell ${verdict ?? "absent"}`, role: "img", title: text, "aria-label": text });
   });
   const ends = div("row spread muted small", span("", formatDay(runs[0].time)), span("", "now"));
-  return card(`Its last ${counted(tiles.length, "verdict")}`, div("strip", div("tiles", tiles), ends));
+  const strip = div("strip", div("tiles", tiles), ends);
+  strip.style.setProperty("--runs", `${tiles.length}`);
+  return card(`Its last ${counted(tiles.length, "verdict")}`, strip);
 }
 
 /** @param {FleetNode} node @param {NodeDetail} detail */
@@ -60,8 +82,15 @@ function resultsCard(node, { results }) {
       key: ({ letter }) => "dsi9876543210u.".indexOf(letter),
       look: "tight",
     },
-    { title: "Weakest result", show: ({ result }) => result && `${tables.places[result[1]].name} ${tables.metrics[result[0]].metric}` },
-    { title: "Value", show: ({ result }) => result && `${formatNumber(result[2])} ${tables.metrics[result[0]].unit}`, look: "number" },
+    {
+      title: "Weakest result",
+      show: ({ result }) => result && `${tables.places[result[1]].name} ${tables.metrics[result[0]].metric}`,
+    },
+    {
+      title: "Value",
+      show: ({ result }) => result && `${formatNumber(result[2])} ${tables.metrics[result[0]].unit}`,
+      look: "number",
+    },
     {
       title: "Against the criterion",
       show: ({ result }) => typeof result?.[3] === "number" && formatDeviation(result[3] / 100),
@@ -69,7 +98,10 @@ function resultsCard(node, { results }) {
       look: "number",
     },
   ];
-  return rows.length > 0 && card("Benchmarks", sortableTable("Benchmarks", results ? columns : columns.slice(0, 2), rows, { sortedBy: 0 }));
+  return (
+    rows.length > 0 &&
+    card("Benchmarks", sortableTable("Benchmarks", results ? columns : columns.slice(0, 2), rows, { sortedBy: 0 }))
+  );
 }
 
 /** @param {{time: number, text: string}[]} events @param {NodeDetail} detail */
@@ -81,7 +113,8 @@ function recordCard(events, { versions = [] }) {
     card(
       "Events and software",
       html("ul", { class: "findings" }, lines.reverse()),
-      software.length > 0 && aside(`It runs ${software.map(({ software, version }) => `${software} ${version}`).join(", ")}.`),
+      software.length > 0 &&
+        aside(`It runs ${software.map(({ software, version }) => `${software} ${version}`).join(", ")}.`),
     )
   );
 }
@@ -89,7 +122,9 @@ function recordCard(events, { versions = [] }) {
 /** @param {FleetNode} node @param {Subject[]} subjects */
 function leftOutNote(node, subjects) {
   const missing = (node.findings ?? 0) - subjects.reduce((sum, { findings }) => sum + findings.length, 0);
-  const what = [missing > 0 && counted(missing, "finding"), subjects.some(({ cut }) => cut) && "some charts"].filter(Boolean);
+  const what = [missing > 0 && counted(missing, "finding"), subjects.some(({ cut }) => cut) && "some charts"].filter(
+    Boolean,
+  );
   const text = `To keep this file small, it leaves out ${what.join(" and ")} of this node. A report of a few nodes, with --nodes, has room for more.`;
   return what.length > 0 && html("p", { class: "note" }, subjects.length === 0 && `${node.reason}. `, text);
 }
@@ -97,7 +132,12 @@ function leftOutNote(node, subjects) {
 /** @param {string} name */
 export function nodeView(name) {
   const node = nodesByName.get(name);
-  if (!node) return pageTitle("No such node", `This report has no node “${name}”. `, html("a", { href: "#nodes" }, "List them all"));
+  if (!node)
+    return pageTitle(
+      "No such node",
+      `This report has no node “${name}”. `,
+      html("a", { href: "#nodes" }, "List them all"),
+    );
   const detail = detailOf(node);
   const { subjects = [], events = [] } = detail;
   const facts = [
@@ -111,7 +151,10 @@ export function nodeView(name) {
   return [
     div(
       "masthead",
-      pageTitle(span("row", span("name", name), badge(node.verdict), nodeTags(node)), facts.filter(Boolean).join(" · ")),
+      pageTitle(
+        span("row", span("name", name), badge(node.verdict), nodeTags(node)),
+        facts.filter(Boolean).join(" · "),
+      ),
       html(
         "nav",
         { class: "row wide", "aria-label": "Near this node" },
@@ -124,6 +167,14 @@ export function nodeView(name) {
     evidence,
     inBatches(evidence, subjects, (subject) => subjectCard(subject, events), 6, 30),
     leftOutNote(node, subjects),
-    div("pair", resultsCard(node, detail), div("stack", outlook.length > 0 && card("Outlook", html("ul", { class: "changes" }, outlook)), recordCard(events, detail))),
+    div(
+      "pair",
+      resultsCard(node, detail),
+      div(
+        "stack",
+        outlook.length > 0 && card("Outlook", html("ul", { class: "changes" }, outlook)),
+        recordCard(events, detail),
+      ),
+    ),
   ];
 }

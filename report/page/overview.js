@@ -1,7 +1,31 @@
 // The first screen: which nodes need attention, why, and what has changed.
 
-import { changeOf, detailOf, earlierVerdict, grouped, nodeGroups, problemOf, rackOf, report, urgency, verdicts } from "./data.js";
-import { addressOf, aside, badge, card, div, html, inBatches, nodeLink, nodeLinks, pageTitle, span, verdictMark } from "./elements.js";
+import {
+  changeOf,
+  detailOf,
+  earlierVerdict,
+  grouped,
+  nodeGroups,
+  problemOf,
+  rackOf,
+  report,
+  urgency,
+  verdicts,
+} from "./data.js";
+import {
+  addressOf,
+  aside,
+  badge,
+  card,
+  div,
+  html,
+  inBatches,
+  nodeLink,
+  nodeLinks,
+  pageTitle,
+  span,
+  verdictMark,
+} from "./elements.js";
 import { sparkline } from "./evidence.js";
 import { capitalized, counted, formatDay, formatNumber, formatTime } from "./words.js";
 
@@ -85,20 +109,34 @@ function sharedSeverity({ severity, nodes }) {
  * @param {FleetNode[]} nodes */
 function unknownItem(nodes) {
   if (nodes.length === 1) return flaggedItem(nodes[0]);
-  return attentionItem("inconclusive", span("name", counted(nodes.length, "node")), [html("strong", {}, unjudged), div("", nodes[0].reason), nodeLinks(nodes)]);
+  return attentionItem("inconclusive", span("name", counted(nodes.length, "node")), [
+    html("strong", {}, unjudged),
+    div("", nodes[0].reason),
+    nodeLinks(nodes),
+  ]);
 }
 
 function attentionCard() {
   const flagged = report.nodes.filter((node) => ["defective", "suspect"].includes(node.verdict) && !node.explained);
-  const unknown = grouped(report.nodes.filter((node) => node.verdict === "inconclusive"), (node) => node.reason ?? "");
+  const unknown = grouped(
+    report.nodes.filter((node) => node.verdict === "inconclusive"),
+    (node) => node.reason ?? "",
+  );
   const items = [
-    ...report.findings.filter(isUrgent).map((one) => ({ rank: verdicts.indexOf(sharedSeverity(one)) - 0.5, show: () => sharedItem(one) })),
+    ...report.findings
+      .filter(isUrgent)
+      .map((one) => ({ rank: verdicts.indexOf(sharedSeverity(one)) - 0.5, show: () => sharedItem(one) })),
     ...flagged.map((node) => ({ rank: urgency(node), show: () => flaggedItem(node) })),
     ...[...unknown.values()].map((nodes) => ({ rank: 2 + 1 / nodes.length, show: () => unknownItem(nodes) })),
   ].sort((a, b) => a.rank - b.rank);
-  if (items.length === 0) return card("Needs attention", aside("Nothing. All that was expected was measured, and passed."));
+  if (items.length === 0)
+    return card("Needs attention", aside("Nothing. All that was expected was measured, and passed."));
   const list = html("ul", { class: "attention" });
-  return card("Needs attention", list, inBatches(list, items, (item) => item.show(), 25, 100));
+  return card(
+    "Needs attention",
+    list,
+    inBatches(list, items, (item) => item.show(), 25, 100),
+  );
 }
 
 function changesCard() {
@@ -111,7 +149,12 @@ function changesCard() {
     return html(
       "li",
       {},
-      div("row", before ? span("muted", before) : span("muted", "not seen before"), span("muted", "→"), badge(nodes[0].verdict)),
+      div(
+        "row",
+        before ? span("muted", before) : span("muted", "not seen before"),
+        span("muted", "→"),
+        badge(nodes[0].verdict),
+      ),
       nodeLinks(nodes, 6),
       nodes.length === 1 && nodes[0].was && div("muted small", `Was: ${nodes[0].was}`),
     );
@@ -120,8 +163,14 @@ function changesCard() {
     "Since the last run",
     aside(`Against ${last.night > 0 ? `night ${last.night}, ` : "the results up to "}${formatTime(last.time)}`),
     moves.length > 0 ? html("ul", { class: "changes" }, moves) : html("p", {}, "No verdict has changed."),
-    stale.length > 0 && div("", aside(`${counted(stale.length, "node")} not measured since, and judged by older results:`), nodeLinks(stale, 6)),
-    changed.length > 6 && html("a", { href: addressOf("nodes", "changed") }, `All ${formatNumber(changed.length)} changes`),
+    stale.length > 0 &&
+      div(
+        "",
+        aside(`${counted(stale.length, "node")} not measured since, and judged by older results:`),
+        nodeLinks(stale, 6),
+      ),
+    changed.length > 6 &&
+      html("a", { href: addressOf("nodes", "changed") }, `All ${formatNumber(changed.length)} changes`),
   );
 }
 
@@ -129,7 +178,11 @@ function fleetNotesCard() {
   const notes = report.findings.filter((finding) => !isUrgent(finding));
   if (notes.length === 0) return undefined;
   const list = html("ul", { class: "changes" });
-  return card("Across the fleet", list, inBatches(list, notes, (note) => html("li", {}, `${note.message}.`), 4, 50));
+  return card(
+    "Across the fleet",
+    list,
+    inBatches(list, notes, (note) => html("li", {}, `${note.message}.`), 4, 50),
+  );
 }
 
 /** A mark for each node. The heat map does this for a fleet that is too large for it. */
@@ -137,9 +190,17 @@ function racksCard() {
   if (report.nodes.length > 600) return undefined;
   /** @param {FleetNode} node */
   const tile = (node) =>
-    html("a", { class: `swatch cell ${node.verdict}`, href: addressOf("node", node.name), title: `${node.name}: ${node.verdict}`, tabindex: -1 });
+    html("a", {
+      class: `swatch cell ${node.verdict}`,
+      href: addressOf("node", node.name),
+      title: `${node.name}: ${node.verdict}`,
+      tabindex: -1,
+    });
   const rows = nodeGroups().map(({ name, nodes }) => [span("muted small", name), div("tiles", nodes.map(tile))]);
-  return card(report.racks.length > 0 ? "By rack" : "By cohort", html("div", { class: "racks", "aria-hidden": "true" }, rows));
+  return card(
+    report.racks.length > 0 ? "By rack" : "By cohort",
+    html("div", { class: "racks", "aria-hidden": "true" }, rows),
+  );
 }
 
 /** @param {Verdict} verdict */
@@ -160,7 +221,8 @@ function headline() {
   const unwell = report.nodes.filter((node) => node.verdict !== "healthy").length;
   const parts = report.findings.filter((finding) => finding.severity !== "healthy").length;
   const subjects = [unwell > 0 && `${formatNumber(unwell)} of ${all}`, parts > 0 && counted(parts, "shared part")];
-  if (unwell + parts > 0) return `${subjects.filter(Boolean).join(" and ")} ${unwell + parts === 1 ? "needs" : "need"} attention`;
+  if (unwell + parts > 0)
+    return `${subjects.filter(Boolean).join(" and ")} ${unwell + parts === 1 ? "needs" : "need"} attention`;
   if (report.nodes.length === 0) return "No node has results";
   return report.nodes.length === 1 ? "The node is healthy" : `All ${all} are healthy`;
 }

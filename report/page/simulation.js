@@ -48,7 +48,10 @@ function policiesCard({ policies }) {
   };
   /** @type {import("./table.js").Column<PolicyOutcome>[]} */
   const columns = [
-    { title: "Policy", show: ({ policy }) => html(policy === "selector" ? "strong" : "span", {}, names[policy] ?? policy) },
+    {
+      title: "Policy",
+      show: ({ policy }) => html(policy === "selector" ? "strong" : "span", {}, names[policy] ?? policy),
+    },
     column("Node-hours between incidents", (row) => row.hours_between_incidents, threeDigits),
     column("Utilisation", (row) => row.utilisation, finePercent),
     column("Validation, node-hours", (row) => row.validation_hours, threeDigits),
@@ -60,16 +63,45 @@ function policiesCard({ policies }) {
 /** @param {PolicyOutcome[]} outcomes @param {string} title @param {string} label
  * @param {(row: PolicyOutcome) => Estimate} of @param {number} factor */
 function tradeOffChart(outcomes, title, label, of, factor) {
-  const rows = outcomes.map((row) => {
-    const [mean, low, high] = [of(row).mean, of(row).low, of(row).high].map((value) => (value ?? Number.NaN) * factor);
-    return { cost: row.validation_hours.mean ?? 0, mean, low, high, threshold: row.threshold };
-  }).filter(({ mean }) => Number.isFinite(mean));
-  const x = numberAxis("Validation, node-hours", rows.map(({ cost }) => cost));
-  const chart = new Chart(title, x, numberAxis(label, rows.flatMap(({ mean, low, high }) => [mean, low, high])));
-  chart.line("criterion", "The selector, as its threshold varies", rows.map(({ cost, mean }) => [cost, mean]));
+  const rows = outcomes
+    .map((row) => {
+      const [mean, low, high] = [of(row).mean, of(row).low, of(row).high].map(
+        (value) => (value ?? Number.NaN) * factor,
+      );
+      return { cost: row.validation_hours.mean ?? 0, mean, low, high, threshold: row.threshold };
+    })
+    .filter(({ mean }) => Number.isFinite(mean));
+  const x = numberAxis(
+    "Validation, node-hours",
+    rows.map(({ cost }) => cost),
+  );
+  const chart = new Chart(
+    title,
+    x,
+    numberAxis(
+      label,
+      rows.flatMap(({ mean, low, high }) => [mean, low, high]),
+    ),
+    2,
+  );
+  chart.line(
+    "criterion",
+    "The selector, as its threshold varies",
+    rows.map(({ cost, mean }) => [cost, mean]),
+  );
   for (const { cost, mean, low, high, threshold } of rows) {
-    if (Number.isFinite(low + high)) chart.line("trail", "95% interval", [[cost, low], [cost, high]]);
-    chart.dot("criterion", "", [cost, mean], `${threeDigits(mean)} at a threshold of ${formatPercent(threshold, 2)}`, 3.4);
+    if (Number.isFinite(low + high))
+      chart.line("trail", "95% interval", [
+        [cost, low],
+        [cost, high],
+      ]);
+    chart.dot(
+      "criterion",
+      "",
+      [cost, mean],
+      `${threeDigits(mean)} at a threshold of ${formatPercent(threshold, 2)}`,
+      3.4,
+    );
   }
   return chart.figure();
 }
@@ -79,7 +111,17 @@ function replayCard({ replay }) {
   /** @param {Estimate} estimate */
   const count = (estimate) => `${threeDigits(estimate.mean ?? 0)} (${intervalOf(estimate, threeDigits)})`;
   const setting = `Over ${counted(replay.nights, "night")} with ${counted(replay.incidents, "incident")}, on ${formatPercent(replay.spent)} of the node-days`;
-  return replay.nights > 0 && card("Nights replayed", html("p", {}, `${setting}, the selector pre-empts ${count(replay.selector)}, and random choice ${count(replay.random)}.`));
+  return (
+    replay.nights > 0 &&
+    card(
+      "Nights replayed",
+      html(
+        "p",
+        {},
+        `${setting}, the selector pre-empts ${count(replay.selector)}, and random choice ${count(replay.random)}.`,
+      ),
+    )
+  );
 }
 
 export function simulationView() {
@@ -88,8 +130,14 @@ export function simulationView() {
   const { scenario, nodes, days, seeds, time, ratios, trade_off: tradeOff, sources } = simulation;
   const facts = `Simulated, not measured: ${counted(nodes, "node")} over ${counted(days, "day")}, with ${counted(seeds, "seed")}. It was run at ${formatTime(Date.parse(time) / 1000)}.`;
   const headlines = ratios.map(({ name, ours, paper, is_share: isShare }) => {
-    const format = isShare ? finePercent : (/** @type {number} */ value) => `${formatNumber(Number(value.toFixed(2)))} ×`;
-    return statistic(name, ours.mean === null ? "no bound" : format(ours.mean), `${intervalOf(ours, format)}; the paper has ${isShare ? `${formatNumber(paper * 100)}%` : format(paper)}`);
+    const format = isShare
+      ? finePercent
+      : (/** @type {number} */ value) => `${formatNumber(Number(value.toFixed(2)))} ×`;
+    return statistic(
+      name,
+      ours.mean === null ? "no bound" : format(ours.mean),
+      `${intervalOf(ours, format)}; the paper has ${isShare ? `${formatNumber(paper * 100)}%` : format(paper)}`,
+    );
   });
   return [
     pageTitle(`Simulation: ${scenario}`, facts),
@@ -105,6 +153,10 @@ export function simulationView() {
         ),
       ),
     replayCard(simulation),
-    sources.length > 0 && card("What it rests on", sources.map((source) => html("p", {}, source))),
+    sources.length > 0 &&
+      card(
+        "What it rests on",
+        sources.map((source) => html("p", {}, source)),
+      ),
   ];
 }

@@ -13,7 +13,12 @@ export function sortableTable(label, columns, rows, { sortedBy = -1, first = 100
   const body = html("tbody");
   const foot = html("div");
   /** @param {Row} row */
-  const showRow = (row) => html("tr", {}, columns.map((column) => html("td", { class: column.look }, column.show(row))));
+  const showRow = (row) =>
+    html(
+      "tr",
+      {},
+      columns.map((column) => html("td", { class: column.look }, column.show(row))),
+    );
   /** @param {Row[]} ordered */
   const fill = (ordered) => {
     body.replaceChildren();
@@ -25,7 +30,9 @@ export function sortableTable(label, columns, rows, { sortedBy = -1, first = 100
     for (const other of headings) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const keyed = rows.map((row) => ({ row, key: key(row) }));
-    keyed.sort(({ key: a }, { key: b }) => sign * (typeof a === "number" ? a - Number(b) || 0 : naturalOrder(a, `${b}`)));
+    keyed.sort(
+      ({ key: a }, { key: b }) => sign * (typeof a === "number" ? a - Number(b) || 0 : naturalOrder(a, `${b}`)),
+    );
     fill(keyed.map(({ row }) => row));
   };
   const headings = columns.map(({ title, key, look }, index) => {

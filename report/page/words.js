@@ -63,5 +63,7 @@ export function capitalized(text) {
 /** @param {number} seconds */
 export function formatDuration(seconds) {
   if (seconds < 90) return `${seconds} s`;
-  return seconds < 5400 ? `${formatNumber(Math.round(seconds / 6) / 10)} min` : `${formatNumber(Math.round(seconds / 360) / 10)} h`;
+  return seconds < 5400
+    ? `${formatNumber(Math.round(seconds / 6) / 10)} min`
+    : `${formatNumber(Math.round(seconds / 360) / 10)} h`;
 }

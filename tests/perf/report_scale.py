@@ -68,14 +68,22 @@ def measure(program, folder):
         reports[name] = folder / f"{name}.html"
         judging, _ = call(program, "judge", "--json", "--db", store, "--topology", racks)
         took, text = call(program, "report", "--json", "--db", store, "--topology", racks, "--out", reports[name])
-        print(f"{name}: {NODES - json.loads(text)['healthy']} nodes have findings; report {took:.1f} s, judge {judging:.1f} s")
+        print(
+            f"{name}: {NODES - json.loads(text)['healthy']} nodes have findings; "
+            f"report {took:.1f} s, judge {judging:.1f} s"
+        )
     browser = Browser(folder / "profile")
     rounds = [{name: browser.open(path) for name, path in reports.items()} for _ in range(ROUNDS)]
     seconds = {name: statistics.median(one[name] for one in rounds) for name in reports}
     for name, path in reports.items():
         browser.open(path)
-        slowest = max(time_view(browser, view) for view in ("heat", "nodes", "nodes/rack7", "risk", "plan", "node/node05000"))
-        print(f"{name}: {path.stat().st_size / 1e6:.1f} MB opens in {seconds[name]:.2f} s, {seconds[name] / seconds['demo']:.1f} times the demo's; its slowest view takes {slowest:.2f} s")
+        slowest = max(
+            time_view(browser, view) for view in ("heat", "nodes", "nodes/rack7", "risk", "plan", "node/node05000")
+        )
+        print(
+            f"{name}: {path.stat().st_size / 1e6:.1f} MB opens in {seconds[name]:.2f} s, "
+            f"{seconds[name] / seconds['demo']:.1f} times the demo's; its slowest view takes {slowest:.2f} s"
+        )
     browser.close()
     if browser.problems:
         sys.exit(f"the page reported {browser.problems}")

@@ -82,7 +82,10 @@ class Browser:
 
     def send(self, method, **params):
         self._number += 1
-        os.write(self._out, json.dumps({"id": self._number, "method": method, "params": params, **self._session}).encode() + b"\0")
+        os.write(
+            self._out,
+            json.dumps({"id": self._number, "method": method, "params": params, **self._session}).encode() + b"\0",
+        )
         while (message := self._receive()).get("id") != self._number:
             pass
         if "error" in message:
@@ -104,7 +107,9 @@ class Browser:
     def open(self, path, address="", width=1360, height=860, theme="light", scale=1):
         """Returns the seconds until the first screen had been drawn."""
         self.load("about:blank")
-        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False)
+        self.send(
+            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=scale, mobile=False
+        )
         self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
         start = time.perf_counter()
         self.load(f"{Path(path).resolve().as_uri()}#{address}")
@@ -134,7 +139,7 @@ class Browser:
             const all = [...document.querySelectorAll({json.dumps(selector)})];
             const found = all.find((one) => one.textContent.includes({json.dumps(text)}));
             found.scrollIntoView({{block: "nearest"}});
-            return found.getBoundingClientRect().toJSON();
+            return found.getClientRects()[0].toJSON();
         }})()""")
 
     def click(self, selector, text=""):
@@ -149,7 +154,13 @@ class Browser:
         for key in keys:
             text = "\r" if key == "Enter" else key if len(key) == 1 else ""
             for kind in ("keyDown", "keyUp"):
-                self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text if kind == "keyDown" else "", windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+                self.send(
+                    "Input.dispatchKeyEvent",
+                    type=kind,
+                    key=key,
+                    text=text if kind == "keyDown" else "",
+                    windowsVirtualKeyCode=KEY_CODES.get(key, 0),
+                )
         self.settle()
 
     def save_picture(self, path):

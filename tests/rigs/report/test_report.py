@@ -59,7 +59,9 @@ class Report(unittest.TestCase):
         problems, self.page.problems = self.page.problems, []
         requests, self.page.requests = self.page.requests, []
         self.assertEqual(problems, [])
-        self.assertEqual([url for url in requests if not (url.startswith(FOLDER.as_uri()) and url.endswith(".html"))], [])
+        self.assertEqual(
+            [url for url in requests if not (url.startswith(FOLDER.as_uri()) and url.endswith(".html"))], []
+        )
 
     def visit_every_view(self):
         for view in VIEWS:
@@ -71,7 +73,7 @@ class Report(unittest.TestCase):
         self.assertRegex(self.page.text("h1"), "of 96 nodes .*need attention")
         self.assertEqual(self.page.text(".synthetic"), "Synthetic data")
         self.assertIn("48% below the fleet", next(item for item in self.page.texts(".item") if "demo-042" in item))
-        self.assertIn("healthy→defectivedemo-042", self.page.text(".changes"))
+        self.assertRegex(self.page.text(".changes"), "healthy→defective(demo-051 )?demo-042")
         self.assertIn("defective→healthydemo-033", self.page.text(".changes"))
         self.assertLess(self.page.run("document.querySelector('.changes').getBoundingClientRect().bottom"), 860)
         self.visit_every_view()
@@ -130,6 +132,34 @@ class Report(unittest.TestCase):
         self.page.press("Enter")
         self.assertEqual(self.page.text("h1 .name"), "demo-058")
 
+    def test_the_network_matrix_names_what_is_blamed_and_leads_to_it(self):
+        self.page.open(DEMO, "network")
+        self.assertCountEqual(self.page.texts(".changes .name"), ["demo-051", "pod1/rack3"])
+        self.page.run("document.querySelector('.cells').focus()")
+        self.page.press(*["ArrowDown"] * 50)
+        self.assertRegex(self.page.text(".hint"), "demo-051 and demo-001Slow.* GB/s")
+        self.page.press("Enter")
+        self.assertEqual(self.page.text("h1 .name"), "demo-051")
+
+    def test_risk_plan_and_simulation_show_what_their_commands_print(self):
+        config = ("--config", DEMO.parent / "config.yaml", "--json")
+        simulated = json.loads(
+            fleetvet("simulate", "--cluster-size", "64", "--duration", "5d", "--seeds", "2", *config)
+        )
+        fleetvet("report", "--out", FOLDER / "simulated.html", *config)
+        self.page.open(FOLDER / "simulated.html", "risk")
+        riskiest = json.loads(fleetvet("risk", "show", "--horizon", "24h", *config))["nodes"][0]
+        self.assertEqual(self.page.texts("td .name")[0], riskiest["node"])
+        self.assertAlmostEqual(float(self.page.texts(".figure")[0][:-1]), 100 * riskiest["probability"], delta=0.5)
+        self.page.go("plan")
+        planned = [node for node in json.loads(fleetvet("plan", *config))["nodes"] if node["benchmarks"]]
+        self.assertEqual(self.page.texts(".count")[0], str(len(planned)))
+        self.page.click(".tabs a", "Simulation")
+        self.assertEqual(len(self.page.texts("tbody tr")), len(simulated["policies"]))
+        self.assertIn(f"{100 * simulated['policies'][0]['utilisation']['mean']:.1f}%", self.page.texts("tbody tr")[0])
+        self.assertIn("traces are private", self.page.text("main"))
+        self.visit_every_view()
+
     def test_headings_sort_both_ways(self):
         self.page.open(DEMO, "nodes/rack2")
         self.assertEqual(self.page.texts("td .name")[0], "demo-017")
@@ -164,9 +194,21 @@ class Report(unittest.TestCase):
 
     def test_awkward_names_stay_text_and_each_has_a_link_that_works(self):
         everything = " ".join(AWKWARD)
-        shared = {"benchmark": everything, "metric": everything, "device": everything, "unit": everything, "cohort": everything}
+        shared = {
+            "benchmark": everything,
+            "metric": everything,
+            "device": everything,
+            "unit": everything,
+            "cohort": everything,
+        }
         records = [
-            {**shared, "node": node, "time": f"2026-03-0{day}", "versions": {everything: f"{day}{everything}"}, "values": [50 if day == 2 and node in AWKWARD else 100]}
+            {
+                **shared,
+                "node": node,
+                "time": f"2026-03-0{day}",
+                "versions": {everything: f"{day}{everything}"},
+                "values": [50 if day == 2 and node in AWKWARD else 100],
+            }
             for node in AWKWARD + [f"n{i}" for i in range(40)]
             for day in (1, 2)
         ]
@@ -182,14 +224,21 @@ class Report(unittest.TestCase):
         self.visit_every_view()
         for address in ("node/<img src=x>", "node/%", "nodes/<b>", "constructor"):
             self.page.go(address)
-            self.assertEqual(self.page.run("[document.images.length, document.scripts.length, 'ran' in window]"), [0, 4, False])
+            self.assertEqual(
+                self.page.run("[document.images.length, document.scripts.length, 'ran' in window]"), [0, 4, False]
+            )
 
     def test_odd_results_break_no_view(self):
-        records = [{"node": f"n{i}", "time": 0, "metric": "errors", "better": "lower", "unit": "count", "values": [0]} for i in range(9)]
+        records = [
+            {"node": f"n{i}", "time": 0, "metric": "errors", "better": "lower", "unit": "count", "values": [0]}
+            for i in range(9)
+        ]
         records[0]["values"] = [500]
         records += [{"node": f"n{i}", "metric": "huge", "values": [1e300 if i else 1e-300]} for i in range(9)]
         records += [{"node": f"n{i}", "metric": "signed", "values": [-5 if i else -50, -5]} for i in range(9)]
-        records += [{"node": "lone", "cohort": "own", "device": f"gpu{i}", "values": [100 if i else 50]} for i in range(8)]
+        records += [
+            {"node": "lone", "cohort": "own", "device": f"gpu{i}", "values": [100 if i else 50]} for i in range(8)
+        ]
         records += [{"node": "broken", "metric": "", "outcome": "failed", "detail": "wrong result"}]
         self.page.open(report_of("odd", records))
         self.visit_every_view()
@@ -205,8 +254,21 @@ if [ -e {FOLDER}/slow-$FLEETVET_NODE ]; then speed=500; else speed=100${{FLEETVE
 echo '{{"metric":"rate","unit":"op/s","better":"higher","values":['$speed']}}'
 """)
         benchmark.chmod(0o755)
-        (FOLDER / "suite.yaml").write_text(json.dumps({"settle": "0s", "benchmarks": [{"name": "rig", "command": [str(benchmark)]}]}))
-        night = ["nightly", "--via", "local", "--nodes", "n[1-6]", "--suite", FOLDER / "suite.yaml", "--db", FOLDER / "nights.db", "--json"]
+        (FOLDER / "suite.yaml").write_text(
+            json.dumps({"settle": "0s", "benchmarks": [{"name": "rig", "command": [str(benchmark)]}]})
+        )
+        night = [
+            "nightly",
+            "--via",
+            "local",
+            "--nodes",
+            "n[1-6]",
+            "--suite",
+            FOLDER / "suite.yaml",
+            "--db",
+            FOLDER / "nights.db",
+            "--json",
+        ]
         self.page.open(json.loads(fleetvet(*night))["report"])
         self.assertEqual(self.page.text("h1"), "All 6 nodes are healthy")
         self.assertIn("This is the first run", self.page.text("main"))
@@ -214,6 +276,11 @@ echo '{{"metric":"rate","unit":"op/s","better":"higher","values":['$speed']}}'
         fleetvet(*night, status=1)
         self.page.open(FOLDER / "nights-report.html")
         self.assertEqual(self.page.texts(".changes")[0], "healthy→defectiven3 ")
+        night[4] = "n[4-6]"
+        fleetvet(*night)
+        self.page.open(FOLDER / "nights-report.html")
+        self.assertEqual(self.page.text("h1"), "1 of 6 nodes needs attention")
+        self.assertIn("3 nodes not measured since", self.page.text("main"))
         self.visit_every_view()
 
     def test_the_policy_refuses_requests_and_markup_and_the_rig_would_notice(self):
