@@ -9,6 +9,7 @@
 #include "core/record_json.hpp"
 #include "core/text.hpp"
 #include "history/results.hpp"
+#include "validator/wording.hpp"
 
 namespace fleetvet {
 namespace {
@@ -16,9 +17,7 @@ namespace {
 std::string describe_values(const Record& record) {
     const Ecdf steps(record.values);
     const double median = steps.median();
-    const std::string value =
-        std::abs(median) >= 1000 ? fmt::format("{:.0f}", median) : fmt::format("{:.4g}", median);
-    std::string text = fmt::format("{:>8} {:<8}", value, record.unit);
+    std::string text = fmt::format("{:>8} {:<8}", format_value(median), record.unit);
     if (record.values.size() > 1 && median != 0) {
         const double spread = (steps.quantile(0.84) - steps.quantile(0.16)) / 2 / std::abs(median);
         text += fmt::format(" ±{:.1f}% over {} steps", 100 * spread, record.values.size());

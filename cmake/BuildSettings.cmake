@@ -1,8 +1,9 @@
 # Options and compiler settings that hold for every target.
 
 option(FLEETVET_TESTS "Build the tests and the performance comparisons" ON)
-option(FLEETVET_WERROR "Treat warnings in fleetvet's own code as errors" "$ENV{FLEETVET_WERROR}")
+option(FLEETVET_WERROR "Treat warnings in fleetvet's own code as errors" OFF)
 option(FLEETVET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(FLEETVET_FUZZ "Instrument for libFuzzer, which takes Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -34,6 +35,9 @@ endif()
 if(FLEETVET_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all;-g1>")
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(FLEETVET_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -O1 -w)
 endif()
 
 # The build tree has the layout of an installation, so the program finds its parts the same way in both.

@@ -29,6 +29,7 @@ endfunction()
 
 # Notes for the configure summary that a worker is left out, and why.
 function(fleetvet_missing_worker name reason)
+  string(REPLACE ";" "\\;" reason "${reason}")
   set_property(GLOBAL APPEND PROPERTY FLEETVET_SUMMARY "worker ${name}: not built, because ${reason}")
   # One left by an earlier configuration would still be found and run.
   file(REMOVE "${PROJECT_BINARY_DIR}/libexec/fleetvet/fleetvet-${name}")

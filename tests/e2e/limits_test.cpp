@@ -1,0 +1,91 @@
+// Input past each limit in docs/limits.md, given to a program that has little memory.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "tests/support/program.hpp"
+
+namespace fleetvet::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string repeated(std::string_view text, std::size_t count) {
+    std::string all;
+    all.reserve(text.size() * count);
+    for (std::size_t i = 0; i < count; ++i) all += text;
+    return all;
+}
+
+class Limits : public ::testing::Test {
+protected:
+    void expect_refusal(const std::vector<std::string>& arguments, const std::string& cause) const {
+        // The data limit counts what is allocated, and not the address space that threads reserve.
+        std::vector<std::string> command{"sh", "-c", "ulimit -d 700000 && ulimit -t 60 && exec \"$@\"", "sh",
+                                         build_folder() / "bin/fleetvet"};
+        command.insert(command.end(), arguments.begin(), arguments.end());
+        const std::string home = files.folder();
+        const Finished finished = Running(command, {{"XDG_STATE_HOME", home},
+                                                    {"XDG_CONFIG_HOME", home},
+                                                    {"FLEETVET_LOCK", files.path("lock")}})
+                                      .wait();
+        EXPECT_EQ(finished.status, 2);
+        EXPECT_THAT(finished.err, HasSubstr(cause));
+        EXPECT_LT(finished.err.size(), 2000U);
+    }
+
+    [[nodiscard]] std::string record_with(const std::string& members) const {
+        return files.write("r.jsonl", R"({"node":"n","benchmark":"b","metric":"m","better":"higher",)" + members + "}\n");
+    }
+
+    [[nodiscard]] std::string huge_file(const std::string& name) const {
+        std::string path = files.write(name, "");
+        std::filesystem::resize_file(path, std::uintmax_t{100} << 30);  // sparse
+        return path;
+    }
+
+    Scratch files;
+};
+
+TEST_F(Limits, RefuseARecordWithTooManyValues) {
+    expect_refusal({"import", record_with("\"values\":[" + repeated("1,", 4'000'000) + "1]")}, "at most 4000000 values");
+}
+
+TEST_F(Limits, RefuseARecordThatIsTooLong) {
+    expect_refusal({"import", record_with("\"detail\":\"" + std::string(65 << 20, 'x') + '"')}, "over 64MiB");
+}
+
+TEST_F(Limits, RefuseJsonThatNestsTooDeep) {
+    const std::string deep = repeated("[", 500'000) + repeated("]", 500'000);
+    expect_refusal({"import", "--format", "records", record_with("\"x\":" + deep)}, "nests deeper than 1024");
+    const std::string policy = R"({"format":"fleetvet-policy","version":1,"criteria":)" + deep + '}';
+    expect_refusal({"check", "--policy", files.write("policy.json", policy)}, "nests deeper than 64");
+}
+
+TEST_F(Limits, RefuseAHostListThatExpandsTooFar) {
+    expect_refusal({"nightly", "--via", "ssh", "--nodes", "a[1-1000]b[1-1000]c[1-1000]"}, "over 1000000 names");
+    expect_refusal({"nightly", "--via", "ssh", "--nodes", "a[1-999999]" + std::string(50'000, 'x')},
+                   "over 255 characters");
+    const std::string inventory = files.write("hosts.ini", "a[1:999999]" + std::string(50'000, 'x'));
+    expect_refusal({"nightly", "--via", "ssh", "--inventory", inventory}, "over 255 characters");
+}
+
+TEST_F(Limits, RefuseYamlWhoseAliasesExpandTooFar) {
+    const auto multiplied = [&](const std::string& text) {
+        std::string yaml = "a0: &a0 " + text + '\n';
+        for (int level = 1; level < 12; ++level)
+            yaml += fmt::format("a{0}: &a{0} [{1}]\n", level, repeated(fmt::format("*a{}, ", level - 1), 9));
+        return files.write("site.yaml", yaml);
+    };
+    expect_refusal({"list", "--config", multiplied("x")}, "over 200000 values");
+    expect_refusal({"list", "--config", multiplied(std::string(1 << 20, 'x'))}, "aliases written out");
+    expect_refusal({"list", "--config", files.write("loop.yaml", "a: &a [*a]\n")}, "nests deeper than 64");
+}
+
+TEST_F(Limits, RefuseASettingsFileThatIsTooLargeOrEndless) {
+    expect_refusal({"list", "--config", "/dev/zero"}, "over 16MiB");
+    expect_refusal({"list", "--config", huge_file("site.yaml")}, "over 16MiB");
+}
+
+}  // namespace
+}  // namespace fleetvet::testing
