@@ -18,6 +18,7 @@ add_executable(fleetvet
   import_incidents.cpp
   judge.cpp
   judging.cpp
+  launching.cpp
   learn.cpp
   list.cpp
   main.cpp
@@ -35,6 +36,7 @@ add_executable(fleetvet
   reporting.cpp
   rule_options.cpp
   run.cpp
+  scan.cpp
   session.cpp
   stats.cpp
   simulate.cpp

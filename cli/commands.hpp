@@ -12,6 +12,7 @@ Command nightly_command();
 Command check_command();
 Command plan_command();
 Command simulate_command();
+Command scan_command();
 Command status_command();
 Command release_command();
 Command run_command();
@@ -42,6 +43,7 @@ inline std::vector<Command> all_commands() {
         check_command(),
         plan_command(),
         simulate_command(),
+        scan_command(),
         status_command(),
         release_command(),
         run_command(),

@@ -4,6 +4,7 @@
 
 #include "agent/shipped.hpp"
 #include "core/error.hpp"
+#include "core/scan.hpp"
 #include "core/text.hpp"
 #include "platform/paths.hpp"
 #include "platform/yaml.hpp"
@@ -143,6 +144,37 @@ void read_fleet_keys(Section& root, Config& config) {
     });
 }
 
+void read_scan_keys(Section& section, ScanSettings& scan) {
+    section.read("nightly", scan.nightly, [](const YamlValue& value) {
+        if (value.text() != "auto" && value.text() != "none")
+            static_cast<void>(value.parsed(parse_scan_mode));
+        return value.text();
+    });
+    section.read("benchmark", scan.benchmark);
+    section.read("params", scan.parameters, [](const YamlValue& map) {
+        std::map<std::string, std::string> parameters;
+        for (const YamlValue& value : map.entries())
+            parameters[value.key()] = value.is_list() ? join(value.texts(), ",") : value.text();
+        return parameters;
+    });
+    section.read("address", scan.address, [](const YamlValue& value) {
+        if (value.text().find("{node}") == std::string::npos)
+            value.fail("expected a name with {node} in it, such as \"{node}-ib\"");
+        return value.text();
+    });
+    section.read("port", scan.port, [](const YamlValue& value) {
+        if (value.integer() < 1024 || value.integer() > 65000)
+            value.fail("expected a port from 1024 to 65000");
+        return count(value);
+    });
+    section.read("oversubscription", scan.oversubscription, [](const YamlValue& value) {
+        if (value.number() < 1) value.fail("expected a number from 1, such as 3 for a rack built 3:1");
+        return value.number();
+    });
+    section.read("duration", scan.duration);
+    section.read("window", scan.window);
+}
+
 void read_engine_keys(Section& root, EngineSettings& engines) {
     root.within("ssh", [&](Section& section) { section.read("options", engines.ssh.options); });
     root.within("mpi", [&](Section& section) { section.read("options", engines.mpi.options); });
@@ -196,6 +228,7 @@ Config load_config(const fs::path& file) {
         root.read("strict", config.judgement.strict);
         root.read("directions", config.judgement.directions, directions);
         read_fleet_keys(root, config);
+        root.within("scan", [&](Section& section) { read_scan_keys(section, config.scan); });
         read_engine_keys(root, config.engines);
     });
     return config;

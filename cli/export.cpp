@@ -18,6 +18,7 @@
 #include "history/criteria_versions.hpp"
 #include "history/holds.hpp"
 #include "history/nights.hpp"
+#include "history/scans.hpp"
 #include "history/selection.hpp"
 #include "platform/files.hpp"
 #include "report/prometheus.hpp"
@@ -27,25 +28,27 @@ namespace {
 
 using Write = std::function<void(std::string_view)>;
 
-void write_each_record(Selection& selection, const Write& write,
+void write_each_record(Store& store, const ResultFilter& filter, const Write& write,
                        const std::function<std::string(const Record&)>& text_of) {
-    selection.for_each([&](const Snapshot& snapshot) {
+    Selection(store, filter).for_each([&](const Snapshot& snapshot) {
         std::string text;
         for (std::size_t i = 0; i < snapshot.size(); ++i) text += text_of(snapshot.record(i));
         write(text);
     });
+    for_each_scan_record(store, filter, [&](const Record& record) { write(text_of(record)); });
 }
 
 void write_records(Session& session, const ResultFilter& filter, const Write& write) {
-    Selection selection(session.store(Store::IfMissing::refuse), filter);
-    write_each_record(selection, write, [](const Record& record) { return to_json_line(record) + '\n'; });
+    write_each_record(session.store(Store::IfMissing::refuse), filter, write,
+                      [](const Record& record) { return to_json_line(record) + '\n'; });
 }
 
 void write_csv(Session& session, const ResultFilter& filter, const Write& write) {
-    Selection selection(session.store(Store::IfMissing::refuse), filter);
     write(csv_header());
-    const CsvTimes times = selection.has_fine_times() ? CsvTimes::microseconds : CsvTimes::seconds;
-    write_each_record(selection, write, [&](const Record& record) { return csv_rows(record, times); });
+    Store& store = session.store(Store::IfMissing::refuse);
+    const CsvTimes times =
+        Selection(store, filter).has_fine_times() ? CsvTimes::microseconds : CsvTimes::seconds;
+    write_each_record(store, filter, write, [&](const Record& record) { return csv_rows(record, times); });
 }
 
 void write_policy(Session& session, const ResultFilter& filter, const Write& write) {
@@ -131,7 +134,8 @@ struct Export {
             throw Error("there is no format {}; {}", quoted(format), suggest(format, export_names()));
         Store& store = session.store(Store::IfMissing::refuse);
         const ResultFilter filter = filters.resolve(store);
-        if (filter != ResultFilter{} && Selection(store, filter).nodes().empty())
+        if (filter != ResultFilter{} && Selection(store, filter).nodes().empty() &&
+            scanned_nodes(store, filter).empty())
             print_warning("no result passes all the filters");
         if (out.empty() || out == "-") {
             chosen->write(session, filter, ::isatty(STDOUT_FILENO) == 1 ? print_tamed : print_result);

@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "formats/floors.hpp"
 #include "formats/text_file.hpp"
-#include "formats/topology_csv.hpp"
+#include "formats/topology.hpp"
 #include "history/criteria_versions.hpp"
 #include "platform/host.hpp"
 #include "platform/paths.hpp"
@@ -30,7 +30,7 @@ void VerdictOptions::declare(Options& options) {
     options.flag("--strict", strict, "Count a confirmed suspect as defective");
     options.flag("--all", all, "List every node and every finding");
     options.text("--topology", "FILE", topology,
-                 "A table of hosts and their switches, so that a slow rack is one finding");
+                 "The hosts' switches: Slurm's topology.conf, ibnetdiscover's output, or a table");
 }
 
 Assessment VerdictOptions::assessment(const Session& session) const {
@@ -41,7 +41,7 @@ Assessment VerdictOptions::assessment(const Session& session) const {
         load_floors(config.floors.empty() ? share_folder() / "data/gpu-floors.yaml" : config.floors);
     if (const std::string path = topology.empty() ? config.topology.string() : topology; !path.empty()) {
         const TextFile file(path);
-        assessment.topology = read_topology_csv(file.text(), file.name());
+        assessment.topology = read_topology(file.text(), file.name());
     }
     return assessment;
 }

@@ -5,20 +5,16 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "agent/node_lock.hpp"
 #include "agent/protocol.hpp"
-#include "agent/shipped.hpp"
-#include "cli/agent_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/judging.hpp"
+#include "cli/launching.hpp"
 #include "cli/night_page.hpp"
-#include "cli/node_sets.hpp"
 #include "cli/planning.hpp"
 #include "cli/reporting.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "history/nights.hpp"
-#include "platform/host.hpp"
 #include "report/plan_text.hpp"
 #include "report/quarantine_text.hpp"
 #include "report/verdict_text.hpp"
@@ -86,16 +82,14 @@ void print_report(const NightReport& report, const std::optional<std::string>& p
     print_result(text);
 }
 
-struct Nightly {
-    std::string via;
-    NodeOptions nodes;
+struct Nightly : LaunchOptions {
     AgentOptions agent;
     BudgetOptions budget;
     VerdictOptions verdicts;
     std::string max_age;
     std::string fan_out;
     std::string window;
-    std::string program;
+    std::string scan;
     std::string hold_via;
     std::string max_holds;
     std::string page;
@@ -104,15 +98,13 @@ struct Nightly {
     bool clean_up = false;
 
     void declare(Options& options) {
-        options.text("--via", "LAUNCHER", via,
-                     "One of " + join(launcher_names(), ", ") + " (default: this machine alone)");
-        nodes.declare(options);
+        LaunchOptions::declare(options);
         agent.declare(options);
         budget.declare(options);
         options.text("--fan-out", "N", fan_out, "How many nodes to measure at once");
         options.text("--window", "DURATION", window, "Start no node later than this (default: 6h)");
-        options.text("--agent", "PATH", program,
-                     "Where fleetvet is on the nodes (default: where it is here)");
+        options.text("--scan", "auto|quick|full|groups|none", scan,
+                     "Then scan the network (default: quick, where the nodes have RDMA cards)");
         options.flag("--act", act, "Hold and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
                      "One of " + join(holder_names(), ", ") + " (default: the launcher)");
@@ -126,29 +118,20 @@ struct Nightly {
         verdicts.declare(options);
     }
 
-    [[nodiscard]] Campaign campaign(const Config& config, const EngineSettings& engines,
-                                    const Launcher& launcher) const {
-        const AgentSettings settings = agent.settings(config);
-        const bool local = via == "local";
-        if (!local && !agent.node.empty())
-            throw Error("--node names this machine; the fleet's nodes are given with --nodes");
-        const std::string profile = agent.profile_name(config);
-        return {.nodes = local && nodes.is_empty()
-                             ? std::vector{settings.node.empty() ? host_name() : settings.node}
-                             : nodes.resolve(via, engines),
-                .nodes_are_hosts = !local,
-                .suite = agent.load(config, "full"),
-                .only = settings.only,
-                .cohort = settings.cohort,
-                .profile = is_config_path(profile) ? fs::absolute(profile).string() : profile,
-                .dir = settings.dir.empty() ? "" : fs::absolute(settings.dir).string(),
-                .agent = !program.empty()      ? program
-                         : via == "kubernetes" ? "fleetvet"
-                                               : fs::read_symlink("/proc/self/exe").string(),
-                .limits = {!fan_out.empty() ? static_cast<std::size_t>(parse_positive(fan_out, "--fan-out"))
-                                            : config.nightly.fan_out.value_or(launcher.default_fan_out()),
-                           window.empty() ? config.nightly.window : parse_duration(window),
-                           config.nightly.silence}};
+    /// Unasked, only a whole night scans.
+    [[nodiscard]] std::optional<NightScan> night_scan(const Config& config, const NightlyJob& job) const {
+        const std::string mode = scan.empty() ? config.scan.nightly : scan;
+        const bool asked_for = mode != "auto";
+        if (mode == "none" || (!asked_for && (via == "local" || !job.campaign.only.empty() || job.planning)))
+            return std::nullopt;
+        ScanJob work{.mode = asked_for ? parse_scan_mode(mode) : ScanMode::quick, .settings = config.scan};
+        if (!asked_for && !work.settings.benchmark.empty() && work.settings.benchmark != "rdma") {
+            work.settings.benchmark = "rdma";
+            work.settings.parameters.clear();
+        }
+        work.benchmark = scan_benchmark(work.mode, work.settings, job.campaign.suite);
+        if (::isatty(STDERR_FILENO) == 1) work.on_round = [](std::string_view line) { print_note(line); };
+        return NightScan{std::move(work), asked_for};
     }
 
     [[nodiscard]] QuarantineSettings quarantine(const Config& config) const {
@@ -182,45 +165,30 @@ struct Nightly {
         return request;
     }
 
-    void take_defaults(const Config& config) {
-        if (via.empty()) via = config.nightly.via;
-        if (via.empty() && !nodes.is_empty())
-            throw Error("say how the nodes are reached, with --via {}", join(launcher_names(), "|"));
-        if (via.empty()) via = "local";
-        if (via != "local" && nodes.is_empty()) nodes.lists = config.nightly.nodes;
-        if (via != "local" && program.empty()) program = config.nightly.agent;
-        if (program.starts_with('-'))
-            throw Error("--agent {} would be taken for an option; give its whole path", quoted(program));
-    }
-
     ExitStatus run(Session& session) {
         const Config& config = session.config();
         take_defaults(config);
-        NightlyJob job{.assessment = verdicts.assessment(session),
-                       .quarantine = quarantine(config),
-                       .engines = config.engines,
-                       .fresh = fresh};
+        NightlyJob job{
+            .assessment = verdicts.assessment(session), .quarantine = quarantine(config), .fresh = fresh};
         ResultWindow{"", max_age}.apply(job.assessment);
-        if (!nodes.partition.empty()) job.engines.slurm.partition = nodes.partition;
         Store& store = session.store(Store::IfMissing::create);
         if (page.empty()) page = fs::path(store.path()).replace_extension().string() + "-report.html";
         check_report_path(page, store.path());
-        job.engines.store_id = store_id(store);
+        job.engines = engines(config, store);
         const std::unique_ptr<Launcher> launcher = make_launcher(via, job.engines);
 
-        const auto lock = NodeLock::take({fs::canonical(store.path()).string() + ".lock"},
-                                         agent.settings(config).lock_wait);
-        if (!lock)
-            throw Error(
-                "another `fleetvet nightly` is using the store {}; wait for it with --wait 1h, or end it",
-                store.path().string());
+        const NodeLock lock = lock_controller(store, agent.settings(config).lock_wait);
         if (clean_up) {
             launcher->clean_up();
             print_result(session.json() ? JsonText().add("cleaned_up", via).line()
                                         : "No job of this store is left.\n");
             return ExitStatus::success;
         }
-        job.campaign = campaign(config, job.engines, *launcher);
+        job.campaign = campaign(agent, config, job.engines);
+        job.campaign.limits.fan_out = !fan_out.empty()
+                                          ? static_cast<std::size_t>(parse_positive(fan_out, "--fan-out"))
+                                          : config.nightly.fan_out.value_or(launcher->default_fan_out());
+        job.campaign.limits.window = window.empty() ? config.nightly.window : parse_duration(window);
         const Campaign& work = job.campaign;
         job.signature = join({via, nodes.signature(), suite_to_json(work.suite), join(work.only, ","),
                               work.cohort, work.profile, work.dir},
@@ -229,6 +197,7 @@ struct Nightly {
         if (job.planning)
             job.signature +=
                 fmt::format("\n{}\n{}", job.planning->settings.budget->count(), join(budget.due, " "));
+        job.scan = night_scan(config, job);
         if (via == "local" && !nodes.is_empty())
             print_warning("with --via local, every one of the nodes is this machine");
 

@@ -18,9 +18,11 @@ fleetvet_library(core
     record_json.cpp
     result_filter.cpp
     risk_fit.cpp
+    scan.cpp
     snapshot.cpp
     step_rule.cpp
     storage_target.cpp
+    switch_tree.cpp
     text.cpp
     time.cpp
     verdict.cpp

@@ -10,7 +10,9 @@ fleetvet_library(fleet
     job_policy.cpp
     measuring.cpp
     narrowing.cpp
+    network_results.cpp
     next_task.cpp
+    night_scan.cpp
     nightly.cpp
     planning.cpp
     policy.cpp
@@ -18,5 +20,8 @@ fleetvet_library(fleet
     quarantine_plan.cpp
     receiver.cpp
     risk.cpp
+    scan.cpp
+    scan_course.cpp
+    scan_crew.cpp
   PUBLIC fleetvet_agent fleetvet_engines fleetvet_history fleetvet_selector fleetvet_validator
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads)

@@ -3,26 +3,39 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "fleet/network_results.hpp"
 #include "history/criteria_versions.hpp"
 #include "history/results.hpp"
 #include "platform/host.hpp"
 #include "validator/judge.hpp"
+#include "validator/network_verdicts.hpp"
 
 namespace fleetvet {
 
-FleetIndex index_store(Store& store, const Assessment& assessment) {
-    std::vector<Snapshot> latest = latest_snapshots(store, assessment.until, assessment.panel);
-    if (latest.empty()) {
+/// Results between nodes are blamed apart from the rest, which alone are compared node by node.
+struct Results {
+    Results(Store& store, const Assessment& assessment)
+        : Results(store, assessment, latest_snapshots(store, assessment.until, assessment.panel)) {}
+
+    Results(Store& store, const Assessment& assessment, std::vector<Snapshot> latest)
+        : pairs(latest, assessment.topology, assessment.settings),
+          scans(scans_in_force(store, pairs, assessment)),
+          fleet(std::move(latest), assessment.settings, assessment.oldest) {
+        if (!fleet.nodes().empty() || !scans.empty()) return;
         throw Error("the store {} has no results{}; add some with `fleetvet import` or `fleetvet run`",
                     store.path().string(),
                     assessment.until == Time::max() ? "" : " up to " + format_time(assessment.until));
     }
-    return {std::move(latest), assessment.settings, assessment.oldest};
-}
+
+    PairRecords pairs;
+    std::vector<Scan> scans;
+    FleetIndex fleet;
+};
 
 Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lowering) {
     Transaction transaction(store, Transaction::Mode::write);
-    const FleetIndex fleet = index_store(store, assessment);
+    const Results results(store, assessment);
+    const FleetIndex& fleet = results.fleet;
     Learned learned{learn(fleet, newest_criteria(store), lowering)};
     learned.findings = review(fleet, learned.criteria);
     // Never dated before a result that they know, whatever the clocks say, or `judge --at` would see ahead.
@@ -33,7 +46,8 @@ Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lo
 
 Judgement judge_store(Store& store, const Assessment& assessment, std::optional<Criteria> criteria) {
     Transaction reading(store, Transaction::Mode::read);
-    const FleetIndex fleet = index_store(store, assessment);
+    const Results results(store, assessment);
+    const FleetIndex& fleet = results.fleet;
     if (!criteria) {
         criteria = learn(fleet);
         criteria->version = 0;
@@ -41,10 +55,15 @@ Judgement judge_store(Store& store, const Assessment& assessment, std::optional<
     std::mutex one_reader;
     const auto past = [&](const std::string& node) {
         const std::lock_guard lock(one_reader);
-        return past_snapshots(store, node, assessment.until);
+        std::vector<Snapshot> snapshots = past_snapshots(store, node, assessment.until);
+        results.pairs.strip(snapshots);
+        return snapshots;
     };
     Judgement judgement = judge(fleet, {std::move(*criteria), assessment.floors, assessment.topology, past});
     reading.commit();
+    // A few nodes alone cannot tell which end of a slow pair is at fault.
+    if (assessment.panel.empty())
+        add_network_verdicts(judgement, results.scans, assessment.settings, assessment.scanned_since);
     return judgement;
 }
 

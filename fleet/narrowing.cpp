@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "history/scans.hpp"
 #include "history/selection.hpp"
 #include "validator/diagnosis.hpp"
 
@@ -55,14 +56,16 @@ bool concerns(const FleetFinding& finding, const ResultFilter& filter,
 Judgement narrow(Store& store, Judgement judgement, const ResultFilter& filter,
                  const Assessment& assessment) {
     if (filter.nodes.empty() && filter.benchmarks.empty() && filter.cohorts.empty()) return judgement;
-    const Selection measured(
-        store, {filter.nodes, filter.benchmarks, filter.cohorts, assessment.oldest, assessment.until});
+    const ResultFilter in_period{filter.nodes, filter.benchmarks, filter.cohorts, assessment.oldest,
+                                 assessment.until};
+    const Selection measured(store, in_period);
+    const std::set<std::string> scanned = scanned_nodes(store, in_period);
     std::set<std::string> unseen = filter.nodes;
     for (NodeVerdict& node : std::exchange(judgement.nodes, {})) {
         unseen.erase(node.node);
         if (!filter.has_node(node.node) || !filter.has_cohort(node.cohort)) continue;
         if (!filter.benchmarks.empty()) keep_benchmarks(node, filter);
-        if (!node.findings.empty() ||
+        if (!node.findings.empty() || scanned.contains(node.node) ||
             std::ranges::binary_search(measured.nodes(), node.node, NaturalLess{})) {
             judgement.nodes.push_back(std::move(node));
         } else if (!filter.nodes.empty()) {

@@ -25,8 +25,10 @@ std::ptrdiff_t times_run(std::span<const Task> tasks, Task::Purpose purpose, con
 
 bool any_finding(const NodeVerdict& verdict, const std::string& benchmark,
                  bool (*predicate)(const Finding&)) {
-    return std::ranges::any_of(
-        verdict.findings, [&](const Finding& one) { return one.benchmark == benchmark && predicate(one); });
+    // A scan's finding bears the name of a benchmark too, but only another scan can settle it.
+    return std::ranges::any_of(verdict.findings, [&](const Finding& one) {
+        return one.benchmark == benchmark && one.symptom != Symptom::link && predicate(one);
+    });
 }
 
 bool is_in_doubt(const Finding& finding) {

@@ -137,16 +137,38 @@ NightReport run_night(Store& store, Launcher& launcher, const NightlyJob& job) {
         throw;
     }
     clean_up();
+    std::vector<std::string> scanned;
+    std::string scan_failure;
+    if (job.scan && !measured.interrupted) {
+        try {
+            scanned = scan_tonight(store, launcher, campaign, *job.scan, job.assessment, measured);
+        } catch (const Error& error) {
+            scan_failure = error.what();
+        }
+    }
     for (const auto& [warning, nodes] : measured.warnings)
         report.warnings.push_back(compress_hostlist(nodes) + ": " + warning);
 
     report.interrupted = measured.interrupted;
     if (!report.interrupted) static_cast<void>(learn_from_store(store, job.assessment));
-    report.judgement = judge_tonight(store, measured, job.assessment);
+    Assessment of_tonight = job.assessment;
+    of_tonight.scanned_since = night.started;
+    report.judgement = judge_tonight(store, measured, of_tonight);
+    if (!scan_failure.empty()) {
+        report.judgement.findings.push_back({.kind = FleetFinding::Kind::network,
+                                             .message = "the network was not scanned: " + scan_failure,
+                                             .severity = Verdict::inconclusive});
+    }
     if (!report.interrupted) {
         attempt(report, "no node was held or released", [&] {
             std::ranges::move(quarantine.reconcile(current_time()), std::back_inserter(report.actions));
-            std::ranges::move(quarantine.apply(report.judgement, evidence_of(night, campaign, measured)),
+            Tonight tonight = evidence_of(night, campaign, measured);
+            for (const std::string& node : scanned) {
+                std::vector<std::string>& ran = tonight.measured[node];
+                if (std::ranges::count(ran, job.scan->job.benchmark.name) == 0)
+                    ran.push_back(job.scan->job.benchmark.name);
+            }
+            std::ranges::move(quarantine.apply(report.judgement, tonight),
                               std::back_inserter(report.actions));
         });
         record_defects(store, report.judgement, current_time());

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fleet/measuring.hpp"
+#include "fleet/night_scan.hpp"
 #include "fleet/planning.hpp"
 #include "fleet/quarantine.hpp"
 
@@ -18,6 +19,7 @@ struct NightlyJob {
     Assessment assessment;
     QuarantineSettings quarantine;
     EngineSettings engines;
+    std::optional<NightScan> scan;
     std::string signature;  ///< An unfinished night of the last 20 hours that has the same is resumed.
     bool fresh = false;     ///< Never resume.
 

@@ -10,6 +10,7 @@ fleetvet_library(formats
     csv_export.cpp
     floors.cpp
     gzip.cpp
+    ibnetdiscover.cpp
     import_options.cpp
     incident_events.cpp
     incident_reader.cpp
@@ -26,10 +27,12 @@ fleetvet_library(formats
     sources.cpp
     superbench_export.cpp
     superbench_folder.cpp
+    slurm_topology.cpp
     superbench_names.cpp
     superbench_ranks.cpp
     superbench_reader.cpp
     superbench_rules.cpp
+    switch_graph.cpp
     table_layout.cpp
     table_reader.cpp
     text_file.cpp
@@ -43,6 +46,7 @@ fleetvet_library(formats
     tools/perftest.cpp
     tools/tool_run.cpp
     tools/tools.cpp
+    topology.cpp
     topology_csv.cpp
   PUBLIC fleetvet_core fleetvet_platform
   PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson PkgConfig::re2 PkgConfig::xxhash ZLIB::ZLIB)

@@ -8,6 +8,7 @@
 #include "core/hostlist.hpp"
 #include "core/text.hpp"
 #include "formats/csv.hpp"
+#include "formats/switch_graph.hpp"
 
 namespace fleetvet {
 namespace {
@@ -38,6 +39,7 @@ Topology read_topology_csv(std::string_view text, const std::string& file) {
     Topology topology;
     CsvReader reader(text, separator_of(text));
     std::ptrdiff_t hosts = 0;
+    std::size_t links = 0;
     for (CsvRow row; reader.next(row);) {
         if (row.fields[0].starts_with('#') || (topology.paths.empty() && row.width() < 2)) continue;
         if (const auto column = host_column(row); column && (topology.paths.empty() || column == hosts)) {
@@ -53,7 +55,9 @@ Topology read_topology_csv(std::string_view text, const std::string& file) {
                 throw Error("expected a host and then its switches, with none empty");
             }
             const std::vector<std::string> path(row.fields.begin() + 1, row.fields.end());
+            if (path.size() > most_tiers) throw Error("a host has over {} switches above it", most_tiers);
             for (const std::string& host : expand_hostlist(row.fields[0])) {
+                if (++links > most_topology_links) throw Error("it has over {} hosts", most_topology_links);
                 if (topology.paths.try_emplace(host, path).first->second != path)
                     throw Error("{} is under other switches in an earlier row", quoted(host));
             }

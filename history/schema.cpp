@@ -76,6 +76,25 @@ CREATE TABLE risk_fits (
 )sql",
                                   R"sql(
 ALTER TABLE snapshots ADD COLUMN digest INTEGER;
+)sql",
+                                  R"sql(
+CREATE TABLE scans (
+    id INTEGER PRIMARY KEY, benchmark TEXT NOT NULL, mode TEXT NOT NULL, time INTEGER NOT NULL,
+    complete INTEGER NOT NULL, oversubscription REAL NOT NULL);
+CREATE TABLE scan_hosts (
+    scan INTEGER NOT NULL REFERENCES scans, place INTEGER NOT NULL, node TEXT NOT NULL, cohort TEXT NOT NULL,
+    path TEXT NOT NULL, trouble TEXT NOT NULL, detail TEXT NOT NULL, measured INTEGER NOT NULL,
+    PRIMARY KEY (scan, place)) WITHOUT ROWID;
+CREATE TABLE last_scans (
+    benchmark TEXT NOT NULL, node TEXT NOT NULL, listed INTEGER NOT NULL, measured INTEGER NOT NULL,
+    PRIMARY KEY (benchmark, node)) WITHOUT ROWID;
+CREATE TABLE scan_lanes (
+    scan INTEGER NOT NULL REFERENCES scans, place INTEGER NOT NULL, metric TEXT NOT NULL, device TEXT NOT NULL,
+    unit TEXT NOT NULL, better TEXT NOT NULL, outcome TEXT NOT NULL, PRIMARY KEY (scan, place)) WITHOUT ROWID;
+CREATE TABLE probes (
+    scan INTEGER NOT NULL REFERENCES scans, place INTEGER NOT NULL, purpose INTEGER NOT NULL,
+    round INTEGER NOT NULL, detail TEXT NOT NULL, time INTEGER NOT NULL, members BLOB NOT NULL, readings BLOB,
+    PRIMARY KEY (scan, place)) WITHOUT ROWID;
 )sql"};
 
 /// Throws for a file that is not ours to change.

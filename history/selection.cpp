@@ -160,7 +160,15 @@ StoredNames stored_names(Store& store) {
             names.nodes.insert(track.node);
             names.cohorts.insert(track.cohort);
         }
-        SQLite::Statement& rows = store.connection().query("SELECT DISTINCT benchmark, metric FROM series");
+        SQLite::Statement& hosts = store.connection().query(
+            "SELECT node, cohort FROM scan_hosts WHERE scan IN (SELECT listed FROM last_scans)");
+        while (hosts.executeStep()) {
+            names.nodes.insert(hosts.getColumn(0).getString());
+            names.cohorts.insert(hosts.getColumn(1).getString());
+        }
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT benchmark, metric FROM series UNION SELECT benchmark, metric FROM scans JOIN scan_lanes "
+            "ON scan = id");
         while (rows.executeStep())
             names.metrics[rows.getColumn(0).getString()].insert(rows.getColumn(1).getString());
         return names;

@@ -23,6 +23,8 @@ fleetvet_library(selector
     node_state.cpp
     risk_model.cpp
     risk_reasons.cpp
+    scan_retests.cpp
+    scan_schedule.cpp
     signs.cpp
     simulator.cpp
     smooth_hazard.cpp

@@ -2,6 +2,8 @@ pkg_check_modules(HighwaySort REQUIRED IMPORTED_TARGET libhwy-contrib libhwy)
 
 fleetvet_library(validator
   SOURCES
+    blame.cpp
+    blame_findings.cpp
     cohort_findings.cpp
     contrast.cpp
     coverage.cpp
@@ -15,8 +17,12 @@ fleetvet_library(validator
     metric_lines.cpp
     metric_statistics.cpp
     node_history.cpp
+    network_verdicts.cpp
     outcomes.cpp
     own_past.cpp
+    pair_records.cpp
+    path_cover.cpp
+    path_grades.cpp
     peers.cpp
     population.cpp
     representative.cpp

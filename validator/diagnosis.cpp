@@ -11,7 +11,7 @@ namespace fleetvet {
 namespace {
 
 /// A sign is a pattern for "symptom benchmark/metric" in lower case, where the symptom of an outcome is
-/// the outcome's name. Alternatives are parted by `|`.
+/// the outcome's name, and that of a link may end in ":card" or ":cable". Alternatives are parted by `|`.
 struct Cause {
     std::string_view sign;
     std::string_view second_sign;  // must be seen too
@@ -30,6 +30,13 @@ constexpr auto causes = std::to_array<Cause>({
      "reset the GPU, and send it for repair if the Xid returns"},
     {"*/ecc_*|*/remap*", "", "the GPU's memory is failing",
      "reset the GPU so that it remaps rows, and replace it if errors return"},
+    {"link*", "link:card *|* rdma/loopback*|* rdma-health/pcie_*",
+     "the network card is slow by itself, so its cable is not the cause",
+     "check its PCIe link, then reseat or replace the card"},
+    {"link*", "link:cable *|* rdma-health/link_*", "the cable or its switch port is bad",
+     "reseat or replace the cable, then try another port of the switch"},
+    {"link*", "", "its network link is bad: the card or its cable",
+     "read the port's rate and error counters, then swap the cable"},
     {"*/pcie_width", host_copy, "host copies are slow because the PCIe link has lost lanes",
      "reseat the card and its riser"},
     {"*/pcie_*", "", "the PCIe link is degraded", "reseat the card and its riser"},
@@ -96,7 +103,9 @@ const Cause& cause_of(std::span<const Finding> findings, const std::vector<std::
         const Finding& finding = findings[member];
         const std::string_view symptom =
             finding.symptom == Symptom::outcome ? to_string(finding.outcome) : to_string(finding.symptom);
-        signs.push_back(to_lower(std::string(symptom) + ' ' + finding.benchmark + '/' + finding.metric));
+        const bool located = finding.symptom == Symptom::link && !finding.category.empty();
+        signs.push_back(to_lower(std::string(symptom) + (located ? ':' + finding.category : "") + ' ' +
+                                 finding.benchmark + '/' + finding.metric));
     }
     return *std::ranges::find_if(causes, [&](const Cause& cause) {
         return shows(signs, cause.sign) && shows(signs, cause.second_sign);
@@ -124,9 +133,9 @@ std::map<std::string, std::vector<std::size_t>, NaturalLess> by_device(std::span
     if (members.size() == 2 && members.contains("")) {
         std::vector<std::size_t>& device = members.rbegin()->second;
         std::erase_if(members[""], [&](std::size_t i) {
-            const bool follows = findings[i].symptom != Symptom::outcome &&
-                                 !findings[i].benchmark.starts_with("cpu") &&
-                                 !findings[i].benchmark.starts_with("storage");
+            const bool follows =
+                findings[i].symptom != Symptom::outcome && findings[i].symptom != Symptom::link &&
+                !findings[i].benchmark.starts_with("cpu") && !findings[i].benchmark.starts_with("storage");
             if (follows) device.push_back(i);
             return follows;
         });
