@@ -23,7 +23,7 @@ struct Assessment {
     std::vector<Floor> floors;
     Topology topology;
     Time scanned_since = Time::min();  ///< What an earlier scan left open makes no node inconclusive.
-    std::set<std::string> panel;  ///< If not empty, the store is taken to have no other nodes.
+    std::set<std::string> panel;       ///< If not empty, the store is taken to have no other nodes.
 };
 
 /// Each device's latest result of those that count. Throws `Error` if there is none.

@@ -16,9 +16,9 @@ void save_night_plan(Store& store, std::int64_t night, const NightPlan& plan) {
             .exec();
         for (const NodePlan& node : plan.nodes) {
             connection
-                .query("INSERT INTO plan_nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", node.node, node.probability,
-                       join(node.benchmarks, ","), static_cast<int>(node.whole), node.cost.count(),
-                       static_cast<int>(node.why), node.reason, micros(node.last_measured),
+                .query("INSERT INTO plan_nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", node.node,
+                       node.probability, join(node.benchmarks, ","), static_cast<int>(node.whole),
+                       node.cost.count(), static_cast<int>(node.why), node.reason, micros(node.last_measured),
                        micros(node.next_due))
                 .exec();
         }

@@ -28,7 +28,7 @@ CREATE TABLE snapshots (
     id INTEGER PRIMARY KEY,
     track INTEGER NOT NULL REFERENCES tracks, time INTEGER NOT NULL, run TEXT NOT NULL,
     versions INTEGER NOT NULL REFERENCES dictionaries,
-    remarks TEXT, medians BLOB NOT NULL, step_ends BLOB, steps BLOB);
+    remarks TEXT, medians BLOB NOT NULL, step_ends BLOB, steps BLOB, digest INTEGER);
 CREATE INDEX snapshots_by_track ON snapshots (track, time, id, versions);
 CREATE TABLE imports (digest TEXT PRIMARY KEY, name TEXT NOT NULL, time INTEGER NOT NULL);
 CREATE TABLE criteria (
@@ -49,8 +49,6 @@ CREATE TABLE holds (node TEXT PRIMARY KEY, engine TEXT NOT NULL, since INTEGER N
 CREATE TABLE audit (
     id INTEGER PRIMARY KEY, time INTEGER NOT NULL, node TEXT NOT NULL, action TEXT NOT NULL,
     engine TEXT NOT NULL, reason TEXT NOT NULL, evidence TEXT NOT NULL);
-)sql",
-                                  R"sql(
 CREATE TABLE benchmark_runs (
     night INTEGER NOT NULL REFERENCES nights, benchmark TEXT NOT NULL, suite TEXT NOT NULL,
     runs INTEGER NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (night, benchmark)) WITHOUT ROWID;
@@ -65,19 +63,12 @@ CREATE TABLE plan_nodes (
     cost INTEGER NOT NULL, why INTEGER NOT NULL, reason TEXT NOT NULL, last_measured INTEGER NOT NULL,
     next_due INTEGER NOT NULL);
 CREATE TABLE simulation (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
-)sql",
-                                  R"sql(
 CREATE TABLE incidents (
     node TEXT NOT NULL, began INTEGER NOT NULL, source INTEGER NOT NULL, category TEXT NOT NULL,
     detail TEXT NOT NULL, ended INTEGER, PRIMARY KEY (node, began, source, category, detail)) WITHOUT ROWID;
 CREATE TABLE watched (node TEXT PRIMARY KEY, since INTEGER, listed INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE risk_fits (
     version INTEGER PRIMARY KEY, time INTEGER NOT NULL, until INTEGER NOT NULL, json TEXT NOT NULL);
-)sql",
-                                  R"sql(
-ALTER TABLE snapshots ADD COLUMN digest INTEGER;
-)sql",
-                                  R"sql(
 CREATE TABLE scans (
     id INTEGER PRIMARY KEY, benchmark TEXT NOT NULL, mode TEXT NOT NULL, time INTEGER NOT NULL,
     complete INTEGER NOT NULL, oversubscription REAL NOT NULL);

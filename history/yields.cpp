@@ -24,7 +24,8 @@ bool is_known_defect(Store& store, const FoundDefect& defect) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
             "SELECT found_by FROM found_defects AS old WHERE node = ? AND NOT EXISTS (SELECT 1 FROM nights "
-            "CROSS JOIN verdicts ON verdicts.night = nights.id AND verdicts.node = old.node WHERE nights.id > "
+            "CROSS JOIN verdicts ON verdicts.night = nights.id AND verdicts.node = old.node WHERE nights.id "
+            "> "
             "old.night AND verdict IN ('healthy', 'suspect'))",
             defect.node);
         bool known = false;
@@ -49,7 +50,8 @@ void add_found_defect(Store& store, std::int64_t night, const FoundDefect& defec
 std::vector<FoundDefect> found_defects(Store& store, Time since, Time until) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
-            "SELECT node, time, found_by, ran, message FROM found_defects WHERE time BETWEEN ? AND ? ORDER BY "
+            "SELECT node, time, found_by, ran, message FROM found_defects WHERE time BETWEEN ? AND ? ORDER "
+            "BY "
             "time, node",
             micros(since), micros(until));
         std::vector<FoundDefect> defects;

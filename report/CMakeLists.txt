@@ -16,9 +16,6 @@ fleetvet_library(report
     standings.cpp
     statistics_text.cpp
     plan_text.cpp
-    prometheus.cpp
-    quarantine_text.cpp
-    risk_text.cpp
     simulation_text.cpp
     terminal.cpp
     verdict_text.cpp

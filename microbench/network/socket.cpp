@@ -70,7 +70,8 @@ FileDescriptor new_socket(const addrinfo& address) {
 Connection::Connection(FileDescriptor socket, std::string peer)
     : socket_(std::move(socket)), peer_(std::move(peer)) {
     set_option(socket_, IPPROTO_TCP, TCP_NODELAY, 1);  // a socket that is not TCP's has no such delay
-    if (::fcntl(socket_.get(), F_SETFL, 0) != 0) throw Error("cannot set up a socket: {}", last_system_error());
+    if (::fcntl(socket_.get(), F_SETFL, 0) != 0)
+        throw Error("cannot set up a socket: {}", last_system_error());
 }
 
 Connection Connection::call(const std::string& host, std::uint16_t port, std::string_view token,
@@ -78,10 +79,11 @@ Connection Connection::call(const std::string& host, std::uint16_t port, std::st
     std::string cause;
     for (Duration pause = 5ms;; pause = std::min<Duration>(2 * pause, 200ms)) {
         const Addresses addresses(host, port, 0);
-        for (const addrinfo* address = addresses.first.get(); address != nullptr; address = address->ai_next) {
+        for (const addrinfo* address = addresses.first.get(); address != nullptr;
+             address = address->ai_next) {
             FileDescriptor socket = new_socket(*address);
-            if (!socket ||
-                (::connect(socket.get(), address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)) {
+            if (!socket || (::connect(socket.get(), address->ai_addr, address->ai_addrlen) != 0 &&
+                            errno != EINPROGRESS)) {
                 cause = last_system_error();
                 continue;
             }

@@ -23,7 +23,9 @@ inline constexpr std::size_t longest_token = 128;
 struct Deadline {
     /// `while_waiting` is called about twenty times a second, and throws to give up early.
     explicit Deadline(Duration patience, std::function<void()> while_waiting = {})
-        : length(patience), end(std::chrono::steady_clock::now() + patience), tick(std::move(while_waiting)) {}
+        : length(patience),
+          end(std::chrono::steady_clock::now() + patience),
+          tick(std::move(while_waiting)) {}
 
     [[nodiscard]] bool has_passed() const { return std::chrono::steady_clock::now() >= end; }
 

@@ -6,12 +6,14 @@
 namespace fleetvet {
 
 void refuse_message() {
-    throw Error("another member sent a message that does not fit; give all one version and the same parameters");
+    throw Error(
+        "another member sent a message that does not fit; give all one version and the same parameters");
 }
 
 std::string pack(const std::vector<std::string>& pieces) {
     std::string bytes;
-    for (const std::string& piece : pieces) bytes += to_bytes(static_cast<std::uint32_t>(piece.size())) + piece;
+    for (const std::string& piece : pieces)
+        bytes += to_bytes(static_cast<std::uint32_t>(piece.size())) + piece;
     return bytes;
 }
 

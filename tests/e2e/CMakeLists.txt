@@ -8,7 +8,6 @@ fleetvet_test(risk_command LABEL e2e SOURCES risk_test.cpp
 fleetvet_test(analysis LABEL e2e SOURCES analysis_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)
 fleetvet_test(durability LABEL e2e SOURCES damage_test.cpp kill_test.cpp site.cpp stocked_site.cpp
-  LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet)
-fleetvet_test(plan LABEL e2e SOURCES plan_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet)
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)
+fleetvet_test(plan LABEL e2e SOURCES plan_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet)
 fleetvet_test(limits LABEL e2e SOURCES limits_test.cpp DEPENDS fleetvet)

@@ -35,7 +35,8 @@ protected:
     }
 
     [[nodiscard]] std::string record_with(const std::string& members) const {
-        return files.write("r.jsonl", R"({"node":"n","benchmark":"b","metric":"m","better":"higher",)" + members + "}\n");
+        return files.write(
+            "r.jsonl", R"({"node":"n","benchmark":"b","metric":"m","better":"higher",)" + members + "}\n");
     }
 
     [[nodiscard]] std::string huge_file(const std::string& name) const {
@@ -48,7 +49,8 @@ protected:
 };
 
 TEST_F(Limits, RefuseARecordWithTooManyValues) {
-    expect_refusal({"import", record_with("\"values\":[" + repeated("1,", 4'000'000) + "1]")}, "at most 4000000 values");
+    expect_refusal({"import", record_with("\"values\":[" + repeated("1,", 4'000'000) + "1]")},
+                   "at most 4000000 values");
 }
 
 TEST_F(Limits, RefuseARecordThatIsTooLong) {
@@ -63,7 +65,8 @@ TEST_F(Limits, RefuseJsonThatNestsTooDeep) {
 }
 
 TEST_F(Limits, RefuseAHostListThatExpandsTooFar) {
-    expect_refusal({"nightly", "--via", "ssh", "--nodes", "a[1-1000]b[1-1000]c[1-1000]"}, "over 1000000 names");
+    expect_refusal({"nightly", "--via", "ssh", "--nodes", "a[1-1000]b[1-1000]c[1-1000]"},
+                   "over 1000000 names");
     expect_refusal({"nightly", "--via", "ssh", "--nodes", "a[1-999999]" + std::string(50'000, 'x')},
                    "over 255 characters");
     const std::string inventory = files.write("hosts.ini", "a[1:999999]" + std::string(50'000, 'x'));
