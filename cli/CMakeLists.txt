@@ -27,19 +27,19 @@ add_executable(fleetvet
   nightly.cpp
   node_sets.cpp
   order.cpp
-  prune.cpp
   plan.cpp
   planning.cpp
+  prune.cpp
   release.cpp
-  risk.cpp
   report.cpp
   reporting.cpp
+  risk.cpp
   rule_options.cpp
   run.cpp
   scan.cpp
   session.cpp
-  stats.cpp
   simulate.cpp
+  stats.cpp
   status.cpp
   usage.cpp)
 target_link_libraries(fleetvet PRIVATE fleetvet_demo fleetvet_fleet fleetvet_formats fleetvet_report CLI11::CLI11)

@@ -14,6 +14,7 @@
 #include "history/holds.hpp"
 #include "history/nights.hpp"
 #include "history/results.hpp"
+#include "history/scans.hpp"
 #include "history/yields.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
@@ -72,6 +73,7 @@ Judgement live_through(Store& store, const DemoFleet& fleet, const Assessment& a
             }
         }
         add_snapshots(store, results);
+        if (start == fleet.nights.back()) add_scan(store, fleet.scan);
         judgement = judge_store(store, assessment, learn_from_store(store, assessment).criteria);
         record_defects(store, judgement, end);
         for (const NodeVerdict& node : judgement.nodes) {

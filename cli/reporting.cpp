@@ -5,6 +5,7 @@
 #include "cli/judging.hpp"
 #include "core/error.hpp"
 #include "fleet/narrowing.hpp"
+#include "fleet/network_results.hpp"
 #include "fleet/risk.hpp"
 #include "history/criteria_versions.hpp"
 #include "history/earlier_runs.hpp"
@@ -48,6 +49,22 @@ std::vector<RunVerdicts> earlier_runs(Store& store, const ReportSubject& subject
     return runs;
 }
 
+/// Of a part of the fleet, the pairs that have an end in it.
+std::vector<NetworkMatrix> networks_shown(Store& store, const ReportSubject& subject) {
+    std::vector<NetworkMatrix> matrices = network_matrices(store, subject.assessment);
+    std::set<std::string_view> shown;
+    for (const NodeVerdict& node : subject.judgement.nodes) shown.insert(node.node);
+    for (NetworkMatrix& matrix : matrices) {
+        std::erase_if(matrix.pairs, [&](const NetworkMatrix::Pair& pair) {
+            return !subject.filter.has_metric(matrix.benchmark, pair.metric) ||
+                   (!shown.contains(matrix.nodes[pair.first].name) &&
+                    !shown.contains(matrix.nodes[pair.second].name));
+        });
+    }
+    std::erase_if(matrices, [](const NetworkMatrix& matrix) { return matrix.pairs.empty(); });
+    return matrices;
+}
+
 }  // namespace
 
 std::string report_of(Store& store, const ReportSubject& subject) {
@@ -68,6 +85,7 @@ std::string report_of(Store& store, const ReportSubject& subject) {
         .written = current_time(),
         .notes = subject.notes,
         .runs = earlier_runs(store, subject, fleet.newest())};
+    content.networks = networks_shown(store, subject);
     const bool is_now = assessment.until == Time::max();
     for (const Incident& incident : load_incident_log(store, assessment.until).incidents)
         content.incidents.emplace(incident.node, incident);

@@ -6,6 +6,7 @@
 
 #include "core/ecdf.hpp"
 #include "core/synthetic_run.hpp"
+#include "demo/synthetic_fabric.hpp"
 #include "demo/synthetic_incidents.hpp"
 #include "demo/synthetic_node.hpp"
 
@@ -20,6 +21,9 @@ constexpr std::size_t last_night = night_count - 1;
 constexpr std::size_t upgrade_night = 13;
 constexpr std::size_t first_night_with_steps = 21;  // older ones keep their medians, for a small store
 constexpr std::size_t busy_node = 90;
+constexpr std::size_t badly_cabled_node = 51;
+constexpr const char* narrowed_rack = "pod1/rack3";
+constexpr const char* cohort = "synthetic-8gpu";
 
 enum Benchmark : std::size_t {
     cpu_gemm,
@@ -100,6 +104,18 @@ void add_incidents(DemoFleet& fleet, Random& random) {
     }
 }
 
+Scan scan_of(Topology topology, Time time) {
+    using enum FabricFault::Kind;
+    const Fabric fabric{.topology = std::move(topology),
+                        .faults = {{link, node_name(badly_cabled_node), 0.7}, {uplink, narrowed_rack, 0.5}},
+                        .noise = 0.01};
+    Scan scan = fabric.scan(ScanMode::full);
+    scan.time = time;
+    for (Probe& probe : scan.probes) probe.time = time;
+    for (ScanHost& host : scan.hosts) host.cohort = cohort;
+    return scan;
+}
+
 }  // namespace
 
 DemoFleet demo_fleet(Time now) {
@@ -115,17 +131,19 @@ DemoFleet demo_fleet(Time now) {
 
     Random random(1);
     SnapshotBuilder builder;
+    Topology topology;
     for (std::size_t node = 1; node <= node_count; ++node) {
         const std::string& name = fleet.nodes.emplace_back(node_name(node));
-        fleet.topology_csv +=
-            fmt::format("{},pod{},rack{}\n", name, (node - 1) / pod_size + 1, (node - 1) / rack_size + 1);
+        const SwitchPath& path = topology.paths[name] = {fmt::format("pod{}", (node - 1) / pod_size + 1),
+                                                         fmt::format("rack{}", (node - 1) / rack_size + 1)};
+        fleet.topology_csv += fmt::format("{},{},{}\n", name, path[0], path[1]);
         std::vector<Planted> faults;
         for (const Story& story : stories) {
             if (story.first_node <= node && node <= story.last_node) faults.push_back(story.fault);
         }
         const Record blank{.node = name,
                            .time = fleet.nights[0] + 20min + std::chrono::seconds{random.below(1800)},
-                           .cohort = "synthetic-8gpu"};
+                           .cohort = cohort};
         generate_node(
             {.blank = blank, .metrics = metrics, .faults = faults, .nights = night_count, .steps = 60},
             random, [&](Record record, std::size_t night) {
@@ -134,6 +152,7 @@ DemoFleet demo_fleet(Time now) {
             });
     }
     fleet.snapshots = builder.finish();
+    fleet.scan = scan_of(std::move(topology), last + 1h);
     add_incidents(fleet, random);
 
     for (const auto& [first, end, fault, words] : stories) {
@@ -143,6 +162,8 @@ DemoFleet demo_fleet(Time now) {
         fleet.planted.push_back(fmt::format("{}: {}", nodes, words));
     }
     fleet.planted.push_back(node_name(busy_node) + ": someone was using gpu0 last night");
+    fleet.planted.push_back(node_name(badly_cabled_node) + ": its network link is 30% slow");
+    fleet.planted.push_back(fmt::format("{}: half of its uplinks are down", narrowed_rack));
     return fleet;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/incident.hpp"
+#include "core/scan.hpp"
 #include "core/snapshot.hpp"
 
 namespace fleetvet::synthetic {
@@ -16,6 +17,7 @@ struct DemoFleet {
     std::string suite_yaml;
     std::vector<Time> nights;  ///< When each began. Its results lie within `night_length` of that.
     std::vector<Snapshot> snapshots;
+    Scan scan;  ///< Of the last night.
     std::vector<Incident> incidents;
     Time watched_since = unknown_time;  ///< When the log of incidents begins.
     std::vector<std::string> planted;   ///< A sentence on each fault that stands on the last night.

@@ -22,12 +22,12 @@ fleetvet_library(formats
     path_pattern.cpp
     readers.cpp
     records_reader.cpp
-    scenario.cpp
     regex.cpp
+    scenario.cpp
+    slurm_topology.cpp
     sources.cpp
     superbench_export.cpp
     superbench_folder.cpp
-    slurm_topology.cpp
     superbench_names.cpp
     superbench_ranks.cpp
     superbench_reader.cpp

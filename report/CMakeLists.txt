@@ -4,19 +4,20 @@ fleetvet_library(report
   SOURCES
     comparison_text.cpp
     criteria_text.cpp
-    html.cpp
     history_text.cpp
+    html.cpp
     json.cpp
+    network_json.cpp
     node_details.cpp
     outlook_json.cpp
     page_json.cpp
+    plan_text.cpp
     prometheus.cpp
     quarantine_text.cpp
     risk_text.cpp
+    simulation_text.cpp
     standings.cpp
     statistics_text.cpp
-    plan_text.cpp
-    simulation_text.cpp
     terminal.cpp
     verdict_text.cpp
   PUBLIC fleetvet_selector fleetvet_validator

@@ -69,6 +69,10 @@ public:
                                         counted(given.size() - most_notes, "more warning")));
         if (const std::size_t more = standings_.benchmarks_left_out())
             notes.push_back(fmt::format("The heat map leaves out {}.", counted(more, "benchmark")));
+        const std::vector<JsonText> networks = networks_json();
+        if (const std::size_t more = content_.networks.size() - networks.size())
+            notes.push_back(fmt::format("The network view leaves out {}; --benchmark chooses.",
+                                        counted(more, "benchmark")));
         JsonText json;
         json.add("version", program_version()).add("source", shown(content_.source));
         json.add("written", unix_seconds(content_.written))
@@ -78,7 +82,7 @@ public:
         json.add("notes", notes).add("benchmarks", shown(standings_.benchmarks())).add("runs", runs);
         json.add_json("cohorts", cohorts_.text()).add_json("racks", racks_.text());
         json.add_json("problems", problems_.text()).add("findings", findings).add("nodes", nodes);
-        json.add_json("networks", "[]");
+        json.add("networks", networks);
         if (content_.risk) json.add("risk", risk_page_json(*content_.risk, content_.judgement, longest_));
         if (content_.plan) json.add("plan", plan_page_json(*content_.plan, content_.judgement, longest_));
         if (content_.simulation) json.add_json("simulation", comparison_to_json(*content_.simulation));
@@ -86,6 +90,17 @@ public:
     }
 
 private:
+    [[nodiscard]] std::vector<JsonText> networks_json() const {
+        constexpr std::size_t most_networks = 4;
+        std::vector<const NetworkMatrix*> newest;
+        for (const NetworkMatrix& matrix : content_.networks) newest.push_back(&matrix);
+        std::ranges::stable_sort(newest, std::greater{}, &NetworkMatrix::time);
+        std::vector<JsonText> networks;
+        for (std::size_t i = 0; i < std::min(newest.size(), most_networks); ++i)
+            networks.push_back(network_page_json(*newest[i], content_.judgement, longest_));
+        return networks;
+    }
+
     JsonText node_json(const NodeVerdict& node) {
         JsonText json;
         json.add("name", shown(node.node)).add("verdict", to_string(node.verdict));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/network_matrix.hpp"
 #include "core/night.hpp"
 #include "core/plan.hpp"
 #include "core/policy_comparison.hpp"
@@ -31,6 +32,7 @@ struct ReportContent {
     std::map<std::string, Hold> holds;
     std::multimap<std::string, Incident> incidents;  ///< By node, oldest first.
 
+    std::vector<NetworkMatrix> networks;  ///< The page has room for the newest few.
     std::optional<FleetRisk> risk;
     std::optional<NightPlan> plan;
     std::optional<PolicyComparison> simulation;

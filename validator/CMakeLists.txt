@@ -12,12 +12,13 @@ fleetvet_library(validator
     difference.cpp
     flat_results.cpp
     fleet_index.cpp
+    grade_sheets.cpp
     judge.cpp
     learn.cpp
     metric_lines.cpp
     metric_statistics.cpp
-    node_history.cpp
     network_verdicts.cpp
+    node_history.cpp
     outcomes.cpp
     own_past.cpp
     pair_records.cpp
@@ -29,8 +30,8 @@ fleetvet_library(validator
     rule_check.cpp
     shape.cpp
     shared_causes.cpp
-    storage_blame.cpp
     shifts.cpp
+    storage_blame.cpp
     summary.cpp
     timeline.cpp
     tolerance.cpp

@@ -23,4 +23,4 @@ target_link_libraries(risk_models PRIVATE fleetvet_selector fleetvet_synthetic_i
 add_executable(selector_speed selector_speed.cpp)
 target_link_libraries(selector_speed PRIVATE fleetvet_fleet fleetvet_formats fleetvet_test_support)
 add_executable(blame_accuracy blame_accuracy.cpp)
-target_link_libraries(blame_accuracy PRIVATE fleetvet_formats fleetvet_synthetic_fabric)
+target_link_libraries(blame_accuracy PRIVATE fleetvet_formats fleetvet_demo fleetvet_fleet)

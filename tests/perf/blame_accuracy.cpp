@@ -14,10 +14,10 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "demo/synthetic_fabric.hpp"
 #include "formats/text_file.hpp"
 #include "formats/topology.hpp"
 #include "selector/scan_schedule.hpp"
-#include "tests/synthetic/fabric.hpp"
 #include "validator/network_verdicts.hpp"
 
 namespace fleetvet {

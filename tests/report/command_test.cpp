@@ -88,7 +88,7 @@ TEST(Demo, FindsWhatItPlantedAndLeavesTheUsersStoreAlone) {
     std::map<std::string, std::string> nodes;
     for (const json& node : result["nodes"])
         nodes[node["verdict"]] += node["node"].get<std::string>().substr(4);
-    EXPECT_EQ(nodes["defective"], "-017-042-058-066");
+    EXPECT_EQ(nodes["defective"], "-017-042-051-058-066");
     EXPECT_EQ(nodes["suspect"], "-009-075-076-077-078-079-080-081-082");
     EXPECT_EQ(nodes["inconclusive"], "-090");
 

@@ -170,6 +170,28 @@ TEST(HtmlReport, ATightLimitCostsChartsAndLesserFindingsButNoVerdict) {
     }
 }
 
+TEST(HtmlReport, ALargeNetworkIsPooledByRackWithEachCellsWorstPair) {
+    Judged judged(healthy(8, "a"));
+    NetworkMatrix& matrix = judged.content.networks.emplace_back(NetworkMatrix{.benchmark = "tcp"});
+    for (int i = 0; i < 300; ++i)
+        matrix.nodes.push_back({fmt::format("n{}", i), fmt::format("r{}", i / 100)});
+    matrix.pairs = {{0, 100, "bw", "", "GB/s", 10, 10, 0, false},
+                    {1, 101, "bw", "", "GB/s", 5, 10, -0.5, true},
+                    {2, 102, "bw", "", "GB/s", 8, 10, -0.2, true},
+                    {200, 201, "bw", "", "GB/s", {}, {}, -1, true}};
+    judged.judgement.findings = {
+        {.kind = FleetFinding::Kind::uplink, .benchmark = "tcp", .nodes = {"n100", "n199"}, .part = "r1"},
+        {.kind = FleetFinding::Kind::uplink, .benchmark = "rdma", .part = "r2"}};
+    const json network = judged.page().summary.at("networks").at(0);
+    EXPECT_EQ(network["groups"][1], json::parse(R"({"first":100,"last":199,"rack":"r1","lastRack":"r1"})"));
+    EXPECT_EQ(network["cells"],
+              json::parse("[[0,1,3,2,[1,101,0,5,10,-0.5]],[2,2,1,1,[200,201,0,null,null,-1]]]"));
+    EXPECT_EQ(network["slowest"].size(), 3U);
+    EXPECT_EQ(network["slowest"][0][0], 200);
+    ASSERT_EQ(network["blamed"].size(), 1U);
+    EXPECT_EQ(network["blamed"][0]["groups"], json({1}));
+}
+
 TEST(HtmlReport, AFleetWithNoResultsStillListsItsNodes) {
     Judged judged({});
     judged.judgement.nodes = {{"n1", "", Verdict::inconclusive, {{Verdict::inconclusive}}}};

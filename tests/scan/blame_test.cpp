@@ -5,12 +5,12 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "demo/synthetic_fabric.hpp"
 #include "fleet/network_results.hpp"
 #include "fleet/next_task.hpp"
 #include "history/results.hpp"
 #include "history/scans.hpp"
 #include "tests/support/scratch.hpp"
-#include "tests/synthetic/fabric.hpp"
 #include "validator/network_verdicts.hpp"
 
 namespace fleetvet {

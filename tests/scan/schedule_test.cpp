@@ -4,11 +4,11 @@
 #include <set>
 
 #include "core/random.hpp"
+#include "demo/synthetic_fabric.hpp"
 #include "formats/text_file.hpp"
 #include "formats/topology.hpp"
 #include "selector/scan_schedule.hpp"
 #include "tests/support/program.hpp"
-#include "tests/synthetic/fabric.hpp"
 
 namespace fleetvet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A simulated network, for testing blame. Nothing here is a measurement.
+// A simulated network, for the demo and for the tests of blame. Nothing here is a measurement.
 
 #include <cstdint>
 #include <string>

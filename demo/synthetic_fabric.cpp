@@ -1,4 +1,4 @@
-#include "tests/synthetic/fabric.hpp"
+#include "demo/synthetic_fabric.hpp"
 
 #include <fmt/core.h>
 
