@@ -11,6 +11,13 @@
 #include "validator/network_verdicts.hpp"
 
 namespace fleetvet {
+namespace {
+
+[[noreturn]] void fail_empty(const Store& store, const Assessment& assessment) {
+    throw Error("the store {} has no results{}; add some with `fleetvet import` or `fleetvet run`",
+                store.path().string(),
+                assessment.until == Time::max() ? "" : " up to " + format_time(assessment.until));
+}
 
 /// Results between nodes are blamed apart from the rest, which alone are compared node by node.
 struct Results {
@@ -21,16 +28,22 @@ struct Results {
         : pairs(latest, assessment.topology, assessment.settings),
           scans(scans_in_force(store, pairs, assessment)),
           fleet(std::move(latest), assessment.settings, assessment.oldest) {
-        if (!fleet.nodes().empty() || !scans.empty()) return;
-        throw Error("the store {} has no results{}; add some with `fleetvet import` or `fleetvet run`",
-                    store.path().string(),
-                    assessment.until == Time::max() ? "" : " up to " + format_time(assessment.until));
+        if (fleet.nodes().empty() && scans.empty()) fail_empty(store, assessment);
     }
 
     PairRecords pairs;
     std::vector<Scan> scans;
     FleetIndex fleet;
 };
+
+}  // namespace
+
+FleetIndex index_store(Store& store, const Assessment& assessment) {
+    FleetIndex fleet(latest_snapshots(store, assessment.until, assessment.panel), assessment.settings,
+                     assessment.oldest);
+    if (fleet.nodes().empty()) fail_empty(store, assessment);
+    return fleet;
+}
 
 Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lowering) {
     Transaction transaction(store, Transaction::Mode::write);

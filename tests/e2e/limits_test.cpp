@@ -90,5 +90,34 @@ TEST_F(Limits, RefuseASettingsFileThatIsTooLargeOrEndless) {
     expect_refusal({"list", "--config", huge_file("site.yaml")}, "over 16MiB");
 }
 
+TEST_F(Limits, RefuseAGzipFileThatGrowsTooMuch) {
+    const std::string packed = files.path("bomb.csv.gz");
+    // Members that follow each other unpack as one file: 300 of 1 MiB.
+    const std::string make =
+        R"sh(yes n1,b,100 | head -c 1048576 | gzip > "$0.1"; echo node,benchmark,value | gzip > "$0"
+for i in $(seq 300); do cat "$0.1"; done >> "$0")sh";
+    ASSERT_EQ(Running({"sh", "-c", make, packed}).wait().status, 0);
+    expect_refusal({"import", packed}, "unpacks to over 256 MiB");
+}
+
+TEST_F(Limits, RefuseARuleThatIsTooDeepOrTooLong) {
+    const std::string db = files.path("store.db");
+    ASSERT_EQ(Operator()({"import", record_with("\"values\":[1]"), "--db", db}).status, 0);
+    const auto judged_by = [&](const std::string& body) -> std::vector<std::string> {
+        const std::string rule = "{function: value, metrics: [b/m], criteria: 'lambda x: " + body + "'}";
+        return {"judge", "--db", db, "--rules",
+                files.write("rules.yaml", "superbench: {rules: {r: " + rule + "}}")};
+    };
+    expect_refusal(judged_by(repeated("(", 4000) + 'x' + repeated(")", 4000)), "nests deeper than 100");
+    expect_refusal(judged_by(repeated("x + ", 1'000'000) + 'x'), "over 10000 characters");
+}
+
+TEST_F(Limits, RefuseATopologyWithTooManyTiers) {
+    std::string chain = "SwitchName=s0 Nodes=n[1-2]\n";
+    for (int tier = 1; tier < 100'000; ++tier)
+        chain += fmt::format("SwitchName=s{} Switches=s{}\n", tier, tier - 1);
+    expect_refusal({"scan", "--dry-run", "--topology", files.write("topology.conf", chain)}, "16 tiers");
+}
+
 }  // namespace
 }  // namespace fleetvet::testing

@@ -13,7 +13,9 @@ UPLINK_MBIT = 44  # enough for one pair, and not for two
 
 
 def shape(host, device, mbit):
-    host.run("tc", "qdisc", "replace", "dev", device, "root", "tbf", "rate", f"{mbit}mbit", "burst", "32k", "latency", "20ms")
+    host.run(
+        "tc", "qdisc", "replace", "dev", device, "root", "tbf", "rate", f"{mbit}mbit", "burst", "32k", "latency", "20ms"
+    )
 
 
 class ShapedNetwork(Scenario):
@@ -69,5 +71,7 @@ class ShapedNetwork(Scenario):
         self.narrow_uplink()
         topology = "SwitchName=r1 Nodes=n[1-2]\nSwitchName=r2 Nodes=n[3-4]\n"
         flagged, findings = self.scan("mpi", topology, "--mode", "full")
-        self.assertEqual((flagged, [(f["kind"], f["part"]) for f in findings]), ({}, [("uplink", "r1 or r2")]), self.text)
+        self.assertEqual(
+            (flagged, [(f["kind"], f["part"]) for f in findings]), ({}, [("uplink", "r1 or r2")]), self.text
+        )
         self.assertIn("ambiguous", findings[0]["message"])
