@@ -39,10 +39,9 @@ struct Results {
 }  // namespace
 
 FleetIndex index_store(Store& store, const Assessment& assessment) {
-    FleetIndex fleet(latest_snapshots(store, assessment.until, assessment.panel), assessment.settings,
-                     assessment.oldest);
-    if (fleet.nodes().empty()) fail_empty(store, assessment);
-    return fleet;
+    std::vector<Snapshot> latest = latest_snapshots(store, assessment.until, assessment.panel);
+    if (latest.empty()) fail_empty(store, assessment);
+    return {std::move(latest), assessment.settings, assessment.oldest};
 }
 
 Learned learn_from_store(Store& store, const Assessment& assessment, Lowering lowering) {
