@@ -23,14 +23,15 @@ constexpr std::array<std::pair<const char*, const char*>, Pruned{}.kept.size()> 
 }};
 
 std::string describe(const Pruned& pruned, bool dry_run) {
-    std::string text = fmt::format("{} {} of {}.\n", dry_run ? "Would remove" : "Removed",
-                                   counted(pruned.removed, "result"), counted(pruned.nodes, "node"));
+    std::string text = fmt::format("{} {} of {}{}.\n", dry_run ? "Would remove" : "Removed",
+                                   counted(pruned.removed, "result"), counted(pruned.nodes, "node"),
+                                   pruned.scans > 0 ? ", and " + counted(pruned.scans, "network scan") : "");
     for (std::size_t i = 0; i < reasons.size(); ++i) {
         if (pruned.kept[i] > 0)
             text +=
                 fmt::format("  {} {} {}\n", dry_run ? "keeps" : "kept", pruned.kept[i], reasons[i].second);
     }
-    return dry_run && pruned.removed > 0
+    return dry_run && pruned.removed + pruned.scans > 0
                ? text + "This was a dry run. Give --apply to do it; it cannot be undone.\n"
                : text;
 }
@@ -81,6 +82,7 @@ struct Prune {
         json.add("dry_run", !apply)
             .add("removed", pruned.removed)
             .add("nodes", pruned.nodes)
+            .add("scans", pruned.scans)
             .add("kept", kept);
         print_result(session.json() ? json.line() : describe(pruned, !apply));
         if (!apply || !shrinks) return ExitStatus::success;

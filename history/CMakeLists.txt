@@ -17,6 +17,7 @@ fleetvet_library(history
     result_reader.cpp
     result_sweep.cpp
     result_writer.cpp
+    scan_pruning.cpp
     scans.cpp
     schema.cpp
     selection.cpp

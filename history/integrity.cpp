@@ -4,6 +4,7 @@
 
 #include "history/connection.hpp"
 #include "history/criteria_versions.hpp"
+#include "history/scans.hpp"
 #include "history/selection.hpp"
 
 namespace fleetvet {
@@ -20,6 +21,7 @@ std::size_t check_content(Store& store) {
     check_structure(store);
     for (const CriteriaVersion& stored : list_criteria(store))
         static_cast<void>(load_criteria(store, stored.version));
+    for_each_scan_record(store, {}, [](const Record&) {});
     std::size_t results = 0;
     Selection(store, {}).for_each([&](const Snapshot& snapshot) { results += snapshot.size(); });
     return results;

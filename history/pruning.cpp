@@ -6,6 +6,7 @@
 
 #include "history/holds.hpp"
 #include "history/results.hpp"
+#include "history/scan_pruning.hpp"
 #include "history/snapshot_row.hpp"
 
 namespace fleetvet {
@@ -125,7 +126,8 @@ Pruned prune(Store& store, const Pruning& pruning,
             pruner.prune(tracks[i]);
             if (progress) progress(i + 1, tracks.size());
         }
-        const Pruned pruned = pruner.finish();
+        Pruned pruned = pruner.finish();
+        pruned.scans = prune_scans(store, pruning);
         transaction.commit();
         return pruned;
     });

@@ -25,10 +25,12 @@ function subjectCard(subject, events) {
       span("", withoutTitle(message, subject.title), " ", confirmed && span("tag", "confirmed")),
     ),
   );
+  const isOfLink = !subject.chart && report.networks.some(({ benchmark }) => benchmark === subject.benchmark);
   return card(
     subject.title || "The node",
     html("ul", { class: "findings" }, findings),
     subject.chart && evidenceCharts(subject, subject.chart, events),
+    isOfLink && html("a", { href: addressOf("network", subject.benchmark) }, "See it in the network's matrix"),
   );
 }
 

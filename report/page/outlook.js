@@ -114,11 +114,7 @@ export function planView() {
         statistic("To validate", formatNumber(chosen), `of ${counted(plan.nodes.length, "node")}`),
         statistic("Node-hours", hours(plan.cost), `of ${hours(plan.fullCost)} for everything`),
         !!plan.findable &&
-          statistic(
-            "Expected to find",
-            formatPercent((plan.expected ?? 0) / plan.findable),
-            "of what everything would",
-          ),
+          statistic("Expected to find", formatPercent((plan.expected ?? 0) / plan.findable), "of all findable"),
       ),
     ),
     warningNotes(plan.warnings),

@@ -6,6 +6,7 @@
 #include "history/holds.hpp"
 #include "history/nights.hpp"
 #include "history/results.hpp"
+#include "history/scans.hpp"
 #include "history/selection.hpp"
 #include "platform/files.hpp"
 #include "tests/support/scratch.hpp"
@@ -67,6 +68,31 @@ TEST_F(PruningTest, ThinningKeepsTheBaselineThePresentEachVersionsEdgesAndOneAPe
     EXPECT_THAT(days_of("a"), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 10, 20, 24, 25, 30, 40, 48, 49, 50, 51, 52,
                                           53, 54, 55, 56, 57, 58, 59));
     EXPECT_EQ(prune(store, thinning).removed, 0U);
+}
+
+TEST_F(PruningTest, AScanGoesWholeAndNeverWhileAVerdictRestsOnIt) {
+    for (int number = 0; number < 30; ++number) {
+        add_scan(store,
+                 {.benchmark = "tcp",
+                  .time = day(number),
+                  .hosts = {{"a"}, {number > 5 ? "b" : "gone"}},
+                  .lanes = {{.metric = "bw", .better = Better::higher}},
+                  .probes = {{.members = {0, 1}, .readings = {{0, 1.0 * number}}, .time = day(number)}}});
+    }
+    const auto days_scanned = [&] {
+        std::vector<double> numbers;
+        for_each_scan_record(store, {}, [&](const Record& record) { numbers.push_back(record.values[0]); });
+        return numbers;
+    };
+    EXPECT_EQ(prune(store, {.filter = {.nodes = {"a"}}, .dry_run = false}).scans, 0U);
+    EXPECT_EQ(prune(store, {.filter = {.benchmarks = {"gemm"}}, .dry_run = false}).scans, 0U);
+    EXPECT_EQ(prune(store, {.filter = {.until = day(59)}, .thin_to = Days{10}}).scans, 25U);
+    EXPECT_EQ(prune(store, {.filter = {.until = day(59)}, .thin_to = Days{10}, .dry_run = false}).scans, 25U);
+    EXPECT_THAT(days_scanned(), ElementsAre(0, 5, 10, 20, 29));
+    prune(store, {.filter = {.until = day(59)}, .dry_run = false});
+    EXPECT_THAT(days_scanned(), ElementsAre(5, 29));
+    prune(store, {.filter = {.nodes = {"gone"}}, .latest_too = true, .dry_run = false});
+    EXPECT_EQ(standing_scans(store).size(), 1U);
 }
 
 TEST_F(PruningTest, ThinningKeepsEveryFailure) {

@@ -1,0 +1,209 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "agent/device_order.hpp"
+#include "agent/profile.hpp"
+#include "agent/protocol.hpp"
+#include "agent/xid.hpp"
+#include "core/criteria_json.hpp"
+#include "core/error.hpp"
+#include "core/expression.hpp"
+#include "core/hostlist.hpp"
+#include "core/policy_comparison.hpp"
+#include "core/record_json.hpp"
+#include "core/risk_fit.hpp"
+#include "core/text.hpp"
+#include "fleet/policy.hpp"
+#include "formats/ansible_inventory.hpp"
+#include "formats/coverage_prior.hpp"
+#include "formats/floors.hpp"
+#include "formats/gzip.hpp"
+#include "formats/incident_reader.hpp"
+#include "formats/job_trace.hpp"
+#include "formats/number_style.hpp"
+#include "formats/path_pattern.hpp"
+#include "formats/readers.hpp"
+#include "formats/scenario.hpp"
+#include "formats/superbench_rules.hpp"
+#include "formats/topology.hpp"
+#include "microbench/network/wire.hpp"
+#include "microbench/storage/manifest.hpp"
+#include "microbench/storage/s3_settings.hpp"
+#include "microbench/storage/s3_volume.hpp"
+#include "microbench/storage/workspace.hpp"
+#include "platform/encoding.hpp"
+#include "platform/mounts.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace fleetvet::testing {
+namespace {
+
+using Input = std::string_view;
+
+void require(bool holds, const char* property) {
+    if (!holds) throw std::logic_error(property);
+}
+
+/// Gives the input to each of several small parsers, and refuses it if all of them do.
+template <typename... Parse>
+void by_any(Parse... parse) {
+    const auto accepts = [](auto one) {
+        try {
+            (void)one();
+            return 1;
+        } catch (const Error&) {
+            return 0;
+        }
+    };
+    if ((accepts(parse) + ...) == 0) throw Error("no parser takes it");
+}
+
+/// What has been read can be written, and then reads back as the same.
+template <typename Parse, typename Write>
+void round_trip(Input input, Parse parse, Write write) {
+    const std::string written = write(parse(input));
+    try {
+        require(write(parse(written)) == written, "it reads back as something else");
+    } catch (const Error& error) {
+        throw std::logic_error(fmt::format("what was written is refused: {}", error.what()));
+    }
+}
+
+/// Readers of files get their text from `to_utf8`.
+std::string as_text(Input input) {
+    return to_utf8(std::string(input), "input");
+}
+
+std::string as_file(Input input) {
+    static const Scratch folder;
+    return folder.write("input.yaml", std::string(input));
+}
+
+void results(Input input, std::string_view format) {
+    const std::string text = as_text(input);
+    const ImportOptions options{.fixed = {{Role::node, "n1"}}};
+    const bool names_nodes = format == "csv" || format == "records" || format == "superbench";
+    (void)detect_format(text, {});
+    const Reading reading = read_results(text, "input", format, names_nodes ? ImportOptions{} : options);
+    if (reading.bad_row_count > 0) throw Error("{}", reading.bad_rows.at(0));
+}
+
+void quantities(Input input) {
+    (void)parse_number(input);
+    (void)parse_integer(input);
+    (void)time_in_name(input);
+    by_any([&] { return format_duration(parse_duration(input)); },
+           [&] { round_trip(input, parse_size_bytes, format_size); },
+           [&] { round_trip(input, parse_order, format_order); },
+           [&] { return parse_cell_number(input, decimal_mark_of(input)); });
+}
+
+void times(Input input) {
+    round_trip(
+        input, [](Input text) { return parse_time(text, date_order_of(text)); }, format_time);
+}
+
+void records(Input input) {
+    const auto parse = [](Input json) { return parse_record(json); };
+    by_any([&] { results(input, "records"); }, [&] { round_trip(input, parse, to_json_line); });
+}
+
+void incidents(Input input) {
+    const std::string text = as_text(input);
+    (void)looks_like_incidents(text);
+    for (const Incident& incident : read_incidents(text, "input").incidents)
+        require(!incident.node.empty(), "an incident has no node");
+}
+
+void lambda(Input input) {
+    const Labels labels{{"count", {.count = 2}}, {"table", {true, 0, {{"a", 1}, {"b", 0}}}}};
+    by_any([&] { return Expression::of_number(input).holds_for(-0.5); },
+           [&] { return Expression::of_labels(input, labels).holds_for(labels); });
+}
+
+void rules(Input input) {
+    std::vector<std::string> warnings;
+    for (const Rule& rule : read_rules(as_text(input), "input", warnings)) {
+        for (const Rule::Pattern& pattern : rule.patterns) (void)pattern.matches("mem-bw/h2d_bw:0");
+    }
+}
+
+void protocol(Input input) {
+    if (parse_message(input)) return;
+    by_any([&] { round_trip(input, decode_order, encode_order); },
+           [&] { round_trip(input, suite_from_json, suite_to_json); });
+}
+
+void policy(Input input) {
+    round_trip(
+        input, [](Input text) { return parse_policy(text, "input"); }, policy_to_json);
+}
+
+void stored_json(Input input) {
+    const auto write = [](const auto& value) { return to_json(value); };
+    by_any([&] { round_trip(input, parse_criteria, write); },
+           [&] { round_trip(input, parse_risk_fit, write); }, [&] { return parse_comparison(input); });
+}
+
+void settings(Input input) {
+    const std::string file = as_file(input);
+    by_any([&] { return load_profile(file); }, [&] { return load_floors(file); },
+           [&] { return load_xid_table(file); }, [&] { return load_coverage_prior(file); },
+           [&] { return load_scenario(file); });
+}
+
+void kernel_text(Input input) {
+    (void)standing_xids(input);
+    (void)parse_mounts(input);
+}
+
+void storage_text(Input input) {
+    const bool is_profile = !storage::read_aws_profile(input, "default").empty();
+    if (storage::parse_owner(input) || is_profile) return;
+    by_any([&] { return storage::parse_manifest(std::string(input), "input", "/data"); },
+           [&] { return storage::parse_s3_page(input); });
+}
+
+constexpr auto targets = std::to_array<FuzzTarget>({
+    {"ansible", [](Input input) { (void)read_ansible_inventory(as_text(input), "input", ""); }},
+    {"baseline", [](Input input) { (void)read_baseline(as_text(input), "input"); }},
+    {"csv", [](Input input) { results(input, "csv"); }},
+    {"dcgm", [](Input input) { results(input, "dcgm"); }},
+    {"encoding", [](Input input) { (void)as_text(is_gzip(input) ? gunzip(input, "input") : input); }},
+    {"fio", [](Input input) { results(input, "fio"); }},
+    {"hostlist", [](Input input) { (void)expand_hostlist(input); }},
+    {"incidents", incidents},
+    {"job-trace", [](Input input) { (void)read_job_trace(as_text(input), "input"); }},
+    {"kernel-text", kernel_text},
+    {"lambda", lambda},
+    {"nccl-tests", [](Input input) { results(input, "nccl-tests"); }},
+    {"nvbandwidth", [](Input input) { results(input, "nvbandwidth"); }},
+    {"path-pattern", [](Input input) { (void)PathPattern(input).roles_in("logs/2026-03-01/nccl-n1.log"); }},
+    {"perftest", [](Input input) { results(input, "perftest"); }},
+    {"policy", policy},
+    {"protocol", protocol},
+    {"quantities", quantities},
+    {"records", records},
+    {"rules", rules},
+    {"settings", settings},
+    {"storage-text", storage_text},
+    {"stored-json", stored_json},
+    {"suite", [](Input input) { (void)load_suite(as_file(input)); }},
+    {"superbench",
+     [](Input input) {
+         by_any([&] { results(input, "superbench"); }, [&] { results(input, "superbench-rank"); });
+     }},
+    {"time", times},
+    {"topology", [](Input input) { (void)read_topology(as_text(input), "input"); }},
+    {"wire", [](Input input) { require(pack(unpack(input)) == input, "it packs as something else"); }},
+});
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() {
+    return targets;
+}
+
+}  // namespace fleetvet::testing
