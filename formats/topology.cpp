@@ -7,6 +7,8 @@
 namespace fleetvet {
 
 Topology read_topology(std::string_view text, const std::string& file) {
+    if (text.find('\n') == std::string_view::npos && text.find('\r') != std::string_view::npos)
+        return read_topology(join(split(text, '\r'), "\n"), file);
     for (const std::string& whole : split(text, '\n')) {
         const std::string line = to_lower(trim(whole));
         if (line.starts_with('#')) continue;

@@ -59,8 +59,10 @@ public:
         for (const FleetFinding& finding : content_.judgement.findings)
             findings.push_back(finding_json(finding));
         std::vector<JsonText> runs;
-        for (const RunVerdicts& run : content_.runs)
-            runs.emplace_back().add("night", run.night).add("time", unix_seconds(run.time));
+        for (const RunVerdicts& run : content_.runs) {
+            const Time end = std::chrono::ceil<std::chrono::seconds>(run.time);  // after all of its results
+            runs.emplace_back().add("night", run.night).add("time", unix_seconds(end));
+        }
         constexpr std::size_t most_notes = 8;
         const std::span<const std::string> given = content_.notes;
         std::vector<std::string> notes = shown(given.first(std::min(given.size(), most_notes)));

@@ -124,6 +124,8 @@ private:
             const auto nights = (result.time + settings_.max_age - now_) / between_nights;
             pace = std::max(pace, waiting / std::max<std::int64_t>(nights, 1));
         }
+        // A small fleet needs less than a node a night, and waits until it needs half of one.
+        if (results.empty() || 2 * pace < added_cost(results[0].node, coverage_.all())) return;
         const Duration before = spent_;
         for (std::size_t i = 0; i < results.size(); ++i) {
             const Result& result = results[i];

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "core/ecdf.hpp"
 #include "core/parallel.hpp"
 
 namespace fleetvet {
@@ -107,8 +108,10 @@ private:
     void review(const GradeSheet& sheet, PathCover& cover) {
         drop_passing_dips(sheet, cover);
         const std::vector<Showing> showings = showings_on(sheet, cover);
-        for (const Explanation& fault : cover.faults)
-            add_fault(sheet, fault, is_confirmed(sheet, cover, fault, showings), false);
+        for (const Explanation& fault : cover.faults) {
+            const bool is_doubtful = is_doubtful_link(sheet, cover, fault);
+            add_fault(sheet, fault, !is_doubtful && is_confirmed(sheet, cover, fault, showings), is_doubtful);
+        }
         blame_intermittent_links(sheet, cover);
         for (const std::size_t i : cover.unexplained) {
             const Grade& grade = sheet.grades[i];
@@ -149,6 +152,38 @@ private:
         std::erase_if(cover.unexplained, [&](std::size_t i) {
             return last_pass[sorted(probe_of(sheet.grades[i]).members)] > i;
         });
+    }
+
+    /// A switch that is slow by about the tolerance shows on only some of its hosts. So a link is to blame
+    /// only if the rest of its rack does clearly better, and if it is itself clearly beyond the tolerance.
+    [[nodiscard]] bool is_doubtful_link(const GradeSheet& sheet, const PathCover& cover,
+                                        const Explanation& fault) const {
+        if (fault.parts.size() > 1 || fault.parts[0].kind != Kind::link) return false;
+        std::vector<double> losses;
+        for (const std::size_t i : fault.own) losses.push_back(sheet.grades[i].loss);
+        const double own_loss = median_of(losses);
+        if (own_loss < 1.2 * sheet.grades[fault.own[0]].tolerance) return true;
+
+        const SwitchTree& tree = traffic_.tree;
+        const SwitchId rack = tree.rack_of(fault.parts[0].id);
+        if (rack == SwitchTree::root) return false;
+        std::set<HostId> blamed;
+        for (const Explanation& other : cover.faults) {
+            if (other.parts[0].kind == Kind::link) blamed.insert(other.parts[0].id);
+        }
+        const auto is_blamed = [&](HostId host) { return blamed.contains(host); };
+        const auto is_in_rack = [&](HostId host) { return tree.rack_of(host) == rack; };
+        losses.clear();
+        for (const Grade& grade : sheet.grades) {
+            const Members& members = probe_of(grade).members;
+            const bool tells = traffic_.paths[grade.probe].top == rack
+                                   ? grade.compared
+                                   : grade.passes() && grade.headroom < own_loss / 2;
+            if (tells && std::ranges::any_of(members, is_in_rack) && std::ranges::none_of(members, is_blamed))
+                losses.push_back(grade.loss);
+        }
+        return losses.empty() ? std::ranges::count_if(blamed, is_in_rack) > 1
+                              : median_of(losses) > own_loss / 2;
     }
 
     [[nodiscard]] bool is_confirmed(const GradeSheet& sheet, const PathCover& cover, const Explanation& fault,
@@ -202,7 +237,7 @@ private:
         std::erase_if(cover.unexplained, [&](std::size_t i) { return taken.contains(i); });
     }
 
-    void add_fault(const GradeSheet& sheet, const Explanation& fault, bool confirmed, bool intermittent) {
+    void add_fault(const GradeSheet& sheet, const Explanation& fault, bool confirmed, bool doubtful) {
         std::vector<std::size_t> own = fault.own;
         std::ranges::stable_sort(own, {}, [&](std::size_t i) { return sheet.grades[i].loss; });
         sightings_[fault.parts].push_back({fault.parts,
@@ -211,7 +246,7 @@ private:
                                            own.size(),
                                            fault.crossing,
                                            fault.needs_load,
-                                           intermittent,
+                                           doubtful,
                                            confirmed});
         const bool wants_a_try = fault.parts.size() > 1 || !confirmed || !fault.tried_alone;
         for (const NetworkPart part : fault.parts) {
@@ -253,7 +288,7 @@ private:
     void gather_faults() {
         for (auto& [parts, sightings] : sightings_) {
             std::ranges::stable_sort(sightings, std::greater{}, [](const NetworkFault& one) {
-                return std::tuple(one.confirmed, !one.intermittent, one.evidence[0].loss);
+                return std::tuple(one.confirmed, !one.doubtful, one.evidence[0].loss);
             });
         }
         for (const auto& [parts, sightings] : sightings_) {

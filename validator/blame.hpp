@@ -17,7 +17,7 @@ struct NetworkFault {
     std::size_t slow = 0;            ///< How many probes it explains, and how many went through it.
     std::size_t crossing = 0;
     bool needs_load = false;
-    bool intermittent = false;  ///< A link that is slow with many partners and fine with others.
+    bool doubtful = false;  ///< A link that is fine with some partners, or hardly worse than its rack.
 
     /// A link was slow with two partners that are fine otherwise, and not only behind a bad switch. Any
     /// other part was slow in two rounds.

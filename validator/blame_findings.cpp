@@ -195,7 +195,7 @@ private:
             finding.confirmed = fault.confirmed;
             if (loopback != Loopback::untried)
                 finding.category = loopback == Loopback::slow ? "card" : "cable";
-            finding.severity = fault.intermittent ? Verdict::suspect : severity_of(grade, fault.confirmed);
+            finding.severity = fault.doubtful ? Verdict::suspect : severity_of(grade, fault.confirmed);
             if (fault.confirmed) finding.outcome = scan_.lanes[grade.lane].outcome;
             finding.message = fmt::format("{} in {} of its {}{}", result_of(grade, fault.rails[i]),
                                           fault.slow, counted(fault.crossing, "probe"),

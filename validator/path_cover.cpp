@@ -28,6 +28,33 @@ struct Case {
     bool needs_load = false;
 };
 
+/// A switch that is among the possible causes of several faults is the smallest set that explains them.
+void merge_shared_doubts(std::vector<Explanation>& faults) {
+    while (true) {
+        std::map<NetworkPart, std::size_t> counts;
+        for (const Explanation& fault : faults) {
+            for (const NetworkPart part : fault.parts) counts[part] += part.kind == Kind::link ? 0 : 1;
+        }
+        const auto most =
+            std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+        if (most == counts.end() || most->second < 2) return;
+        const auto is_apart = [&](const Explanation& fault) {
+            return std::ranges::count(fault.parts, most->first) == 0;
+        };
+        const auto sharing = std::ranges::stable_partition(faults, is_apart);
+        Explanation& merged = sharing.front();
+        for (const Explanation& fault : sharing.next()) {
+            std::erase_if(merged.parts,
+                          [&](NetworkPart part) { return std::ranges::count(fault.parts, part) == 0; });
+            merged.own.insert(merged.own.end(), fault.own.begin(), fault.own.end());
+            merged.crossing += fault.crossing;
+            merged.needs_load = merged.needs_load && fault.needs_load;
+        }
+        std::ranges::sort(merged.own);
+        faults.erase(sharing.begin() + 1, faults.end());
+    }
+}
+
 class Covering {
 public:
     Covering(const Scan& scan, const ScanTraffic& traffic, const GradeSheet& sheet)
@@ -53,6 +80,7 @@ public:
             Explanation fault = explanation_of(part, chosen);
             if (!fault.own.empty()) cover.faults.push_back(std::move(fault));
         }
+        merge_shared_doubts(cover.faults);
         for (std::size_t i = 0; i < grades_.size(); ++i) {
             if (is_open(i)) cover.unexplained.push_back(i);
         }
@@ -88,8 +116,10 @@ private:
     }
 
     /// Whether a fault would have slowed it, or else be lost in what its distance and load cost anyway.
-    [[nodiscard]] static bool would_show(const Grade& grade, double severity) {
-        return grade.headroom < std::max(severity - 2 * grade.tolerance, (severity - grade.tolerance) / 2);
+    /// It is not lost where they cost no more than they did the slow ones, which was `usual_headroom`.
+    [[nodiscard]] static bool would_show(const Grade& grade, double severity, double usual_headroom) {
+        return grade.headroom < std::max({severity - 2 * grade.tolerance, (severity - grade.tolerance) / 2,
+                                          usual_headroom + grade.tolerance / 4});
     }
 
     struct Tally {
@@ -119,11 +149,15 @@ private:
     [[nodiscard]] std::optional<Case> weigh(NetworkPart part) const {
         const std::vector<Passage>& passages = passages_.at(part);
         std::vector<double> losses;
+        std::vector<double> headrooms;
         for (const Passage& passage : passages) {
-            if (is_open(passage.grade)) losses.push_back(grades_[passage.grade].whole_loss());
+            if (!is_open(passage.grade)) continue;
+            losses.push_back(grades_[passage.grade].whole_loss());
+            headrooms.push_back(grades_[passage.grade].headroom);
         }
         if (losses.empty()) return std::nullopt;
         const double severity = median_of(losses);
+        const double usual_headroom = median_of(headrooms);
         const auto explains = [&](const Passage& passage) {
             const Grade& grade = grades_[passage.grade];
             return grade.is_slow() &&
@@ -140,7 +174,7 @@ private:
             const bool supports = is_open(passage.grade) && explains(passage);
             tally.support += supports ? 1 : 0;
             tally.against += refutes(passage.grade, severity) ? 1 : 0;
-            if (supports || (grade.passes() && would_show(grade, severity))) {
+            if (supports || (grade.passes() && would_show(grade, severity, usual_headroom))) {
                 ++tally.telling;
                 tally.total += std::exp(-grade.loss);
                 tally.tolerance = std::max(tally.tolerance, grade.tolerance);

@@ -227,26 +227,46 @@ private:
     }
 
     struct Load {
-        double best_total = 0;  // in lone pairs' worth
+        double best_total = 0;  // in the metric's unit, since a lone pair's speed differs by distance
         std::uint32_t most_flows = 0;
         SwitchId parent = SwitchTree::root;
     };
 
+    /// The flows on one switch's uplinks in one round.
+    struct Flows {
+        Numbers shares;  // of a lone pair's speed
+        double carried = 0;
+        double wanted = 0;
+
+        /// Where most run at full speed, the rest are held back by something else than these uplinks.
+        [[nodiscard]] double total() const {
+            constexpr double full_speed = 0.95;
+            const double typical = std::min(upper_median(shares), 1.0);
+            return typical < full_speed ? carried : std::max(carried, typical * wanted);
+        }
+    };
+
     [[nodiscard]] std::vector<Load> uplink_loads() const {
-        std::map<std::pair<std::uint32_t, SwitchId>, double> totals;
+        std::map<std::pair<std::uint32_t, SwitchId>, Flows> rounds;
         std::vector<Load> loads(traffic_.tree.switches().size());
         for (const auto& [kind, peers] : kinds_) {
             for (const std::size_t i : peers.lone ? peers.all : Indexes()) {
+                const double lone = scale_.value(*peers.lone);
+                const double share = std::exp(std::min(level(i) - *peers.lone, 1.0));
                 for (std::size_t hop = 0; hop < path(i).below.size(); ++hop) {
                     if (path(i).flows[hop] < 2) continue;
-                    Load& load = loads[path(i).below[hop]];
-                    double& total = totals[{probe(i).round, path(i).below[hop]}];
-                    total += std::exp(std::min(level(i) - *peers.lone, 1.0));
-                    load = {std::max(load.best_total, total), std::max(load.most_flows, path(i).flows[hop]),
-                            traffic_.tree[path(i).below[hop]].parent};
+                    const SwitchId id = path(i).below[hop];
+                    Flows& flows = rounds[{probe(i).round, id}];
+                    flows.shares.push_back(share);
+                    flows.carried += share * lone;
+                    flows.wanted += lone;
+                    loads[id].most_flows = std::max(loads[id].most_flows, path(i).flows[hop]);
+                    loads[id].parent = traffic_.tree[id].parent;
                 }
             }
         }
+        for (const auto& [at, flows] : rounds)
+            loads[at.second].best_total = std::max(loads[at.second].best_total, flows.total());
         return loads;
     }
 
@@ -273,23 +293,30 @@ private:
             }
             Numbers totals;
             for (const auto& [parent, own] : by_parent) totals.push_back(upper_median(own));
-            capacities[tier] = std::max(upper_median(std::move(totals)), 1.0);
+            capacities[tier] = upper_median(std::move(totals));
         }
-        for (std::size_t i = 0; i < grades_.size(); ++i) {
-            for (std::size_t hop = 0; hop < path(i).below.size() && !grades_[i].failed; ++hop) {
-                const double flows = path(i).flows[hop];
-                const auto capacity = capacities.find(tier_of(path(i).below[hop]));
-                const double excess = capacity != capacities.end() ? flows / capacity->second
-                                                                   : std::min(flows, scan_.oversubscription);
-                grades_[i].headroom = std::max(grades_[i].headroom, std::log(excess));
+        for (const auto& [kind, peers] : kinds_) {
+            for (const std::size_t i : peers.lone ? peers.all : Indexes()) {
+                for (std::size_t hop = 0; hop < path(i).below.size(); ++hop) {
+                    const double flows = path(i).flows[hop];
+                    const auto capacity = capacities.find(tier_of(path(i).below[hop]));
+                    // Both in lone pairs' worth, of which an uplink carries at least one.
+                    const double room = capacity != capacities.end()
+                                            ? capacity->second / scale_.value(*peers.lone)
+                                            : flows / scan_.oversubscription;
+                    grades_[i].headroom =
+                        std::max(grades_[i].headroom, std::log(flows / std::max(room, 1.0)));
+                }
             }
         }
     }
 
     [[nodiscard]] double tolerance_for(double spread, std::size_t count) const {
+        // A spread that is taken from the better half of few probes often comes out too small.
         constexpr double least_spread_of_few = 0.01;
-        const Band band{0, count < many ? std::max(spread, least_spread_of_few) : spread,
-                        static_cast<double>(count)};
+        const auto probes = static_cast<double>(count);
+        const double least = least_spread_of_few * std::sqrt(std::min(1.0, many / probes));
+        const Band band{0, std::max(spread, least), probes};
         // A few metres of cable change a latency by more than a slow card changes a bandwidth.
         return std::max(is_latency_ ? std::log(1.5) : 0,
                         std::min(cut_.tolerance(band), cut_.gross_loss(scale_, band)));

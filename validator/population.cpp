@@ -146,6 +146,11 @@ Population fit_population(std::span<double> levels, const Cut& cut, double weigh
     }
     // Assorted faults are no population, however many they are.
     const bool coherent = slow.spread <= 2.5 * fast.spread + cut.min_deviation() / 2;
+    // A flat distribution falls into two narrow halves as well, but their edges touch.
+    const double gap =
+        sorted_quantile(sorted.subspan(below), 0.1) - sorted_quantile(sorted.first(below), 0.9);
+    if (coherent && share > 0.25 && share < 0.75 && gap < 2 * std::max(slow.spread, fast.spread))
+        return one_population(fit_band(sorted, weight));
     if (!fast_minority && share >= (coherent ? 0.4 : 0.5)) return {fast, slow};
     return one_population(larger);
 }

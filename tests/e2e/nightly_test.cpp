@@ -143,7 +143,8 @@ TEST_F(Nightly, AKilledControllerResumesWithoutRepeatingOrLosingWork) {
     pause_in_second();
     testing::Running killed = site.start(over_ssh("n[1-5]", {"--fan-out", "1"}));
     site.wait_for_file("paused");
-    EXPECT_THAT(site(over_ssh("n[1-5]")).err, HasSubstr("another `fleetvet nightly` is using the store"));
+    EXPECT_THAT(site(over_ssh("n[1-5]")).err,
+                HasSubstr("another `fleetvet nightly` or `scan` is using the store"));
     ::kill(killed.pid(), SIGKILL);
     killed.wait();
     files.write("go", "");

@@ -26,7 +26,7 @@ class Planned : public ::testing::Test {
 protected:
     void SetUp() override {
         configure("");
-        ASSERT_EQ(site(night({})).status, 0);
+        ASSERT_EQ(site(night({"--fan-out", "1"})).status, 0);  // so that n1 and n2 have the oldest results
         forget_runs();
     }
 

@@ -62,11 +62,12 @@ TEST_P(Released, StoreKeepsItsVerdictsHoldsNightsAndIncidents) {
     EXPECT_EQ(nodes, (decltype(nodes){{"defective", "n2n5"}, {"healthy", "n1n3n4n6"}}));
     EXPECT_GT(judged.at("criteria_version"), 0);
 
-    const json status = answer({"status", "--verify"});
+    EXPECT_GT(answer({"status", "--verify"}).at("results"), 0);
+    const json status = answer({"status"});
     EXPECT_EQ(status.at("night").at("id"), 2);
     EXPECT_EQ(status.at("held").at(0).at("node"), "n2");
     EXPECT_THAT(answer({"history", "n3"}).dump(), HasSubstr("GPU"));
-    EXPECT_EQ(answer({"risk", "show"}).at("fit").at("version"), 2);
+    EXPECT_EQ(answer({"risk", "show"}).at("fit").at("model"), "cox");
     EXPECT_THAT(fleetvet({"report", "--db", db, "--out", "-"}).out, HasSubstr(R"("simulation":{)"));
 }
 

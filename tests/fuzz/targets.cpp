@@ -33,6 +33,7 @@
 #include "microbench/storage/s3_settings.hpp"
 #include "microbench/storage/s3_volume.hpp"
 #include "microbench/storage/workspace.hpp"
+#include "microbench/worker/fault.hpp"
 #include "platform/encoding.hpp"
 #include "platform/mounts.hpp"
 #include "tests/support/scratch.hpp"
@@ -162,8 +163,15 @@ void kernel_text(Input input) {
 void storage_text(Input input) {
     const bool is_profile = !storage::read_aws_profile(input, "default").empty();
     if (storage::parse_owner(input) || is_profile) return;
-    by_any([&] { return storage::parse_manifest(std::string(input), "input", "/data"); },
-           [&] { return storage::parse_s3_page(input); });
+    try {
+        if (input.starts_with('<')) {
+            (void)storage::parse_s3_page(input);
+        } else {
+            (void)storage::parse_manifest(std::string(input), "input", "/data");
+        }
+    } catch (const Fault& fault) {
+        throw Error("{}", fault.what());  // how a worker refuses
+    }
 }
 
 constexpr auto targets = std::to_array<FuzzTarget>({

@@ -15,6 +15,7 @@
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "demo/synthetic_fabric.hpp"
+#include "fleet/next_task.hpp"
 #include "formats/text_file.hpp"
 #include "formats/topology.hpp"
 #include "selector/scan_schedule.hpp"
@@ -106,18 +107,20 @@ void measure_accuracy(const Topology& topology, const Setting& setting, std::siz
     std::size_t named = 0;
     std::size_t right = 0;
     std::size_t wrong_nodes = 0;
+    std::ptrdiff_t wrongly_held = 0;
     std::size_t rounds = 0;
-    Random random(7);
+    const std::size_t most_faults = std::min(setting.most_faults, topology.paths.size() / 16 + 1);
+    Random random(2027);
     for (std::size_t trial = 0; trial < trials; ++trial) {
-        const std::size_t count =
-            setting.most_faults == 0 ? 0 : setting.most_faults - trial % setting.most_faults;
+        const std::size_t count = most_faults == 0 ? 0 : most_faults - trial % most_faults;
         const Fabric fabric{.topology = topology,
                             .faults = draw_faults(topology, setting, count, random),
                             .oversubscription = setting.oversubscription,
                             .cost_of_a_tier = 0.03,
-                            .seed = trial};
+                            .seed = 10'000 + trial};
         const Scan scan = fabric.scan(setting.mode);
-        std::set<Part> blamed = blamed_in(judged(scan));
+        const Judgement judgement = judged(scan);
+        std::set<Part> blamed = blamed_in(judgement);
         named += blamed.size();
         staged += count;
         const std::size_t right_before = right;
@@ -130,6 +133,18 @@ void measure_accuracy(const Topology& topology, const Setting& setting, std::siz
                                  describe({fault.kind, fault.part}, topology), fault.share);
         }
         for (const Part& part : blamed) story += fmt::format("  wrong  {}\n", describe(part, topology));
+        for (const FleetFinding& finding : judgement.findings) {
+            const auto is_it = [&](const Part& part) { return part.second.ends_with(finding.part); };
+            if (std::ranges::any_of(blamed, is_it)) story += fmt::format("    {}\n", finding.message);
+        }
+        for (const NodeVerdict& node : judgement.nodes) {
+            if (!blamed.contains({Kind::link, node.node})) continue;
+            story += fmt::format("    {}: {}\n", to_string(node.verdict), node.findings[0].message);
+        }
+        wrongly_held += std::ranges::count_if(judgement.nodes, [&](const NodeVerdict& node) {
+            return blamed.contains({Kind::link, node.node}) &&
+                   std::ranges::any_of(node.findings, is_certain_defect);
+        });
         if (lists_mistakes && (!blamed.empty() || right - right_before < count))
             fmt::print("trial {}\n{}", trial, story);
         wrong_nodes += static_cast<std::size_t>(std::ranges::count(blamed, Kind::link, &Part::first));
@@ -140,8 +155,8 @@ void measure_accuracy(const Topology& topology, const Setting& setting, std::siz
                    ? "-"
                    : fmt::format("{:.1f}%", 100.0 * static_cast<double>(some) / static_cast<double>(all));
     };
-    fmt::print("{:<28}{:>7}{:>7}{:>7}{:>7}{:>11}{:>8}{:>13}{:>8.1f}\n", setting.name, trials, staged, hidden,
-               named, percent(right, named), percent(right, staged), wrong_nodes,
+    fmt::print("{:<28}{:>7}{:>7}{:>7}{:>7}{:>11}{:>8}{:>13}{:>6}{:>8.1f}\n", setting.name, trials, staged,
+               hidden, named, percent(right, named), percent(right, staged), wrong_nodes, wrongly_held,
                static_cast<double>(rounds) / static_cast<double>(trials));
     std::fflush(stdout);
 }
@@ -203,15 +218,16 @@ int main(int argc, char** argv) {
     const Topology topology = read_topology(file.text(), file.name());
     const auto trials = static_cast<std::size_t>(parse_integer(argc > 2 ? argv[2] : "").value_or(200));
     const auto only = static_cast<std::size_t>(parse_integer(argc > 3 ? argv[3] : "").value_or(0));
-    fmt::print("{} hosts, 2% noise\n{:<28}{:>7}{:>7}{:>7}{:>7}{:>11}{:>8}{:>13}{:>8}\n",
+    fmt::print("{} hosts, 2% noise\n{:<28}{:>7}{:>7}{:>7}{:>7}{:>11}{:>8}{:>13}{:>6}{:>8}\n",
                topology.paths.size(), "", "trials", "faults", "hidden", "named", "precision", "recall",
-               "wrong nodes", "rounds");
-    const std::array<Setting, 6> settings{{
+               "wrong nodes", "held", "rounds");
+    const std::array<Setting, 7> settings{{
         {"quick"},
         {.name = "quick, racks built 2:1", .oversubscription = 2},
         {.name = "quick, losses of 10-15%", .least_loss = 0.1, .most_loss = 0.15},
         {.name = "quick, no fault", .most_faults = 0},
         {"groups", ScanMode::groups},
+        {.name = "groups, no fault", .mode = ScanMode::groups, .most_faults = 0},
         {"full", ScanMode::full, 20},
     }};
     for (std::size_t row = 1; row <= settings.size(); ++row) {

@@ -57,7 +57,16 @@ TEST(Blame, NamesASlowOrDeadLinkAndNoneOfItsPartnersInEveryMode) {
     for (const ScanMode mode : {ScanMode::quick, ScanMode::full, ScanMode::groups}) {
         EXPECT_EQ(blamed(hall({}), mode), "");
         EXPECT_EQ(blamed(hall({{Fault::link, "n6", 0.8}, {Fault::link, "n20", 0}}), mode),
-                  "n6 held, n20 held");
+                  "n6 held, n20 held")
+            << to_string(mode);
+    }
+}
+
+TEST(Blame, ASwitchThatIsBarelySlowHoldsNoneOfItsNodes) {
+    for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+        Fabric fabric = hall({{Fault::network_switch, "a1/b2/c1", 0.88}});
+        fabric.seed = seed;
+        EXPECT_THAT(blamed(fabric), ::testing::Not(HasSubstr("held"))) << seed;
     }
 }
 

@@ -99,7 +99,7 @@ TEST(Coverage, RefusesTooManyBenchmarksAndABadPrior) {
         "prior.yaml",
         "defective: 10\nweight: 5\nunknown: {percent: 1, duration: 1m}\nbenchmarks:\n  a: {percent: 11}\n");
     EXPECT_THAT(testing::error_of([&] { static_cast<void>(load_coverage_prior(path)); }),
-                HasSubstr("prior.yaml:5: expected a number from 0 to 10"));
+                HasSubstr("prior.yaml:5: percent: expected a number from 0 to 10"));
 }
 
 TEST(Chooser, IsOptimalAndTheGreedyChoiceComesClose) {

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -277,6 +278,7 @@ echo '{{"metric":"rate","unit":"op/s","better":"higher","values":['$speed']}}'
         self.page.open(FOLDER / "nights-report.html")
         self.assertEqual(self.page.texts(".changes")[0], "healthy→defectiven3 ")
         night[4] = "n[4-6]"
+        time.sleep(1)  # the page knows times to the second
         fleetvet(*night)
         self.page.open(FOLDER / "nights-report.html")
         self.assertEqual(self.page.text("h1"), "1 of 6 nodes needs attention")
