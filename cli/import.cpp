@@ -135,8 +135,8 @@ struct Import {
                                  const std::string& name) -> std::optional<Reading> {
             const bool stated = format == incidents_format;
             const bool may_be_log = stated || (format.empty() && map.empty() && set.empty());
-            if (!may_be_log || !((stated && !source.found) || looks_like_incidents(text)))
-                return std::nullopt;
+            const bool is_log = (stated && !source.found) || (may_be_log && looks_like_incidents(text));
+            if (!is_log) return std::nullopt;
             const IncidentReading reading = logs.read(text, name);
             report_rows(reading.notes, !reading.incidents.empty(), name);
             return reading.notes;

@@ -11,7 +11,7 @@ namespace fleetvet {
 
 namespace fs = std::filesystem;
 
-void LaunchOptions::declare(Options& options) {
+void LaunchOptions::declare_launch(Options& options) {
     options.text("--via", "LAUNCHER", via,
                  "One of " + join(launcher_names(), ", ") + " (default: this machine alone)");
     nodes.declare(options);

@@ -17,7 +17,7 @@ struct LaunchOptions {
     std::string program;
 
     /// --via, the nodes and --agent.
-    void declare(Options& options);
+    void declare_launch(Options& options);
 
     /// From the config's `nightly`. Throws `Error` if nodes are given and no way to reach them.
     void take_defaults(const Config& config);

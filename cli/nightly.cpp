@@ -98,7 +98,7 @@ struct Nightly : LaunchOptions {
     bool clean_up = false;
 
     void declare(Options& options) {
-        LaunchOptions::declare(options);
+        declare_launch(options);
         agent.declare(options);
         budget.declare(options);
         options.text("--fan-out", "N", fan_out, "How many nodes to measure at once");

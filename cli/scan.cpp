@@ -81,7 +81,7 @@ struct ScanCommand {
                      "Two rounds a tier, all pairs, or collectives on racks");
         options.text("--benchmark", "NAME", benchmark,
                      "rdma, nccl, mpi, tcp or a command of the suite (default: rdma; for groups, nccl)");
-        launch.declare(options);
+        launch.declare_launch(options);
         options.flag("--dry-run", dry_run, "Only print who would meet whom in each round");
         options.text("--duration", "DURATION", duration,
                      "How long each metric of a probe runs (default: 3s)");

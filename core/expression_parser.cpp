@@ -34,7 +34,8 @@ std::size_t token_length(std::string_view text) {
         const char c = text[length];
         const bool in_exponent =
             length > 0 && (c == '-' || c == '+') && (text[length - 1] == 'e' || text[length - 1] == 'E');
-        if (!is_word_character(c) && !(is_number && (c == '.' || in_exponent))) break;
+        const bool goes_on = is_word_character(c) || (is_number && (c == '.' || in_exponent));
+        if (!goes_on) break;
     }
     if (length > 0) return length;
     for (const std::string_view pair : {"<=", ">=", "==", "!=", "**", "//", "<<", ">>", ":="}) {

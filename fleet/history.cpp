@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/ecdf.hpp"
 #include "fleet/narrowing.hpp"
@@ -33,13 +34,13 @@ void add_peers(NodeHistory& history, Selection& peers, const Assessment& assessm
         for (const std::string& peer : peers.nodes()) {
             std::vector<bool> seen;
             const std::vector<Snapshot> snapshots = peers.newest(peer, 1, time);
-            for (auto snapshot = snapshots.rbegin(); snapshot != snapshots.rend(); ++snapshot) {
-                const std::span<const std::uint32_t> own = lines.lines_of(*snapshot);
+            for (const Snapshot& snapshot : std::views::reverse(snapshots)) {
+                const std::span<const std::uint32_t> own = lines.lines_of(snapshot);
                 seen.resize(lines.lines().size());
                 for (std::size_t i = 0; i < own.size(); ++i) {
                     if (own[i] == MetricLines::none || seen[own[i]]) continue;
                     seen[own[i]] = true;
-                    by_metric[lines.lines()[own[i]].metric].push_back(snapshot->medians[i]);
+                    by_metric[lines.lines()[own[i]].metric].push_back(snapshot.medians[i]);
                 }
             }
         }

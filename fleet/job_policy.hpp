@@ -37,6 +37,6 @@ struct JobPolicy {
 
 /// Reading throws for what is damaged.
 [[nodiscard]] std::string job_policy_to_json(const JobPolicy& policy);
-[[nodiscard]] JobPolicy parse_job_policy(std::string_view json);
+[[nodiscard]] JobPolicy parse_job_policy(std::string_view text);
 
 }  // namespace fleetvet

@@ -47,7 +47,8 @@ std::optional<int> rank_of(const fs::path& folder) {
 /// The file, or its packed form.
 std::optional<fs::path> existing(fs::path file) {
     std::error_code ignored;
-    if (fs::is_regular_file(file, ignored) || fs::is_regular_file(file += ".gz", ignored)) return file;
+    if (!fs::is_regular_file(file, ignored)) file += ".gz";
+    if (fs::is_regular_file(file, ignored)) return file;
     return std::nullopt;
 }
 

@@ -5,7 +5,6 @@
 
 #include "history/blob.hpp"
 #include "history/results.hpp"
-#include "history/selection.hpp"
 #include "history/snapshot_row.hpp"
 
 namespace fleetvet {
@@ -178,10 +177,6 @@ std::vector<Snapshot> past_snapshots(Store& store, const std::string& node, Time
         std::ranges::sort(snapshots, &Snapshot::precedes);
         return snapshots;
     });
-}
-
-void for_each_snapshot(Store& store, const std::function<void(const Snapshot&)>& visit) {
-    Selection(store, {}).for_each(visit);
 }
 
 }  // namespace fleetvet

@@ -46,7 +46,4 @@ bool note_import(Store& store, const std::string& digest, const std::string& nam
 [[nodiscard]] std::vector<Snapshot> past_snapshots(Store& store, const std::string& node,
                                                    Time until = Time::max());
 
-/// Calls `visit` with every snapshot, by node and then by time.
-void for_each_snapshot(Store& store, const std::function<void(const Snapshot&)>& visit);
-
 }  // namespace fleetvet

@@ -30,7 +30,8 @@ public:
         if (node.IsScalar()) {
             value.kind_ = Kind::scalar;
             value.text_ = node.Scalar();
-            if ((text_bytes_ += value.text_.size()) > most_yaml_bytes)
+            text_bytes_ += value.text_.size();
+            if (text_bytes_ > most_yaml_bytes)
                 value.fail("with its aliases written out, the file is over " + format_size(most_yaml_bytes));
         } else if (node.IsSequence()) {
             value.kind_ = Kind::list;

@@ -18,7 +18,7 @@ std::string figure(const Estimate& estimate, int decimals, double scale = 1, std
     if (std::isnan(estimate.mean)) return "undefined";
     if (std::isinf(estimate.mean)) return "unbounded";
     const auto number = [&](double value) { return fmt::format("{:.{}f}", scale * value, decimals); };
-    const std::string mean = number(estimate.mean) + std::string(unit);
+    std::string mean = number(estimate.mean) + std::string(unit);
     if (!std::isfinite(estimate.low) || number(estimate.low) == number(estimate.high)) return mean;
     return std::isfinite(estimate.high)
                ? fmt::format("{} ({} to {})", mean, number(estimate.low), number(estimate.high))
@@ -27,7 +27,7 @@ std::string figure(const Estimate& estimate, int decimals, double scale = 1, std
 
 /// The same as "12.0 ±0.9", for a table.
 std::string brief_figure(const Estimate& estimate, int decimals, double scale = 1) {
-    const std::string mean = fmt::format("{:.{}f}", scale * estimate.mean, decimals);
+    std::string mean = fmt::format("{:.{}f}", scale * estimate.mean, decimals);
     if (!std::isfinite(estimate.high) || estimate.high == estimate.mean) return mean;
     return fmt::format("{} ±{:.{}f}", mean, scale * (estimate.high - estimate.mean), decimals);
 }

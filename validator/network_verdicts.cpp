@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/text.hpp"
@@ -117,12 +118,12 @@ void add_network_verdicts(Judgement& judgement, std::span<const Scan> scans,
     const std::size_t judged_otherwise = judgement.nodes.size();
     for (const NodeVerdict& node : judgement.nodes) places.emplace(node.node, places.size());
     std::map<std::string_view, Newer> newer_by_benchmark;
-    for (auto scan = scans.rbegin(); scan != scans.rend(); ++scan) {
-        ScanFindings found = findings_of(*scan, assign_blame(*scan, settings), settings);
-        Newer& newer = newer_by_benchmark[scan->benchmark];
-        const bool keeps_doubts = scan->time >= doubts_since;
-        for (std::size_t i = 0; i < scan->hosts.size(); ++i) {
-            const ScanHost& host = scan->hosts[i];
+    for (const Scan& scan : std::views::reverse(scans)) {
+        ScanFindings found = findings_of(scan, assign_blame(scan, settings), settings);
+        Newer& newer = newer_by_benchmark[scan.benchmark];
+        const bool keeps_doubts = scan.time >= doubts_since;
+        for (std::size_t i = 0; i < scan.hosts.size(); ++i) {
+            const ScanHost& host = scan.hosts[i];
             if (newer.measured.contains(host.name)) continue;
             const std::size_t place = places.try_emplace(host.name, places.size()).first->second;
             if (place == judgement.nodes.size()) judgement.nodes.push_back({host.name, host.cohort});
@@ -138,7 +139,7 @@ void add_network_verdicts(Judgement& judgement, std::span<const Scan> scans,
             if (!newer.has_retried(finding) && (keeps_doubts || finding.severity >= Verdict::suspect))
                 judgement.findings.push_back(std::move(finding));
         }
-        newer.add(*scan);
+        newer.add(scan);
     }
     if (places.size() > judged_otherwise)
         std::ranges::sort(judgement.nodes, NaturalLess{}, &NodeVerdict::node);
@@ -146,8 +147,7 @@ void add_network_verdicts(Judgement& judgement, std::span<const Scan> scans,
 
 std::vector<NetworkMatrix> network_matrices(std::span<const Scan> scans, const JudgementSettings& settings) {
     std::map<std::string, MatrixDraft> drafts;
-    for (auto scan = scans.rbegin(); scan != scans.rend(); ++scan)
-        drafts[scan->benchmark].add_older(*scan, settings);
+    for (const Scan& scan : std::views::reverse(scans)) drafts[scan.benchmark].add_older(scan, settings);
     std::vector<NetworkMatrix> matrices;
     for (const auto& [benchmark, draft] : drafts) matrices.push_back(draft.finish(benchmark));
     std::erase_if(matrices, [](const NetworkMatrix& matrix) { return matrix.pairs.empty(); });

@@ -182,7 +182,8 @@ private:
             }
             const bool is_all = count == passages.size();
             if (!is_all && (passages[count].flows == passage.flows || tally.support < 2)) continue;
-            if (!stands(part.kind, tally) && !(passage.flows > 1 && total_is_short(tally))) continue;
+            const bool fits = stands(part.kind, tally) || (passage.flows > 1 && total_is_short(tally));
+            if (!fits) continue;
             const std::ptrdiff_t score = std::max<std::ptrdiff_t>(1, tally.support - 2 * tally.against);
             if (best && score < best->score) continue;
             best = {score, tally.against, {}, !is_all};

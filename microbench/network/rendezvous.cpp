@@ -146,7 +146,7 @@ std::string Rendezvous::broadcast(const std::function<std::string()>& make, cons
             try {
                 if (link) link.send(message, Deadline(deadline.length));
             } catch (const Fault&) {
-                // The others still get their answer, and the next gathering misses this one.
+                continue;  // The others still get their answer, and the next gathering misses this one.
             }
         }
     } else {

@@ -24,7 +24,7 @@ namespace fleetvet::storage {
 /// One benchmark's work on one target. Making it touches no storage.
 class Visit {
 public:
-    Visit(StorageTarget target, const Parameters& parameters);
+    Visit(StorageTarget chosen, const Parameters& parameters);
 
     const StorageTarget target;
     const Parameters& parameters;

@@ -71,7 +71,8 @@ std::string nccl_sweep(double speed, std::mt19937& random) {
     const auto noise = [&](double most) {
         return 1 + most * (static_cast<double>(random() % 2001) / 1000 - 1);
     };
-    for (double size = 8; size <= 0x1p30; size *= 2) {
+    for (int bits = 3; bits <= 30; ++bits) {
+        const double size = 1 << bits;
         text += fmt::format("{:.0f} {:.0f} float sum -1", size, size / 4);
         for (int side = 0; side < 2; ++side) {
             const double us = 20 * noise(0.03) + size / 200e3 / speed * noise(0.003);

@@ -8,6 +8,7 @@
 #include "history/criteria_versions.hpp"
 #include "history/results.hpp"
 #include "history/schema.hpp"
+#include "history/selection.hpp"
 #include "platform/files.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -40,7 +41,7 @@ Numbers first_medians(const std::vector<Snapshot>& snapshots) {
 
 std::vector<Record> all_records(Store& store) {
     std::vector<Record> records;
-    for_each_snapshot(store, [&](const Snapshot& snapshot) {
+    Selection(store, {}).for_each([&](const Snapshot& snapshot) {
         for (std::size_t i = 0; i < snapshot.size(); ++i) records.push_back(snapshot.record(i));
     });
     return records;

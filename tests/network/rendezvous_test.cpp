@@ -76,6 +76,7 @@ TEST(Rendezvous, TheListenerGoesOnceAllHaveCome) {
     Rendezvous first(member(2, 0));
     EXPECT_FALSE(knock());
     EXPECT_THAT(first.all_gather("a", Deadline(60s)), ElementsAre("a", "x"));
+    second.wait();
 }
 
 TEST(Rendezvous, EveryMemberLearnsWhoNeverCame) {

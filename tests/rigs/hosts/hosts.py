@@ -1,6 +1,6 @@
 """A few machines on one network, each made of its own namespaces.
 
-They share /etc and /run, apart from /run/lock. Each has its own name, address, processes, /tmp and /root, and
+They share /etc and /run, apart from the locks. Each has its own name, address, processes, /tmp and /root, and
 finds fleetvet installed under /usr/local.
 """
 
@@ -21,6 +21,7 @@ hostname "$1"
 ip link set lo up
 mount --bind "$2/usr-local" /usr/local
 mount -t tmpfs -o mode=1777 lock /run/lock
+touch /run/fleetvet.lock /run/lock/own && mount --bind /run/lock/own /run/fleetvet.lock
 mount -t tmpfs cgroups /sys/fs/cgroup
 mount --bind "$2/hosts/$1/tmp" /tmp
 mount --bind "$2/hosts/$1/root" /root
