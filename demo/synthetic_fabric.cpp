@@ -122,8 +122,11 @@ Scan Fabric::scan(ScanMode mode, const JudgementSettings& settings) const {
                 for (const SwitchId id : routes[i].below) rate = std::min(rate, parts[rail].switches[id]);
                 rates.push_back(rate * std::pow(1 - cost_of_a_tier, routes[i].most_hops));
             }
+            const std::vector<double> alone = rates;
             share_uplinks(rates, routes, parts[rail].uplinks);
             for (std::size_t i = 0; i < probes.size(); ++i) {
+                if (unevenness > 0 && rates[i] < alone[i])
+                    rates[i] = std::min(alone[i], rates[i] * std::exp(random.normal(unevenness)));
                 book.add({.metric = fmt::format("write_{}node_bw", probes[i].members.size()),
                           .device = rails[rail],
                           .unit = "GB/s",

@@ -35,6 +35,7 @@ struct Fabric {
     std::vector<std::string> rails{""};
     double noise = 0.02;          ///< The standard deviation of a result, as a share of it.
     double oversubscription = 1;  ///< Of each rack's uplinks, by design; the largest rack sets their size.
+    double unevenness = 0;        ///< Like `noise`, and on top of it, for flows that an uplink holds back.
     double cost_of_a_tier = 0;    ///< The share of speed that each tier above the rack costs.
     std::uint64_t seed = 1;
 

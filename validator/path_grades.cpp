@@ -99,6 +99,7 @@ public:
             }
         }
         set_tolerances();
+        tighten_by_totals();
         review_distances();
     }
 
@@ -363,6 +364,42 @@ private:
                 }
             }
         }
+    }
+
+    /// Flows share an uplink unevenly, which widens their tolerance, but their total is steady. So where most
+    /// of a switch's are short by more than their mean can be, that is the tolerance of each.
+    void tighten_by_totals() {
+        Numbers lone;
+        std::map<SwitchId, Indexes> sharing;
+        for (std::size_t i = 0; i < grades_.size(); ++i) {
+            if (!grades_[i].compared) continue;
+            if (!path(i).crowded) lone.push_back(grades_[i].loss);
+            for (std::size_t hop = 0; hop < path(i).below.size(); ++hop) {
+                if (path(i).flows[hop] > 1) sharing[path(i).below[hop]].push_back(i);
+            }
+        }
+        if (lone.size() < 2) return;
+        const double least = 1.5 * tolerance_for(spread_of(lone), lone.size());
+        std::map<std::size_t, double> tightened;
+        for (const auto& [id, flows] : sharing) {
+            Numbers gains;
+            Numbers tolerances;
+            for (const std::size_t i : flows) {
+                gains.push_back(-grades_[i].loss);
+                tolerances.push_back(grades_[i].tolerance);
+            }
+            const double of_mean = upper_median(tolerances) *
+                                   std::sqrt(std::numbers::pi / 2 / static_cast<double>(flows.size()));
+            const double tolerance = std::max(least, of_mean);
+            if (-upper_median(gains) <= tolerance) continue;
+            for (const std::size_t i : flows) tightened[i] = tolerance;
+        }
+        // The lone probes must be sharp enough to speak against the other parts on those paths.
+        for (std::size_t i = 0; i < grades_.size() && !tightened.empty(); ++i) {
+            if (grades_[i].passes() && !path(i).crowded && grades_[i].loss < least) tightened[i] = least;
+        }
+        for (const auto& [i, tolerance] : tightened)
+            grades_[i].tolerance = std::min(grades_[i].tolerance, tolerance);
     }
 
     /// A distance that is slow as a whole may be so from the load, which lone pairs will show.

@@ -36,6 +36,7 @@ struct Setting {
     double least_loss = 0.15;
     double most_loss = 0.8;
     double oversubscription = 1;
+    double unevenness = 0;
     std::size_t most_faults = 10;
 };
 
@@ -116,6 +117,7 @@ void measure_accuracy(const Topology& topology, const Setting& setting, std::siz
         const Fabric fabric{.topology = topology,
                             .faults = draw_faults(topology, setting, count, random),
                             .oversubscription = setting.oversubscription,
+                            .unevenness = setting.unevenness,
                             .cost_of_a_tier = 0.03,
                             .seed = 10'000 + trial};
         const Scan scan = fabric.scan(setting.mode);
@@ -221,9 +223,10 @@ int main(int argc, char** argv) {
     fmt::print("{} hosts, 2% noise\n{:<28}{:>7}{:>7}{:>7}{:>7}{:>11}{:>8}{:>13}{:>6}{:>8}\n",
                topology.paths.size(), "", "trials", "faults", "hidden", "named", "precision", "recall",
                "wrong nodes", "held", "rounds");
-    const std::array<Setting, 7> settings{{
+    const std::array<Setting, 8> settings{{
         {"quick"},
         {.name = "quick, racks built 2:1", .oversubscription = 2},
+        {.name = "the same, shared unevenly", .oversubscription = 2, .unevenness = 0.15},
         {.name = "quick, losses of 10-15%", .least_loss = 0.1, .most_loss = 0.15},
         {.name = "quick, no fault", .most_faults = 0},
         {"groups", ScanMode::groups},

@@ -70,6 +70,29 @@ TEST(Blame, ASwitchThatIsBarelySlowHoldsNoneOfItsNodes) {
     }
 }
 
+TEST(Blame, AnUplinkIsJudgedByItsTotalHoweverUnevenlyItIsShared) {
+    // Measured with TCP on four hosts, whose links carry 9.5 MB/s and whose rack's uplink 11.
+    Scan scan{.benchmark = "tcp",
+              .hosts = {{"n1", "", {"top", "r1"}},
+                        {"n2", "", {"top", "r1"}},
+                        {"n3", "", {"top"}},
+                        {"n4", "", {"top"}}},
+              .lanes = {{.metric = "bw", .better = Better::higher}}};
+    const auto add = [&](Members members, std::uint32_t round, double value) {
+        const auto purpose = round > 4 ? Probe::Purpose::control : Probe::Purpose::planned;
+        scan.probes.push_back({std::move(members), purpose, round, {{0, value}}});
+    };
+    add({0, 1}, 1, 9.53);
+    add({0, 1}, 2, 9.52);
+    add({0, 2}, 3, 5.04);
+    add({1, 3}, 3, 5.69);
+    add({0, 3}, 4, 6.20);
+    add({1, 2}, 4, 4.88);
+    add({0, 1}, 5, 9.53);
+    add({0, 2}, 6, 9.52);
+    EXPECT_EQ(summary(judged({scan})), "uplink top/r1 defective");
+}
+
 TEST(Blame, ASwitchIsOneFindingAndHoldsNoNode) {
     for (const ScanMode mode : {ScanMode::quick, ScanMode::full, ScanMode::groups})
         EXPECT_EQ(blamed(hall({{Fault::network_switch, "a1/b2/c1", 0.6}}), mode),

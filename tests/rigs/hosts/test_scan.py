@@ -1,6 +1,7 @@
 """`scan` with real TCP over shaped links, through each launcher that the rig has."""
 
 import json
+from pathlib import Path
 
 from hosts import SHARED, write
 from scenario import Scenario
@@ -40,12 +41,24 @@ class ShapedNetwork(Scenario):
         for port in ("r1-up", "r1-down"):
             shape(self.ctl, port, UPLINK_MBIT)
 
-    def scan(self, via, topology, *options):
+    def scan(self, via, topology, *options, benchmark="tcp"):
         """Returns the flagged nodes and the fleet's findings, once `judge` has been seen to agree."""
         path = write(SHARED / "topology", topology)
-        words = ["--via", via, "--nodes", "n[1-4]", "--topology", path, "--benchmark", "tcp", "--duration", "1500ms"]
+        words = [
+            "--via",
+            via,
+            "--nodes",
+            "n[1-4]",
+            "--topology",
+            path,
+            "--benchmark",
+            benchmark,
+            "--duration",
+            "1500ms",
+        ]
         done = self.ctl.run("fleetvet", "scan", "--json", *words, *options, check=False)
-        self.text = done.stdout + done.stderr
+        probes = self.ctl.run("fleetvet", "export", "--format", "csv", check=False).stdout
+        self.text = done.stdout + done.stderr + probes
         self.assertEqual(done.returncode, 1, self.text)
         report = json.loads(done.stdout)
         judged = json.loads(self.ctl.run("fleetvet", "judge", "--json", check=False).stdout)
@@ -58,6 +71,15 @@ class ShapedNetwork(Scenario):
         self.set_link("n2", SLOW_LINK_MBIT)
         found = self.scan("ssh", "n[1-2],top,r1\nn[3-4],top,r2\n")
         self.assertEqual(found, ({"n2": "defective"}, []), self.text)
+
+    def test_mpi_names_a_shaped_node_by_bisecting_its_group(self):
+        self.set_link("n3", SLOW_LINK_MBIT)
+        # The ranks share a few CPUs, so none may spin.
+        settings = Path("/etc/openmpi/openmpi-mca-params.conf")
+        self.addCleanup(settings.write_text, settings.read_text())
+        settings.write_text("pml = ob1\nbtl = tcp,self\nmpi_yield_when_idle = 1\n")
+        found = self.scan("ssh", "n[1-4],r1\n", "--mode", "groups", "--param", "sizes=256KiB", benchmark="mpi")
+        self.assertEqual(found, ({"n3": "defective"}, []), self.text)
 
     def test_an_uplink_that_carries_one_pair_but_not_two_is_named_and_no_node(self):
         self.narrow_uplink()

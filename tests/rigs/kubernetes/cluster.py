@@ -99,7 +99,7 @@ class ClusterTest(unittest.TestCase):
         return [self.add_node(f"gpu{number}") for number in range(1, count + 1)]
 
     def set_speed(self, node, speed):
-        (SHARED / "nodes" / node / "speed").write_text(str(speed))
+        (SHARED / "nodes" / node / "speed").write_text(f"{speed}\n")
 
     def gate(self, node):
         """The node's benchmark waits while this file exists."""
@@ -169,7 +169,7 @@ class Night:
     def __init__(self, printed):
         self.printed = printed
         self.verdicts = {node["node"]: node["verdict"] for node in printed["nodes"]}
-        self.actions = {(action["node"], action["action"], action["done"]) for action in printed["actions"]}
+        self.actions = {(action["node"], action["action"], action["done"]) for action in printed.get("actions", [])}
 
     def messages(self, name):
         [node] = [node for node in self.printed["nodes"] if node["node"] == name]

@@ -50,6 +50,17 @@ class Launcher(ClusterTest):
         self.assertEqual((self.pods_run_on("gpu3"), self.agent_jobs()), ([], []))
         self.assertNotIn("deletionTimestamp", self.plane.call("GET", training)["metadata"])
 
+    def test_a_scan_runs_its_rounds_in_pods_on_the_hosts_network(self):
+        nodes = self.add_healthy_nodes()
+        self.set_speed("gpu2", 600)
+        self.config["scan"] = {"benchmark": "rig", "duration": "1m"}
+
+        scan = self.start("scan", "--via", "kubernetes", "--json", "--nodes", ",".join(nodes))
+
+        self.assertEqual(self.finish_night(scan, 1).verdicts, dict.fromkeys(nodes, "healthy") | {"gpu2": "defective"})
+        self.assertEqual({pod["spec"].get("hostNetwork") for pod in self.pods_run_on("gpu2")}, {True})
+        self.assertEqual(self.agent_jobs(), [])
+
     def test_nodes_that_are_out_of_service_are_named_and_get_no_pod(self):
         self.add_node("cordoned")
         self.plane.kubectl("cordon", "cordoned")

@@ -15,6 +15,13 @@ BRIEF = "rdma max_steps=2 step_time=5ms depth=4"
 WRITES = "rdma operations=write sizes=64KiB tests=one-way queue_pairs=1 depth=4"
 VERBS = ("write", "read", "send")
 
+# Stands in for ssh: the node 127.0.0.1 has the cards a1 and a2, and 127.0.0.2 has b1 and b2.
+SSH_TO_A_SIDE = """#!/bin/sh
+while [ "$1" != -- ]; do shift; done
+side=$(echo "${2##*.}" | tr 12 ab)
+FLEETVET_RDMA_PORTS=${side}1,${side}2 FLEETVET_LOCK=$XDG_STATE_HOME/$side.lock exec sh -c "$3"
+"""
+
 
 def setUpModule():
     fabric.build()
@@ -96,6 +103,25 @@ class Rdma(unittest.TestCase):
         rates = {record["device"]: median(record) for record in a + b}
         self.assertEqual(len(rates), 8)
         self.assertEqual([card for card, rate in rates.items() if rate < payload_rate(0.6)], ["a3"], rates)
+
+    def test_a_scan_stores_each_rail_of_a_pair_and_the_health_of_its_ports(self):
+        self.limit({"a1": 8, "b1": 8})
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (folder / "ssh").write_text(SSH_TO_A_SIDE)
+        (folder / "ssh").chmod(0o755)
+        (folder / "site.yaml").write_text("db: site.db\nscan: {params: {sizes: 64KiB, depth: 4, queue_pairs: 1}}\n")
+        environment = os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "XDG_STATE_HOME": str(folder)}
+
+        def fleetvet(*words):
+            command = [BUILD / "bin/fleetvet", *words, "--config", folder / "site.yaml"]
+            return subprocess.run(command, env=environment, text=True, capture_output=True)
+
+        scan = fleetvet("scan", "--via", "ssh", "--nodes", "127.0.0.[1-2]", "--mode", "full")
+        records = [json.loads(line) for line in fleetvet("export", "--format", "records").stdout.splitlines()]
+        pairs = {record["device"]: record["values"][0] for record in records if record.get("peer")}
+        self.assertEqual(set(pairs), {"a1", "a2", "b1", "b2"}, scan.stdout + scan.stderr)
+        self.assertAlmostEqual(pairs["a1"] / (2 * payload_rate(8)), 1, delta=0.2)
+        self.assertEqual(len([record for record in records if record["metric"] == "link_up"]), 4)
 
     def test_loss_shows_in_the_counters_of_its_own_rail(self):
         self.shape({"a4": "netem loss 5%"})
