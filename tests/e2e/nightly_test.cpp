@@ -47,6 +47,7 @@ exec "$1" cpu-gemm precisions=fp32 min_steps=5 max_steps=5
     const std::string suite = files.write(
         "real.yaml", fmt::format("settle: 0s\nbenchmarks: [{{name: gemm, command: [sh, {}, {}]}}]", script,
                                  (testing::build_folder() / "libexec/fleetvet/fleetvet-host").string()));
+    site.configure("min_deviation: 0.4\n");
     const auto report = site.json({"nightly", "--via", "local", "--nodes", "n[1-8]", "--suite", suite});
     const auto& slowed = report["nodes"][3];
     ASSERT_EQ(slowed["verdict"], "defective") << report;
