@@ -29,8 +29,8 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 set(CPACK_GENERATOR TGZ)
-find_program(FLEETVET_SHLIBDEPS dpkg-shlibdeps)
-if(FLEETVET_SHLIBDEPS)
+find_program(DPKG_PROGRAM dpkg) # and not dpkg-dev, which may be installed after the build
+if(DPKG_PROGRAM)
   list(APPEND CPACK_GENERATOR DEB)
 endif()
 set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}/packages")

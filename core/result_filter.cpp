@@ -35,7 +35,8 @@ SeriesChoice::SeriesChoice(const std::shared_ptr<const Layout>& layout,
         chosen.push_back((*layout)[i]);
         indexes_.push_back(i);
     }
-    chosen_ = chosen.size() == layout->size() ? layout : std::make_shared<Layout>(std::move(chosen));
+    chosen_ = layout;
+    if (chosen.size() < layout->size()) chosen_ = std::make_shared<const Layout>(std::move(chosen));
 }
 
 Snapshot SeriesChoice::apply(Snapshot snapshot) const {
