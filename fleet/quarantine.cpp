@@ -96,8 +96,23 @@ void Quarantine::carry_out(QuarantineAction& action) {
 }
 
 std::vector<QuarantineAction> Quarantine::apply(const Judgement& judgement, const Tonight& tonight) {
-    std::vector<QuarantineAction> actions = plan_quarantine(judgement, tonight, state(), settings_.limits);
+    const QuarantineState before = state();
+    std::vector<QuarantineAction> actions = plan_quarantine(judgement, tonight, before, settings_.limits);
     for (QuarantineAction& action : actions) carry_out(action);
+    // A night that was killed may have recorded a hold and not made it, and some engines cannot be asked.
+    for (const auto& [node, hold] : before.ours) {
+        if (!settings_.act || hold.since < tonight.started || hold.engine != settings_.engine ||
+            holder(hold.engine).knows_holds())
+            continue;
+        try {
+            holder(hold.engine).hold(node, hold.reason);
+        } catch (const Error& error) {
+            actions.push_back({node, Kind::failed,
+                               fmt::format("its hold could not be repeated: {}", error.what()), hold.reason,
+                               hold.engine, current_time()});
+            record_action(store_, actions.back());
+        }
+    }
     return actions;
 }
 

@@ -159,6 +159,21 @@ TEST_F(Killing, TheControllerEndsItsNightWithEachResultOnceAndTheDefectHeld) {
     }
 }
 
+TEST_F(Killing, AHoldThatWasRecordedAndNotMadeIsMadeOnResuming) {
+    const Arguments night = stage_night();
+    site.configure(R"(quarantine:
+  hold: [sh, -c, 'if [ -e "$SITE/paused" ]; then : > "$SITE/held.$FLEETVET_NODE"; else : > "$SITE/paused"; sleep 60; fi']
+  release: ['true']
+)");
+    Running first = start(night);
+    site.wait_for_file("paused");
+    ::kill(first.pid(), SIGKILL);
+    first.wait();
+    ASSERT_FALSE(fs::exists(files.path("held.n2")));
+    EXPECT_EQ(run(night).status, 1);
+    expect_one_whole_night();
+}
+
 TEST_F(Killing, WhatAnAgentSentArrivesOnceThoughItWasKilledAndNobodyHeard) {
     const Arguments night{"nightly", "--via", "ssh", "--nodes", "n[1-4]", "--only", "first,second"};
     site.stage("n1", "sleep 0.02");
