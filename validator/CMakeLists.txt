@@ -28,6 +28,7 @@ fleetvet_library(validator
     population.cpp
     representative.cpp
     rule_check.cpp
+    scan_traffic.cpp
     shape.cpp
     shared_causes.cpp
     shifts.cpp

@@ -7,21 +7,9 @@
 
 #include "core/judgement_settings.hpp"
 #include "core/scan.hpp"
+#include "validator/scan_traffic.hpp"
 
 namespace fleetvet {
-
-/// Where each probe's traffic went, and with how much other traffic.
-struct ScanTraffic {
-    struct Path : SwitchTree::Route {
-        std::vector<std::uint32_t> flows;  ///< For each of `below`: the probes on its uplinks at once.
-        bool crowded = false;              ///< It shared some uplink.
-    };
-
-    explicit ScanTraffic(const Scan& scan);
-
-    SwitchTree tree;
-    std::vector<Path> paths;  ///< By probe.
-};
 
 /// One probe's result on one metric and rail. Losses are differences of levels: 0.01 is about 1%.
 struct Grade {
