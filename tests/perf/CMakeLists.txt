@@ -13,6 +13,9 @@ add_dependencies(step_replay fleetvet-host)
 add_executable(accuracy accuracy.cpp rival_detectors.cpp)
 target_link_libraries(accuracy PRIVATE fleetvet_formats fleetvet_synthetic fleetvet_test_support)
 
+add_executable(detection_curve detection_curve.cpp)
+target_link_libraries(detection_curve PRIVATE fleetvet_synthetic)
+
 add_executable(controller_scale controller_scale.cpp)
 target_link_libraries(controller_scale PRIVATE fleetvet_agent fleetvet_history fleetvet_test_support)
 add_dependencies(controller_scale fleetvet)
