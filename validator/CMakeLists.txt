@@ -35,8 +35,10 @@ fleetvet_library(validator
     judge.cpp
     learn.cpp
     model/cohort_trend.cpp
+    model/contrasts.cpp
     model/criterion_fit.cpp
     model/device_series.cpp
+    model/history_model.cpp
     model/mixture.cpp
     model/representative.cpp
     model/step_features.cpp

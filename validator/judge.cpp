@@ -169,11 +169,11 @@ public:
         parallel_for(cases_.size(), [&](std::size_t node) {
             if (in_panel_[node]) load(node);
         });
-        fit_timelines(trails);
+        fit_history(trails);
         parallel_for(cases_.size(), [&](std::size_t node) {
             if (!scored_[node]) return;
             if (!in_panel_[node]) load(node);
-            compare_with_history(fleet_, states_, timelines_, trails[node], cases_[node]);
+            compare_with_history(fleet_, states_, *history_, trails[node], cases_[node]);
             trails[node] = std::vector<DeviceSeries>();
             pasts[node] = std::vector<Snapshot>();
         });
@@ -353,7 +353,7 @@ private:
         return {names.begin(), names.end()};
     }
 
-    void fit_timelines(const std::vector<std::vector<DeviceSeries>>& trails) {
+    void fit_history(const std::vector<std::vector<DeviceSeries>>& trails) {
         std::vector<std::vector<const DeviceSeries*>> by_column(states_.size());
         for (const std::vector<DeviceSeries>& of_node : trails) {
             for (const DeviceSeries& trail : of_node) by_column[trail.column].push_back(&trail);
@@ -371,10 +371,12 @@ private:
             for_each_node(fleet_.samples(i), [&](std::span<const Sample> own, std::size_t) {
                 panel_nodes += in_panel_[own[0].node] ? 1U : 0U;
             });
-            const Threshold& cut = fleet_.cut(fleet_.columns()[i]);
-            timelines_[i] = fit_timeline(by_column[i], panel_nodes, cut);
+            timelines_[i] = fit_trend(by_column[i], panel_nodes);
+        });
+        history_.emplace(fleet_, states_, timelines_, trails);
+        parallel_for(states_.size(), [&](std::size_t i) {
             // The results date a change and name its versions, which the criteria cannot.
-            const auto change = change_in(timelines_[i], by_column[i], references_.criteria.accepted_at, cut);
+            const auto change = change_in(timelines_[i], by_column[i], history_->fit_of(static_cast<std::uint32_t>(i)).noise.spread, references_.criteria.accepted_at, fleet_.cut(fleet_.columns()[i]));
             const bool of_counts = states_[i].change && states_[i].change->symptom == Symptom::count;
             if (change && !of_counts &&
                 (!states_[i].change || change->gain < 0 || states_[i].change->gain > 0))
@@ -389,6 +391,7 @@ private:
     std::vector<bool> scored_;
     std::vector<MetricState> states_;
     std::vector<CohortTrend> timelines_;
+    std::optional<HistoryModel> history_;
     std::vector<NodeEvidence> cases_;
     std::vector<std::vector<MissingResults>> shortfalls_;
     std::vector<NodeVerdict> verdicts_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "validator/detect/presence.hpp"
-#include "validator/detect/vs_history.hpp"
+#include "validator/model/metric_state.hpp"
 
 namespace fleetvet::validator {
 

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
+#include <set>
+#include <tuple>
 
+#include "core/base/text.hpp"
 #include "core/stats/ecdf.hpp"
+#include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
 #include "validator/model/step_features.hpp"
 #include "validator/text/messages.hpp"
+#include "validator/model/knob.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -16,41 +20,60 @@ namespace {
 /// An earlier result repeats a finding if it reaches this share of the tolerance.
 constexpr double repeating_share = 0.75;
 
-struct Regression {
-    double reference = 0;
+/// A first fall this deep is at least suspect, however the cohort dips; and one to 72% of the speed is a defect.
+constexpr double max_dip = 0.17;
+constexpr double gross_fall = 0.33;
+
+/// How a track falls short in one contrast.
+struct Shortfall {
+    Against against = Against::history;
     double tolerance = 0;
+    std::size_t repeats = 1;  ///< How many of the last results show it; 0 if one is only worth a rerun.
 };
 
-/// The run-to-run spread of one device, for the few that are by nature noisier than their cohort.
-double own_noise(std::span<const double> levels) {
-    constexpr std::size_t enough_results = 8;
-    if (levels.size() < enough_results) return 0;
-    std::vector<double> steps;
-    for (std::size_t i = 1; i + 1 < levels.size(); ++i) steps.push_back(std::abs(levels[i] - levels[i - 1]));
-    return 0.7 * median_of(steps);  // about two thirds of the estimate, which is itself uncertain
+double best_of_last(std::span<const double> levels, std::size_t count) {
+    return std::ranges::max(levels.last(std::min(count, levels.size())));
 }
 
-/// Tests the latest result, then the mean of the last few, which sees a smaller fall that lasts.
-std::optional<Regression> find_fall(std::span<const double> levels, const CohortTrend& timeline,
-                                    const Threshold& cut) {
-    const double min_fall = std::max(cut.min_deviation(), 2 * timeline.noise.spread);
-    if (!may_have_fallen(levels, min_fall)) return std::nullopt;
-    const Baseline baseline = baseline_of(levels);
-    if (baseline.level - levels.back() <= min_fall) return std::nullopt;
-    const double noise = std::max(timeline.noise.spread, own_noise(levels));
-    for (const std::size_t count : {1U, 3U, 5U}) {
-        if (count > 1 && 2 * count > levels.size()) break;
-        const std::span<const double> recent = levels.last(count);
-        const double share = 1 / static_cast<double>(count);
-        const double spread = std::hypot(noise * std::sqrt(share + baseline.variance), timeline.drift_sd);
-        const double tolerance = cut.tolerance({.spread = spread, .count = timeline.noise.count});
-        const double mean = std::accumulate(recent.begin(), recent.end(), 0.0) * share;
-        // Every one of them must be down, or one earlier dip would do.
-        if (baseline.level - mean > tolerance && baseline.level - std::ranges::max(recent) > tolerance / 2) {
-            return Regression{baseline.level, tolerance};
+double gap_of(const Track& track, const Shortfall& shortfall) {
+    if (shortfall.against != Against::history) return track.typical;
+    return track.levels.back() - baseline_of(track.levels, std::max<std::size_t>(shortfall.repeats, 1)).level;
+}
+
+std::optional<Shortfall> find_fall(const Track& track, const TrackFit& fit, const Threshold& cut) {
+    const std::span<const double> levels = track.levels;
+    if (!may_have_fallen(levels, std::max(cut.min_deviation() / 2, 2 * fit.noise.spread))) return std::nullopt;
+    const Contrasts limits = contrasts_of(track, fit, cut);
+    for (const std::size_t repeats : {2U, 3U, 4U, 6U}) {
+        if (2 * repeats > levels.size() + 1) break;
+        const Baseline baseline = baseline_of(levels, repeats);
+        const double tolerance = limits.fall(repeats, baseline);
+        if (baseline.level - best_of_last(levels, repeats) > tolerance) return Shortfall{Against::history, tolerance, repeats};
+        if (K("MD", 0) > 0 && repeats >= 3) {
+            const double t = limits.cut.with_floor(0.7).tolerance({0, K("MD", 0) * std::hypot(limits.noise * std::sqrt(variance_of_median(repeats) + baseline.variance), fit.wander), fit.noise.count});
+            if (baseline.level - median_of(levels.last(repeats)) > t && baseline.level - best_of_last(levels, 2) > t * K("MG", 0.6)) return Shortfall{Against::history, t, repeats};
         }
     }
+    const Baseline baseline = baseline_of(levels, 1);
+    const double fall = baseline.level - levels.back();
+    const double tolerance = limits.fall(1, baseline);
+    if (fall > std::max(tolerance, K("T1", 0) * limits.doubt(baseline)) && !track.is_relative && track.metrics == 1) return Shortfall{Against::history, tolerance, 1};
+    if (fall > limits.doubt(baseline)) return Shortfall{Against::history, tolerance, 0};
     return std::nullopt;
+}
+
+/// A device that has been mended is not held to its old results.
+std::optional<Shortfall> find_lag(const Track& track, const TrackFit& fit, const Threshold& cut, const MetricState& state) {
+    if (state.criterion == nullptr || state.slower.count > 0 || fit.devices.count == 0 || track.levels.size() < 3 ||
+        track.typical > -std::max(cut.min_deviation(), 3 * fit.devices.spread) || best_of_last(track.levels, 2) > track.typical / 2)
+        return std::nullopt;
+    double tolerance = contrasts_of(track, fit, cut).lag(track.levels.size());
+    // More results average out the noise, but not the rest of the criterion's spread, such as rounding.
+    RobustFit band = track.is_relative ? state.criterion->siblings : state.criterion->level;
+    band.spread = std::sqrt(std::max(0.0, band.spread * band.spread - 2 * fit.noise.spread * fit.noise.spread));
+    if (track.metrics == 1) tolerance = std::max(tolerance, cut.tolerance(band));
+    if (track.typical - std::min(0.0, track.is_relative ? fit.devices.center : state.criterion->level.center - state.level.center) > -tolerance) return std::nullopt;
+    return Shortfall{track.is_relative ? Against::siblings : Against::fleet, tolerance, track.levels.size()};
 }
 
 /// The first of the unbroken run of last levels that are below `limit`.
@@ -64,77 +87,160 @@ std::optional<Time> time_of(const DeviceSeries::Point& point) {
     return point.snapshot->time == unknown_time ? std::nullopt : std::optional(point.snapshot->time);
 }
 
-Candidate describe_fall(const FleetIndex& fleet, const DeviceSeries& trail, std::span<const double> levels,
-                        const Regression& fall, const MetricState& state, const CohortTrend& timeline) {
-    const double alpha = fleet.settings().alpha;
-    constexpr std::size_t settled_baseline = 6;
-    const double gap = levels.back() - fall.reference;
-    const std::size_t half_way = std::max<std::size_t>(first_below(levels, fall.reference + gap / 2), 1);
+/// Says whether the fall came at once, and when it began.
+void describe_fall(const Track& track, double gap, double noise, Finding& finding) {
+    const std::span<const double> levels = track.levels;
+    const double reference = levels.back() - gap;
+    const std::size_t half_way = std::max<std::size_t>(first_below(levels, reference + gap / 2), 1);
     const bool at_once = levels[half_way] - levels[half_way - 1] < 0.6 * gap;
-    const double first_sign = std::max(2 * timeline.noise.spread, -gap / 10);
-    const std::size_t onset =
-        at_once ? half_way : std::min(half_way, first_below(levels, fall.reference - first_sign));
-
-    const Sample& sample = trail.latest;
-    Finding finding = finding_about(*sample.snapshot, sample.index,
-                                    at_once ? Symptom::step : Symptom::decline, Against::history);
-    const double level = trail.points.back().level;
-    set_levels(finding, state.scale, level, level - gap);
-    finding.since = time_of(trail.points[onset]);
-    finding.message = subject_of(finding) + " is " + comparison_of(finding, "its own past") +
-                      (at_once ? ", in one step" : ", in a slow decline");
+    const double first_sign = std::max(2 * noise, -gap / 10);
+    const std::size_t onset = at_once ? half_way : std::min(half_way, first_below(levels, reference - first_sign));
+    finding.symptom = at_once ? Symptom::step : Symptom::decline;
+    finding.since = time_of(track.series->points[onset]);
+    finding.message += comparison_of(finding, "its own past") + (at_once ? ", in one step" : ", in a slow decline");
     if (finding.since) finding.message += (at_once ? " at " : " since ") + format_time(*finding.since);
-    // A baseline of a few runs has not seen all that a healthy machine does, so it asks for more.
-    // Where there is a criterion, a defect must be that far below it too.
-    const double needed_alpha = levels.size() > settled_baseline ? alpha : 1 - 3 * (1 - alpha);
-    finding.severity = severity_of(gap, needed_alpha);
-    if (const Criterion* criterion = state.criterion) {
-        const double expected = state.level.center + offsets_of(*criterion, fleet, {&sample, 1})[0];
-        finding.severity = std::min(finding.severity, severity_of(level - expected, alpha));
-    }
-    return {std::move(finding), trail.column, sample, gap, fall.tolerance};
 }
 
-/// Returns whether the candidate is only a passing dip.
-bool confirm(Candidate& candidate, const DeviceSeries& trail, const CohortTrend& timeline,
-             const Threshold& cut, double alpha) {
-    Finding& finding = candidate.finding;
-    const DeviceSeries::Point& previous = trail.previous();
-    const std::span<const double> steps = previous.snapshot->values(previous.index);
-    const auto date = [&](std::size_t first) { candidate.onset = trail.points[first].snapshot->time; };
-    if (finding.symptom == Symptom::count) {
-        finding.confirmed = count_of(steps) > candidate.tolerance;
-        if (finding.confirmed) date(trail.points.size() - 2);
-        return false;
+class HistoryReview {
+public:
+    HistoryReview(const FleetIndex& fleet, std::span<const MetricState> states, const HistoryModel& model,
+                  std::span<const DeviceSeries> series, NodeEvidence& node)
+        : fleet_(fleet), states_(states), model_(model), series_(series), node_(node), tracks_(model.tracks_of(series)) {}
+
+    void find_faults() {
+        for (std::size_t i = 0; i < node_.candidates.size(); ++i) {
+            const Candidate& one = node_.candidates[i];
+            if (one.is_of_level()) told_[{one.column, one.sample.place, one.finding.against}] = i;
+        }
+        for (const Track& track : tracks_) {
+            const std::uint32_t column = track.series->column;
+            const TrackFit& fit = model_.fit_of(track);
+            if (fit.noise.count == 0 || std::ranges::binary_search(states_[column].slower_nodes, track.series->latest.node)) continue;
+            for (const auto& found : {find_fall(track, fit, cut_of(column)), find_lag(track, fit, cut_of(column), states_[column])}) {
+                if (found) add(track, *found);
+            }
+        }
     }
-    if (finding.symptom == Symptom::floor) {
-        std::size_t first = trail.points.size() - 1;
-        while (first > 0 && trail.points[first - 1].level < trail.points.back().level - candidate.gap)
+
+    void settle_candidates() {
+        if (node_.candidates.empty()) return;
+        std::map<std::pair<const Snapshot*, std::uint32_t>, const DeviceSeries*> series_of;
+        for (const DeviceSeries& one : series_) series_of[{one.latest.snapshot, one.latest.index}] = &one;
+        std::erase_if(node_.candidates, [&](Candidate& one) {
+            const auto series = series_of.find({one.sample.snapshot, one.sample.index});
+            if (series == series_of.end()) return false;
+            if (!one.is_of_level()) return confirm_by_steps(one, *series->second), false;
+            if (settle_level(one, own_track(*series->second))) return false;
+            return note_dip(one.finding.benchmark), true;
+        });
+    }
+
+private:
+    [[nodiscard]] const Threshold& cut_of(std::uint32_t column) const { return fleet_.cut(fleet_.columns()[column]); }
+
+    [[nodiscard]] const Track& own_track(const DeviceSeries& series) const {
+        const auto own = std::ranges::partition_point(tracks_, [&](const Track& track) { return track.metrics == 1 && !track.is_relative && track.series < &series; });
+        return *own;
+    }
+
+    void note_dip(const std::string& benchmark) {
+        if (std::ranges::count(node_.dips, benchmark) == 0) node_.dips.push_back(benchmark);
+    }
+
+    /// The track of the one metric that shows most of what a pooled track does.
+    [[nodiscard]] const Track& worst_metric(const Track& pooled, const Shortfall& shortfall) const {
+        const Track* worst = nullptr;
+        for (const Track& track : tracks_) {
+            if (track.metrics > 1 || track.is_relative != pooled.is_relative || !model_.are_pooled(*track.series, *pooled.series)) continue;
+            if (worst == nullptr || gap_of(track, shortfall) < gap_of(*worst, shortfall)) worst = &track;
+        }
+        return worst == nullptr ? pooled : *worst;
+    }
+
+    void add(const Track& found_in, const Shortfall& shortfall) {
+        const Track& track = found_in.metrics > 1 ? worst_metric(found_in, shortfall) : found_in;
+        const DeviceSeries& series = *track.series;
+        const Sample& sample = series.latest;
+        const MetricState& state = states_[series.column];
+        const Track& own = own_track(series);
+        const double gap = gap_of(track, shortfall);
+        // Its siblings' gain is not its loss.
+        if (track.is_relative && gap_of(own, shortfall) > (shortfall.against == Against::history ? gap / 2 : shortfall.tolerance / 2)) return;
+        if (shortfall.repeats == 0) return note_dip(sample.series().benchmark);
+        const auto [told, is_new] = told_.try_emplace({series.column, sample.place, shortfall.against}, node_.candidates.size());
+        if (!is_new) {
+            if (shortfall.repeats > 1) node_.candidates[told->second].finding.confirmed = true;
+            return;
+        }
+
+        Finding finding = finding_about(*sample.snapshot, sample.index, Symptom::slow, shortfall.against);
+        finding.message = subject_of(finding) + " is ";
+        const bool is_fall = shortfall.against == Against::history;
+        const double level = series.points.back().level + (is_fall ? 0 : track.typical - track.levels.back());
+        set_levels(finding, state.scale, level, level - gap);
+        if (is_fall) {
+            describe_fall(track, gap, model_.fit_of(track).noise.spread, finding);
+        } else {
+            finding.message += comparison_of(finding, reference_phrase(shortfall.against)) + " over " + counted(shortfall.repeats, "run");
+        }
+        if (found_in.metrics > 1) finding.message += ", with most of that benchmark's metrics";
+        // A baseline of a few runs has not seen all that a healthy machine does, so it asks for more.
+        // Where there is a criterion, a defect must be that far below it too.
+        constexpr std::size_t settled_baseline = 6;
+        const double alpha = fleet_.settings().alpha;
+        if (is_fall) finding.severity = severity_of(gap, own.levels.size() > settled_baseline ? alpha : 1 - 3 * (1 - alpha));
+        if (state.criterion != nullptr) finding.severity = std::min(finding.severity, severity_of(own.levels.back(), alpha));
+        finding.confirmed = shortfall.repeats > 1;
+        node_.candidates.push_back({std::move(finding), series.column, sample, gap, shortfall.tolerance});
+    }
+
+    void confirm_by_steps(Candidate& candidate, const DeviceSeries& series) const {
+        Finding& finding = candidate.finding;
+        std::size_t first = series.points.size() - 1;
+        const DeviceSeries::Point& previous = series.previous();
+        const std::span<const double> steps = previous.snapshot->values(previous.index);
+        if (finding.symptom == Symptom::floor) {
+            while (first > 0 && series.points[first - 1].level < series.points.back().level - candidate.gap) --first;
+        } else if (finding.symptom == Symptom::count) {
+            first -= count_of(steps) > candidate.tolerance ? 1U : 0U;
+        } else if (find_shape_fault(steps, previous.snapshot->medians[previous.index], *candidate.criterion, cut_of(candidate.column))) {
             --first;
-        finding.confirmed = first + 1 < trail.points.size();
-        date(first);
-        return false;
+            if (finding.similarity < fleet_.settings().alpha) finding.severity = severity_of(candidate.gap, fleet_.settings().alpha);
+        }
+        finding.confirmed = first + 1 < series.points.size();
+        candidate.onset = series.points[first].snapshot->time;
     }
-    if (finding.symptom == Symptom::stutter || finding.symptom == Symptom::sag) {
-        finding.confirmed =
-            find_shape_fault(steps, previous.snapshot->medians[previous.index], *candidate.criterion, cut)
-                .has_value();
-        if (finding.confirmed) date(trail.points.size() - 2);
-        if (finding.confirmed && finding.similarity < alpha)
-            finding.severity = severity_of(candidate.gap, alpha);
-        return false;
+
+    /// Returns false if the candidate is a first fall that may pass.
+    bool settle_level(Candidate& candidate, const Track& track) const {
+        Finding& finding = candidate.finding;
+        const std::span<const double> levels = track.levels;
+        const double reference = levels.back() - candidate.gap;
+        const double previous = levels[levels.size() - 2];
+        const std::size_t first = first_below(levels, reference - repeating_share * candidate.tolerance);
+        const double defect_gap = -std::log(fleet_.settings().alpha);
+        finding.confirmed = finding.confirmed || (first + 1 < levels.size() && reference - previous > std::min(-candidate.gap / 2, repeating_share * defect_gap));
+        candidate.onset = track.series->points[first].snapshot->time;
+        if (!finding.since && first > 0 && (first + 1 < levels.size() || !finding.confirmed)) finding.since = time_of(track.series->points[first]);
+        if (finding.confirmed && candidate.defective_if_confirmed) finding.severity = Verdict::defective;
+
+        const TrackFit& fit = model_.fit_of(track);
+        const double dips = std::max(model_.deepest_dip(candidate.column), deepest_dip(track, cut_of(candidate.column).tolerance(fit.noise)));
+        const double fall = std::min(previous - levels.back(), -candidate.gap);
+        if (dips == 0 || fall > std::clamp(2 * dips, max_dip, gross_fall)) return true;
+        if (reference - previous < repeating_share * defect_gap)
+            finding.severity = Verdict::suspect;
+        return finding.confirmed || fall > std::min(K("DD", 1.25) * dips, max_dip);
     }
-    const std::vector<double> levels = timeline.own_levels(trail);
-    const double reference = levels.back() - candidate.gap;
-    const std::size_t first = first_below(levels, reference - repeating_share * candidate.tolerance);
-    finding.confirmed = first + 1 < levels.size();
-    date(first);
-    if (finding.confirmed && candidate.defective_if_confirmed) finding.severity = Verdict::defective;
-    if (!finding.since && first > 0) finding.since = time_of(trail.points[first]);
-    const double from_previous = levels[levels.size() - 2] - levels.back();
-    const bool sudden = finding.symptom != Symptom::decline && from_previous > -candidate.gap / 2;
-    return !finding.confirmed && sudden && std::min(from_previous, -candidate.gap) <= timeline.dip_depth;
-}
+
+    const FleetIndex& fleet_;
+    std::span<const MetricState> states_;
+    const HistoryModel& model_;
+    std::span<const DeviceSeries> series_;
+    NodeEvidence& node_;
+    std::vector<Track> tracks_;
+    std::map<std::tuple<std::uint32_t, std::uint32_t, Against>, std::size_t> told_;  // the candidate of a column and place
+};
 
 /// One device's past says nothing of its neighbour, which may be a part that was put in today.
 void drop_covered_by_history(const FleetIndex& fleet,
@@ -155,39 +261,18 @@ void drop_covered_by_history(const FleetIndex& fleet,
 }  // namespace
 
 void compare_with_history(const FleetIndex& fleet, std::span<const MetricState> states,
-                          std::span<const CohortTrend> timelines, std::span<const DeviceSeries> trails,
-                          NodeEvidence& node) {
-    const double alpha = fleet.settings().alpha;
+                          const HistoryModel& model, std::span<const DeviceSeries> series, NodeEvidence& node) {
     std::map<std::uint32_t, std::size_t> covered_by_history;  // how many of the node's devices, by column
-    for (const DeviceSeries& trail : trails) {
-        const MetricState& state = states[trail.column];
-        const CohortTrend& timeline = timelines[trail.column];
-        if (timeline.noise.count == 0 || state.scale.kind == Scale::Kind::counter) continue;
-        if (state.criterion == nullptr) ++covered_by_history[trail.column];
-        node.has_past = node.has_past || is_speed(fleet.columns()[trail.column].blank, state.scale);
-        if (std::ranges::binary_search(state.slower_nodes, trail.latest.node)) continue;
-        const std::vector<double> levels = timeline.own_levels(trail);
-        if (const auto fall = find_fall(levels, timeline, fleet.cut(fleet.columns()[trail.column]))) {
-            node.candidates.push_back(describe_fall(fleet, trail, levels, *fall, state, timeline));
-        }
+    for (const DeviceSeries& one : series) {
+        const MetricState& state = states[one.column];
+        if (model.fit_of(one.column).noise.count == 0) continue;
+        if (state.criterion == nullptr) ++covered_by_history[one.column];
+        node.has_past = node.has_past || is_speed(fleet.columns()[one.column].blank, state.scale);
     }
     drop_covered_by_history(fleet, covered_by_history, node.uncompared);
-    if (node.candidates.empty()) return;
-
-    std::map<std::pair<const Snapshot*, std::uint32_t>, const DeviceSeries*> trail_of;
-    for (const DeviceSeries& trail : trails) trail_of[{trail.latest.snapshot, trail.latest.index}] = &trail;
-    std::vector<Candidate> kept;
-    for (Candidate& candidate : node.candidates) {
-        const auto trail = trail_of.find({candidate.sample.snapshot, candidate.sample.index});
-        const Threshold& cut = fleet.cut(fleet.columns()[candidate.column]);
-        if (trail == trail_of.end() ||
-            !confirm(candidate, *trail->second, timelines[candidate.column], cut, alpha)) {
-            kept.push_back(std::move(candidate));
-        } else if (std::ranges::count(node.dips, candidate.finding.benchmark) == 0) {
-            node.dips.push_back(candidate.finding.benchmark);
-        }
-    }
-    node.candidates = std::move(kept);
+    HistoryReview review(fleet, states, model, series, node);
+    review.find_faults();
+    review.settle_candidates();
 }
 
 }  // namespace fleetvet::validator

@@ -19,10 +19,6 @@
 namespace fleetvet::validator {
 namespace {
 
-std::string_view reference_phrase(Against against) {
-    return against == Against::fleet ? "the fleet" : "its siblings";
-}
-
 /// Holds a set of samples against one criterion: the cohort's, or one fitted to a lone node's devices.
 class Comparer {
 public:
@@ -72,7 +68,7 @@ public:
 
     void compare(const std::vector<bool>& scored = {}) {
         if (scale_.kind == Scale::Kind::counter) return compare_counts();
-        const double tolerance = cut_.tolerance(level_);
+        const double tolerance = result_.state.tolerance = cut_.tolerance(level_);
         const double slower_tolerance = std::max(tolerance, cut_.tolerance(slower_));
         const double gross = cut_.gross_loss(scale_, level_);
         const bool has_shapes = criterion_.tail.count > 0;
@@ -195,17 +191,13 @@ private:
     void compare_siblings() {
         const double tolerance =
             cut_.tolerance(criterion_.siblings) - std::min(criterion_.siblings.center, 0.0);
-        const double too_fast = result_.state.level.center + cut_.tolerance(level_);
         std::vector<double> references;
         for_each_node(samples_, [&](std::span<const Sample> own, std::size_t first) {
             const auto [worst, best] = std::ranges::minmax(std::span(levels_).subspan(first, own.size()));
             if (best - worst <= tolerance) return;
-            // A sibling that outruns the whole fleet sets no standard for the others.
-            std::vector<double> levels(&levels_[first], &levels_[first] + own.size());
-            std::ranges::replace_if(
-                levels, [&](double level) { return level > too_fast; }, result_.state.level.center);
+            const std::span<const double> levels = std::span(levels_).subspan(first, own.size());
             references.resize(own.size());
-            sibling_references(levels, references);
+            sibling_references(levels, references, result_.state.level.center, result_.state.tolerance);
             for (std::size_t k = 0; k < own.size(); ++k) {
                 if (levels_[first + k] >= references[k] - tolerance) continue;
                 // Of two, either may be the odd one.
@@ -257,6 +249,10 @@ PeerComparison compare_with_cohort(const FleetIndex& fleet, std::uint32_t column
                                    const std::vector<bool>& scored = {}) {
     PeerComparison result{{&criterion, criterion.scale}};
     result.state.too_good = impossibly_good(criterion);
+    for (std::uint32_t place = 0; !criterion.offsets.empty() && place < fleet.place_count(); ++place) {
+        const auto found = criterion.offsets.find(fleet.place_name(place));
+        result.state.offsets.push_back(found == criterion.offsets.end() ? 0 : found->second);
+    }
     Comparer comparer(fleet, column, samples, criterion, Against::fleet, result);
     comparer.follow_cohort(fleet.columns()[column].nodes);
     comparer.compare(scored);

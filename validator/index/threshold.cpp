@@ -19,6 +19,16 @@ Threshold::Threshold(double results_per_node, double min_deviation)
       sigmas_(normal_upper_quantile(chance_)),
       min_deviation_(min_deviation) {}
 
+Threshold Threshold::for_tests(double results) const {
+    return results == 1 ? *this : Threshold(false_alarm_budget / chance_ / results, min_deviation_);
+}
+
+Threshold Threshold::with_floor(double share) const {
+    Threshold lowered = *this;
+    lowered.min_deviation_ *= share;
+    return lowered;
+}
+
 double Threshold::tolerance(const RobustFit& band, double plausible_spread) const {
     constexpr double efficiency = 0.8;  // of the clipped standard deviation
     constexpr double max_widening = 2.2;

@@ -15,6 +15,12 @@ public:
     [[nodiscard]] double sigmas() const { return sigmas_; }
     [[nodiscard]] double min_deviation() const { return min_deviation_; }
 
+    /// The same for a test that stands for so many results.
+    [[nodiscard]] Threshold for_tests(double results) const;
+
+    /// The same with `share` of the least deviation.
+    [[nodiscard]] Threshold with_floor(double share) const;
+
     /// How far below the band's center a level may lie. It widens for a band that rests on few
     /// devices, but not beyond what is gross for a metric whose spread is `plausible_spread`.
     [[nodiscard]] double tolerance(const RobustFit& band, double plausible_spread = usual_spread) const;

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <set>
+#include <map>
+#include "validator/model/knob.hpp"
 
 #include "core/stats/ecdf.hpp"
-#include "validator/model/criterion_fit.hpp"
-#include "validator/model/mixture.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -62,66 +60,6 @@ std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const
     return moments;
 }
 
-RobustFit fit_noise(const std::vector<std::vector<double>>& series, bool cohort_removed, std::size_t nodes,
-                    const Threshold& cut) {
-    // A few devices cannot outvote the fall that is being judged, so their latest step is left out.
-    const std::size_t skipped = nodes < min_nodes ? 1 : 0;
-    std::vector<double> steps;
-    for (const std::vector<double>& levels : series) {
-        for (std::size_t i = 1; i + skipped < levels.size(); ++i) {
-            steps.push_back((levels[i] - levels[i - 1]) / std::numbers::sqrt2);
-            steps.push_back(-steps.back());  // the spread is about zero, wherever the steps' own center is
-        }
-    }
-    if (steps.size() < 4) return {};
-    sort_levels(steps);
-    const double weight = independence(nodes, series.size()) / 3;  // neighbouring steps share a result
-    RobustFit noise = allow_for_tail(fit_band(steps, weight), steps, cut, weight);
-    noise.count += 1;
-    // The median of a few devices takes some of their own noise with it.
-    if (cohort_removed) noise.spread *= std::sqrt(1 + 2 / static_cast<double>(series.size()));
-    return noise;
-}
-
-double fit_wander(const std::vector<std::vector<double>>& series, const RobustFit& noise, bool cohort_moved,
-                  const Threshold& cut) {
-    // What moves a whole cohort seldom moves every device alike, so fewer of them may then speak for it.
-    const std::size_t enough_devices = cohort_moved ? 6 : 16;
-    if (series.size() < enough_devices) return 0;
-    std::vector<double> falls;
-    std::vector<double> variances;
-    for (const std::vector<double>& levels : series) {
-        const Baseline baseline = baseline_of(levels);
-        falls.push_back(levels.back() - baseline.level);
-        variances.push_back(1 + baseline.variance);
-    }
-    const double seen = fit_population(falls, cut).healthy.spread;
-    const double from_noise = noise.spread * std::sqrt(median_of(variances));
-    return seen > 1.25 * from_noise ? std::sqrt(seen * seen - from_noise * from_noise) : 0;
-}
-
-/// A dip is one result well below both of its neighbours, on a device that then carried on as before.
-double fit_dip_depth(std::span<const DeviceSeries* const> trails,
-                     const std::vector<std::vector<double>>& series, double tolerance) {
-    constexpr double min_rate = 0.003;
-    constexpr double deepest = 0.17;  // beyond it, a fault that was mended overnight is the likelier story
-    std::set<std::uint32_t> nodes;
-    double depth = 0;
-    double dips = 0;
-    double results = 0;
-    for (std::size_t k = 0; k < series.size(); ++k) {
-        const std::vector<double>& levels = series[k];
-        for (std::size_t i = 0; levels.size() > 2 && i + 1 < levels.size(); ++i, ++results) {
-            const auto [low, high] = std::minmax(levels[i == 0 ? 2 : i - 1], levels[i + 1]);
-            if (low - levels[i] <= tolerance || high - low > tolerance || low - levels[i] > deepest) continue;
-            ++dips;
-            depth = std::max(depth, high - levels[i]);
-            nodes.insert(trails[k]->latest.node);
-        }
-    }
-    return nodes.size() >= min_nodes && dips >= min_rate * results ? std::min(1.15 * depth, deepest) : 0;
-}
-
 }  // namespace
 
 std::vector<double> CohortTrend::own_levels(const DeviceSeries& trail) const {
@@ -144,43 +82,33 @@ bool may_have_fallen(std::span<const double> levels, double depth) {
     return is_half_above(early_count(levels.size())) || is_half_above(levels.size() - 1);
 }
 
-Baseline baseline_of(std::span<const double> levels) {
-    const std::span<const double> earlier = levels.first(levels.size() - 1);
-    const std::size_t early = early_count(levels.size());
-    return {std::max(median_of(earlier.first(early)), median_of(earlier)),
-            (early > 2 ? 1.4 : 1) / static_cast<double>(early)};
+double variance_of_median(std::size_t results) {
+    return (results > 2 ? K("VM", 1.4) : 1) / static_cast<double>(results);
 }
 
-CohortTrend fit_timeline(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes,
-                         const Threshold& cut) {
-    CohortTrend timeline;
-    if (trails.empty()) return timeline;
+Baseline baseline_of(std::span<const double> levels, std::size_t recent) {
+    const std::span<const double> earlier = levels.first(levels.size() - recent);
+    const std::size_t early = std::min(early_count(levels.size()), earlier.size());
+    return {std::max(median_of(earlier.first(early)), median_of(earlier)), variance_of_median(early)};
+}
+
+CohortTrend fit_trend(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes) {
     const std::size_t nodes = count_nodes(trails);
-    if (nodes >= min_nodes && 2 * nodes > panel_nodes) timeline.moments = fit_moments(trails);
-    std::vector<std::vector<double>> series;
-    for (const DeviceSeries* trail : trails) series.push_back(timeline.own_levels(*trail));
-    timeline.noise = fit_noise(series, !timeline.moments.empty(), nodes, cut);
-    if (timeline.noise.count == 0) return timeline;
-    const bool moved =
-        !timeline.moments.empty() && std::abs(timeline.moments[0].level) > cut.tolerance(timeline.noise);
-    timeline.drift_sd = fit_wander(series, timeline.noise, moved, cut);
-    timeline.dip_depth =
-        fit_dip_depth(trails, series, Threshold(1, cut.min_deviation()).tolerance(timeline.noise));
-    return timeline;
+    return nodes >= min_nodes && 2 * nodes > panel_nodes ? CohortTrend{fit_moments(trails)} : CohortTrend{};
 }
 
 std::optional<Change> change_in(const CohortTrend& timeline, std::span<const DeviceSeries* const> trails,
-                                Time accepted_at, const Threshold& cut) {
+                                double noise, Time accepted_at, const Threshold& cut) {
     constexpr double recent_days = 7;
     const auto& moments = timeline.moments;
     if (moments.empty()) return std::nullopt;
     const double tolerance =
-        cut.center_tolerance(timeline.noise.spread, static_cast<double>(count_nodes(trails)));
+        cut.center_tolerance(noise, static_cast<double>(count_nodes(trails)));
     const auto change_since = [&](std::size_t first, double sign) -> std::optional<Change> {
         if (first + 1 >= moments.size()) return std::nullopt;
         std::vector<double> levels;
         for (std::size_t i = first; i < moments.size(); ++i) levels.push_back(-sign * moments[i].level);
-        const double moved = baseline_of(levels).level;
+        const double moved = baseline_of(levels, 1).level;
         if (moved <= tolerance) return std::nullopt;
         std::size_t onset = moments.size() - 1;
         while (onset > first + 1 && levels[onset - 1 - first] < moved / 2) --onset;

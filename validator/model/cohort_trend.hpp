@@ -1,7 +1,6 @@
 #pragma once
 
-// What the past of a column's devices says about all of them: how the cohort has moved, and how much
-// a healthy device varies from one run to the next.
+// How a cohort has moved over the nights, on one metric.
 
 #include <span>
 #include <vector>
@@ -18,11 +17,8 @@ struct CohortTrend {
         Time time = unknown_time;
     };
 
-    std::vector<Moment>
-        moments;           ///< Oldest first. Empty if too few nodes have a past to speak for the cohort.
-    RobustFit noise;       ///< Of one device from run to run. Its count is 0 if that is not known.
-    double drift_sd = 0;   ///< The further spread of healthy devices over long times.
-    double dip_depth = 0;  ///< How deep healthy devices dip for a single run; 0 if they do not.
+    /// Oldest first. Empty if too few nodes have a past to speak for the cohort.
+    std::vector<Moment> moments;
 
     /// The trail's levels with the cohort's movement taken out.
     [[nodiscard]] std::vector<double> own_levels(const DeviceSeries& trail) const;
@@ -35,19 +31,21 @@ struct Baseline {
     double variance = 0;  ///< As a multiple of one result's.
 };
 
-/// `levels` has at least two, and ends with the latest.
-[[nodiscard]] Baseline baseline_of(std::span<const double> levels);
+/// As a multiple of one result's.
+[[nodiscard]] double variance_of_median(std::size_t results);
+
+/// For the `recent` last of `levels`, which has more than those.
+[[nodiscard]] Baseline baseline_of(std::span<const double> levels, std::size_t recent);
 
 /// False only if the latest level is at most `depth` below the baseline. It takes no median, and so is quick.
 [[nodiscard]] bool may_have_fallen(std::span<const double> levels, double depth);
 
 /// `trails` are of one column, in order of node, from a panel in which `panel_nodes` have that column.
-[[nodiscard]] CohortTrend fit_timeline(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes,
-                                       const Threshold& cut);
+[[nodiscard]] CohortTrend fit_trend(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes);
 
 /// The cohort's loss since `accepted_at`, or else its gain in the last week, if either is beyond chance.
 [[nodiscard]] std::optional<Change> change_in(const CohortTrend& timeline,
-                                              std::span<const DeviceSeries* const> trails, Time accepted_at,
+                                              std::span<const DeviceSeries* const> trails, double noise, Time accepted_at,
                                               const Threshold& cut);
 
 /// Each piece of software at the version that most of `snapshots` name.

@@ -265,13 +265,14 @@ std::vector<double> offsets_of(const Criterion& criterion, const FleetIndex& fle
     return offsets;
 }
 
-void sibling_references(std::span<const double> levels, std::span<double> references) {
-    std::ranges::copy(levels, references.begin());
+void sibling_references(std::span<const double> levels, std::span<double> references, double center, double max_lead) {
+    const auto capped = [&](double level) { return level > center + max_lead ? center : level; };
+    std::ranges::transform(levels, references.begin(), capped);
     sort_levels(references);
     const std::size_t middle = (levels.size() - 2) / 2;
     const double lower = references[middle];
     const double upper = references[middle + 1];
-    for (std::size_t i = 0; i < levels.size(); ++i) references[i] = levels[i] <= lower ? upper : lower;
+    for (std::size_t i = 0; i < levels.size(); ++i) references[i] = capped(levels[i]) <= lower ? upper : lower;
 }
 
 double independence(std::size_t nodes, std::size_t devices) {

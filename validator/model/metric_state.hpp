@@ -33,6 +33,7 @@ struct MetricState {
     Scale scale;
     RobustFit level;   ///< The criterion's, moved to where most of the cohort is now.
     RobustFit slower;  ///< Set if the cohort is split.
+    double tolerance = 0;  ///< Of one result against the fleet.
     std::optional<Change> change;
     Versions versions;                         ///< What most nodes run. Set with `change`.
     std::vector<std::uint32_t> slower_nodes;   ///< Of a split.
@@ -44,6 +45,11 @@ struct MetricState {
 
     /// Owns `criterion` where the stored one would blame most of the cohort, and one was fitted in its place.
     std::shared_ptr<const Criterion> refitted;
+
+    std::vector<double> offsets;  ///< The criterion's, by place; empty if it has none.
+
+    /// The level of a healthy device in the sample's place.
+    [[nodiscard]] double expected_level(const Sample& sample) const { return level.center + (offsets.empty() ? 0 : offsets[sample.place]); }
 };
 
 /// A bad finding that the node's past has yet to confirm or excuse.
@@ -57,6 +63,11 @@ struct Candidate {
     bool needs_repeat = false;                   ///< It is no finding unless it is confirmed.
     bool defective_if_confirmed = false;
     Time onset = sample.snapshot->time;  ///< Of the first result that is known to show it.
+
+    /// Whether it is about the sample's median.
+    [[nodiscard]] bool is_of_level() const {
+        return finding.symptom == Symptom::slow || finding.symptom == Symptom::step || finding.symptom == Symptom::decline;
+    }
 };
 
 /// A node's results in a column that no peer could vouch for.
@@ -66,6 +77,14 @@ struct NoReference {
     std::uint32_t node = 0;
     std::uint32_t column = 0;
     Reason reason = Reason::no_peers;
+};
+
+/// What the comparisons have found of one node.
+struct NodeEvidence {
+    std::vector<Candidate> candidates;
+    std::vector<NoReference> uncompared;
+    std::vector<std::string> dips;
+    bool has_past = false;  ///< Some speed of its was held against earlier results.
 };
 
 /// Whether the column says what a node has, rather than how fast it is.

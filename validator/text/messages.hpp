@@ -45,6 +45,11 @@ void set_levels(Finding& finding, const Scale& scale, double level, double refer
 /// "no fault found; speed not verified", for a healthy node that no standard from outside it has tested.
 [[nodiscard]] std::optional<std::string> unverified_speed(const NodeVerdict& node);
 
+/// "the fleet" or "its siblings".
+[[nodiscard]] inline std::string_view reference_phrase(Against against) {
+    return against == Against::fleet ? "the fleet" : "its siblings";
+}
+
 /// "17% below the fleet (581 against 700 TFLOP/s)", from the finding's values.
 [[nodiscard]] std::string comparison_of(const Finding& finding, std::string_view reference);
 

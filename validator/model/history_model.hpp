@@ -1,0 +1,66 @@
+#pragma once
+
+// level = cohort(time) + slot + node(time) + device + noise. A track is a device's results with the first two
+// terms taken out, or the first three. What is left of healthy devices is learned from a panel of the cohort.
+
+#include <span>
+#include <vector>
+
+#include "validator/model/cohort_trend.hpp"
+
+namespace fleetvet::validator {
+
+struct Track {
+    const DeviceSeries* series = nullptr;  ///< Of a pooled track, that of any of its metrics.
+    std::vector<double> levels;            ///< Oldest first.
+    double typical = 0;                    ///< Their median.
+    bool is_relative = false;              ///< To the node's other devices.
+    std::size_t metrics = 1;               ///< More for a pooled track: the median over a benchmark's metrics.
+};
+
+/// How the tracks of one kind vary on healthy devices.
+struct TrackFit {
+    RobustFit noise;       ///< From run to run. Its count is 0 if that is not known.
+    double tail_dof = 5;   ///< Of the Student's t that has the noise's tail on the slow side.
+    double wander = 0;     ///< The further spread over long times.
+    double rise = 0;  ///< How far one result in 200, and the one before it, lie above the typical level.
+    RobustFit devices;     ///< Of the typical levels, without the noise. Its count is 0 if that is not known.
+    double deepest_dip = 0;  ///< Of the single slow runs that passed; 0 if the cohort shows none.
+    bool knows_cohort = false;  ///< Its movement was taken out.
+};
+
+class HistoryModel {
+public:
+    /// `panel` has each node's series. `trends` and `states` are by column, and outlive the model.
+    HistoryModel(const FleetIndex& fleet, std::span<const MetricState> states,
+                 std::span<const CohortTrend> trends, std::span<const std::vector<DeviceSeries>> panel);
+
+    /// Of one node's series. Those of single metrics come first.
+    [[nodiscard]] std::vector<Track> tracks_of(std::span<const DeviceSeries> node) const;
+
+    [[nodiscard]] const TrackFit& fit_of(const Track& track) const { return fits_[kind_of(track)]; }
+    [[nodiscard]] const TrackFit& fit_of(std::uint32_t column) const { return fits_[4 * std::size_t{column}]; }
+
+    /// Of any metric of the column's benchmark: what makes one dip, makes all.
+    [[nodiscard]] double deepest_dip(std::uint32_t column) const { return dips_[first_of_benchmark_[column]]; }
+
+    /// Whether both are of one device and benchmark, and go into its pooled track.
+    [[nodiscard]] bool are_pooled(const DeviceSeries& a, const DeviceSeries& b) const { return pool_of(a) == pool_of(b); }
+
+private:
+    [[nodiscard]] std::optional<std::pair<std::uint32_t, std::uint32_t>> pool_of(const DeviceSeries& series) const;
+    [[nodiscard]] std::size_t kind_of(const Track& track) const;
+
+    const FleetIndex& fleet_;
+    std::span<const MetricState> states_;
+    std::span<const CohortTrend> trends_;
+    std::vector<std::uint32_t> first_of_benchmark_;  ///< By column: the first of its cohort and benchmark.
+    std::vector<TrackFit> fits_;
+    std::vector<double> dips_;
+};
+
+/// How far the deepest of the earlier `levels` that the device came back from lies below its typical one, if that
+/// is over `min_depth`; else 0.
+[[nodiscard]] double deepest_dip(const Track& track, double min_depth);
+
+}  // namespace fleetvet::validator
