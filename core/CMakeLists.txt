@@ -25,8 +25,10 @@ fleetvet_library(core
     rules/expression_parser.cpp
     rules/flat_name.cpp
     stats/change_points.cpp
+    stats/difference_in_differences.cpp
     stats/distributions.cpp
     stats/ecdf.cpp
+    stats/period_effects.cpp
     stats/stopping_rule.cpp
     stats/t_test.cpp
     verdicts/criteria.cpp

@@ -9,16 +9,6 @@
 namespace fleetvet::inline core {
 namespace {
 
-/// At 95% confidence.
-Difference::Uncertainty uncertainty_of(double estimate, double variance, double degrees) {
-    if (variance <= 0) return {estimate, estimate, estimate == 0 ? 1.0 : 0.0};
-    const double dof = degrees >= 1 ? degrees : 1;
-    const double standard_error = std::sqrt(variance);
-    const double reach = standard_error * student_upper_quantile(0.025, dof);
-    return {estimate - reach, estimate + reach,
-            2 * student_upper_tail(std::abs(estimate) / standard_error, dof)};
-}
-
 /// In the spread between units, also for pairs, so that sizes can be set side by side.
 std::optional<double> hedges_g(const Moments& first, const Moments& second) {
     const double dof = first.count + second.count - 2;
@@ -28,6 +18,20 @@ std::optional<double> hedges_g(const Moments& first, const Moments& second) {
 }
 
 }  // namespace
+
+Difference::Uncertainty uncertainty_of(double estimate, double variance, double degrees) {
+    if (variance <= 0) return {estimate, estimate, estimate == 0 ? 1.0 : 0.0};
+    const double dof = degrees >= 1 ? degrees : 1;
+    const double standard_error = std::sqrt(variance);
+    const double reach = standard_error * student_upper_quantile(0.025, dof);
+    return {estimate - reach, estimate + reach,
+            2 * student_upper_tail(std::abs(estimate) / standard_error, dof), standard_error, dof};
+}
+
+double welch_dof(double first, double first_dof, double second, double second_dof) {
+    const double share = first + second > 0 ? first / (first + second) : 0;
+    return 1 / (share * share / first_dof + (1 - share) * (1 - share) / second_dof);
+}
 
 Moments moments_of(std::span<const double> values) {
     Moments moments;
@@ -58,8 +62,7 @@ Difference unpaired_difference(std::span<const double> first, std::span<const do
     if (a.count < 2 || b.count < 2) return difference;
     const double of_a = a.variance / a.count;
     const double of_b = b.variance / b.count;
-    const double share = of_a + of_b > 0 ? of_a / (of_a + of_b) : 0;
-    const double dof = 1 / (share * share / (a.count - 1) + (1 - share) * (1 - share) / (b.count - 1));
+    const double dof = welch_dof(of_a, a.count - 1, of_b, b.count - 1);
     difference.uncertainty = uncertainty_of(difference.estimate, of_a + of_b, dof);
     return difference;
 }

@@ -12,12 +12,19 @@ struct Difference {
         double low = 0;  ///< With `high`, the 95% interval.
         double high = 0;
         double p_value = 1;  ///< Two-sided.
+        double standard_error = 0;
+        double dof = 1;
     };
 
     double estimate = 0;                     ///< The second mean less the first.
     std::optional<Uncertainty> uncertainty;  ///< It takes two values on each side.
     std::optional<double> effect_size;       ///< Hedges' g, where the values vary at all.
 };
+
+[[nodiscard]] Difference::Uncertainty uncertainty_of(double estimate, double variance, double degrees);
+
+/// The degrees of freedom of a sum of two estimated variances, by Welch and Satterthwaite.
+[[nodiscard]] double welch_dof(double first, double first_dof, double second, double second_dof);
 
 /// `first[i]` and `second[i]` are of one unit. Neither is empty.
 [[nodiscard]] Difference paired_difference(std::span<const double> first, std::span<const double> second);
