@@ -102,6 +102,15 @@ Time parse_moment(const std::string& text, std::string_view option) {
     }
 }
 
+double parse_loss(const std::string& text, std::string_view option) {
+    const auto percent =
+        text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
+    if (!percent || *percent <= 0 || *percent >= 100)
+        throw Error("{} takes how much slower it may be, in percent above 0, such as 12%; not {}", option,
+                    quoted(text));
+    return *percent / 100;
+}
+
 void fail_no_results(const history::Store& store, const ResultFilter& filter) {
     if (filter == ResultFilter{}) {
         throw Error("the store {} has no results; add some with `fleetvet import` or `fleetvet run`",

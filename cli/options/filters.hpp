@@ -27,6 +27,9 @@ struct FilterOptions {
 /// A time, or a duration such as 30d for that long ago. `option` is named in the `Error`.
 [[nodiscard]] Time parse_moment(const std::string& text, std::string_view option);
 
+/// "12%" as 0.12, above 0 and below 1. `option` is named in the `Error`.
+[[nodiscard]] double parse_loss(const std::string& text, std::string_view option);
+
 [[noreturn]] void fail_no_results(const history::Store& store, const ResultFilter& filter);
 
 }  // namespace fleetvet::cli

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
+#include "cli/options/filters.hpp"
 #include "cli/options/hold_options.hpp"
 #include "cli/options/node_sets.hpp"
 #include "cli/options/verdict_options.hpp"
@@ -21,12 +22,7 @@ namespace {
 
 double parse_slowness(const std::string& text) {
     if (text.empty()) throw Error("a waiver needs a limit, such as --down-to 12%");
-    const auto percent =
-        text.ends_with('%') ? parse_number(trim(text.substr(0, text.size() - 1))) : std::nullopt;
-    if (!percent || *percent <= 0 || *percent >= 100)
-        throw Error("--down-to takes how much slower it may be, in percent, such as 12%; not {}",
-                    quoted(text));
-    return *percent / 100;
+    return parse_loss(text, "--down-to");
 }
 
 struct NodeCommand {
