@@ -4,7 +4,10 @@ fleetvet_library(validator
   SOURCES
     analysis/comparison.cpp
     analysis/metric_statistics.cpp
+    analysis/nightly_values.cpp
     analysis/node_history.cpp
+    analysis/regression.cpp
+    analysis/rollout.cpp
     attribute/cohort_findings.cpp
     attribute/common_cause.cpp
     attribute/diagnosis.cpp

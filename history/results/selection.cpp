@@ -36,6 +36,11 @@ struct Selection::State {
                !choice(row.layout).series().empty();
     }
 
+    Entry entry(const Track& track, const SnapshotRow& row) {
+        return {track.id, track.cohort, row.time, connection.catalog.dictionary(row.versions),
+                choice(row.layout).series()};
+    }
+
     /// Oldest first.
     std::vector<SnapshotRow> rows(const Track& track, Time until = Time::max()) {
         std::vector<SnapshotRow> found =
@@ -149,6 +154,23 @@ std::vector<Snapshot> Selection::spread(const std::string& node, std::size_t mos
         std::vector<SnapshotRow> chosen;
         for (std::size_t i = 0; i < most; ++i) chosen.push_back(rows[(2 * i + 1) * rows.size() / (2 * most)]);
         return chosen;
+    });
+}
+
+void Selection::list(const std::string& node, const std::function<void(const Entry&)>& visit) {
+    guarded(state_->connection.path, [&] {
+        for (const Track& track : state_->tracks[node]) {
+            for (const SnapshotRow& row : state_->rows(track)) visit(state_->entry(track, row));
+        }
+    });
+}
+
+std::vector<Snapshot> Selection::where(const std::string& node,
+                                       const std::function<bool(const Entry&)>& test) {
+    return state_->read(node, [&](const Track& track) {
+        std::vector<SnapshotRow> rows = state_->rows(track);
+        std::erase_if(rows, [&](const SnapshotRow& row) { return !test(state_->entry(track, row)); });
+        return rows;
     });
 }
 

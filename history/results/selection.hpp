@@ -31,6 +31,22 @@ public:
     /// and remarks.
     [[nodiscard]] std::vector<Snapshot> spread(const std::string& node, std::size_t most = SIZE_MAX);
 
+    /// What the index knows of a snapshot. `series` lives as long as the selection.
+    struct Entry {
+        std::int64_t track;
+        const std::string& cohort;
+        Time time;
+        const Versions& versions;
+        const Layout& series;
+    };
+
+    /// Calls `visit` for each of the node's snapshots, and reads none of them.
+    void list(const std::string& node, const std::function<void(const Entry&)>& visit);
+
+    /// The snapshots that pass `test`. Steps are as in `spread`.
+    [[nodiscard]] std::vector<Snapshot> where(const std::string& node,
+                                              const std::function<bool(const Entry&)>& test);
+
     /// The snapshots of each device's last `count` results as of `until`, and of the latest round between
     /// nodes. Steps are as in `spread`.
     [[nodiscard]] std::vector<Snapshot> newest(const std::string& node, std::size_t count,

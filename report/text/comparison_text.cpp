@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/base/text.hpp"
 #include "validator/text/messages.hpp"
@@ -39,10 +40,14 @@ std::vector<const validator::MetricComparison*> shown_of(
     return shown;
 }
 
+bool is_controlled(const validator::MetricComparison& one) {
+    return one.controls_change.has_value();
+}
+
 std::string format_metrics(const std::vector<validator::MetricComparison>& metrics, const TextStyle& style) {
     if (metrics.empty()) return "The two have no metric in common.\n";
     std::vector<std::vector<std::string>> rows{
-        {"cohort", "metric", "a", "b", "unit", "change", "95% interval", "g", "nodes", "b is"}};
+        {"cohort", "metric", "a", "b", "unit", "change", "95% interval", "g", "nodes", "controls", "b is"}};
     const std::vector<const validator::MetricComparison*> shown = shown_of(metrics, style);
     for (const validator::MetricComparison* one : shown) {
         const auto& [estimate, interval, effect_size] = one->change;
@@ -54,7 +59,13 @@ std::string format_metrics(const std::vector<validator::MetricComparison>& metri
              effect_size ? fmt::format("{:+.1f}", *effect_size) : "-",
              one->paired ? fmt::format("{} paired", one->nodes[0])
                          : fmt::format("{} and {}", one->nodes[0], one->nodes[1]),
+             one->controls_change
+                 ? fmt::format("{} moved {}", one->controls, signed_percent(*one->controls_change))
+                 : "-",
              reading_of(*one)});
+    }
+    if (std::ranges::none_of(metrics, is_controlled)) {
+        for (std::vector<std::string>& row : rows) row.erase(row.end() - 2);
     }
     if (std::ranges::all_of(metrics,
                             [](const validator::MetricComparison& one) { return one.name.cohort.empty(); })) {
@@ -68,9 +79,128 @@ std::string format_metrics(const std::vector<validator::MetricComparison>& metri
                               counted(metrics.size(), "metric"));
 }
 
+/// With its cohort, if several are compared.
+std::string name_of(const validator::MetricName& name, const validator::Comparison& comparison) {
+    const bool several = comparison.second_cohorts.size() > 1 && !name.cohort.empty();
+    return name.benchmark + '/' + name.metric + (several ? " (" + name.cohort + ')' : "");
+}
+
+std::string format_controls(const validator::Comparison& comparison) {
+    if (!comparison.of_versions || comparison.metrics.empty()) return "";
+    std::vector<std::string> without;
+    for (const validator::MetricComparison& one : comparison.metrics) {
+        if (!is_controlled(one)) without.push_back(name_of(one.name, comparison));
+    }
+    const bool none = without.size() == comparison.metrics.size();
+    std::string text;
+    if (!none)
+        text = "Each change is net of the controls: nodes that kept their version over the same nights.\n";
+    if (without.empty()) return text;
+    return text +
+           paragraph(
+               fmt::format("note: too few controls{}, so a change of the whole fleet cannot be told from "
+                           "the version's. It takes {} nodes that keep their version while others change.",
+                           none ? "" : " for " + validator::some_of(without), min_controls),
+               0);
+}
+
+std::string failure_phrase(const validator::FailureContrast& one) {
+    std::string text =
+        fmt::format("{} failed or timed out on {} of {} in a, and on {} of {} in b", one.benchmark,
+                    one.failing[0], counted(one.nodes[0], "node"), one.failing[1], one.nodes[1]);
+    if (one.controls.nodes == 0) return text;
+    return text + fmt::format(" ({} of {} on those nights)", one.controls.failing,
+                              counted(one.controls.nodes, "control"));
+}
+
+/// Rounded up, so that "no regression beyond" it stays true.
+std::string format_bound(double share) {
+    return fmt::format("{:g}%", std::abs(std::ceil(share * 1e4 - 1e-6)) / 100);
+}
+
+std::string format_regressions(const validator::Comparison& comparison,
+                               const validator::RegressionCheck& check, const TextStyle& style) {
+    constexpr std::size_t lines_in_summary = 10;
+    const std::size_t shown =
+        style.everything ? check.worse.size() : std::min(check.worse.size(), lines_in_summary);
+    std::string text;
+    for (const validator::MetricComparison* one : std::span(check.worse).first(shown)) {
+        text +=
+            paragraph(fmt::format("Regression{}: {} is {} worse{}.",
+                                  check.limit ? fmt::format(" beyond {:g}%", 100 * *check.limit) : "",
+                                  name_of(one->name, comparison),
+                                  signed_percent(std::abs(one->change.estimate)).substr(1),
+                                  comparison.of_versions && !is_controlled(*one) ? ", with no controls" : ""),
+                      0);
+    }
+    if (shown < check.worse.size())
+        text += fmt::format("and {} more (--all lists them)\n", check.worse.size() - shown);
+    for (const validator::FailureContrast* one : check.failing)
+        text += paragraph(fmt::format("Regression: {} fails on more nodes in b.", one->benchmark), 0);
+    return text;
+}
+
+std::string format_doubts(const validator::Comparison& comparison, const validator::RegressionCheck& check) {
+    std::string text;
+    const auto add = [&](const auto& items, const std::string& doubt, const auto& name) {
+        std::vector<std::string> names(items.size());
+        std::ranges::transform(items, names.begin(), name);
+        if (!names.empty())
+            text += paragraph("Cannot tell: " + doubt + ' ' + validator::some_of(names) + '.', 0);
+    };
+    const auto metric = [&](const validator::MetricComparison* one) {
+        return name_of(one->name, comparison);
+    };
+    if (!check.worst_loss && check.too_few_nodes.empty())
+        text = "Cannot tell: the sides share no metric that has a direction.\n";
+    add(check.too_few_nodes, "too few nodes give", metric);
+    add(check.missing, "b does not give",
+        [&](const validator::MetricName* name) { return name_of(*name, comparison); });
+    add(check.new_failures, "b has new failures, which may have another cause, of",
+        [](const validator::FailureContrast* one) { return one->benchmark; });
+    add(check.too_wide,
+        fmt::format("a regression beyond {:g}% is neither shown nor ruled out for",
+                    100 * check.limit.value_or(0)),
+        metric);
+    return text;
+}
+
+std::string format_answer(const validator::Comparison& comparison, const validator::RegressionCheck& check,
+                          const TextStyle& style) {
+    using Answer = validator::RegressionCheck::Answer;
+    if (check.answer() == Answer::regression) return format_regressions(comparison, check, style);
+    if (!check.worst_loss) return format_doubts(comparison, check);
+    const std::string bound = "No regression beyond " + format_bound(*check.worst_loss);
+    if (check.answer() == Answer::no_regression) return bound + ".\n";
+    return bound + " in the metrics that have an interval.\n" + format_doubts(comparison, check);
+}
+
+JsonText answer_json(const validator::RegressionCheck& check) {
+    constexpr std::array answers{"no-regression", "regression", "cannot-tell"};
+    std::vector<JsonText> regressions;
+    std::vector<JsonText> doubts;
+    const auto add = [](std::vector<JsonText>& list, JsonText json, std::string_view reason) {
+        list.push_back(json.add("reason", reason));
+    };
+    for (const auto* one : check.worse) add(regressions, to_json(one->name), "worse");
+    for (const auto* one : check.failing)
+        add(regressions, JsonText().add("benchmark", one->benchmark), "failures");
+    for (const auto* one : check.too_wide) add(doubts, to_json(one->name), "wide-interval");
+    for (const auto* one : check.too_few_nodes) add(doubts, to_json(one->name), "too-few-nodes");
+    for (const auto* name : check.missing) add(doubts, to_json(*name), "missing");
+    for (const auto* one : check.new_failures)
+        add(doubts, JsonText().add("benchmark", one->benchmark), "failures");
+    if (!check.worst_loss && check.too_few_nodes.empty()) add(doubts, {}, "no-metric");
+    JsonText json;
+    json.add("verdict", std::string_view(answers.at(static_cast<std::size_t>(check.answer()))));
+    json.add("limit", check.limit).add("worst_loss", check.worst_loss);
+    return json.add("regressions", regressions).add("cannot_tell", doubts);
+}
+
 }  // namespace
 
 std::string format_comparison(const validator::Comparison& comparison,
+                              const validator::RegressionCheck& check,
                               const std::array<std::string, 2>& labels, const TextStyle& style) {
     std::string text;
     std::string notes;
@@ -84,13 +214,10 @@ std::string format_comparison(const validator::Comparison& comparison,
             notes +=
                 paragraph(fmt::format("note: only {} has {}.", "ab"[side], validator::some_of(names)), 0);
     }
-    for (const auto& [benchmark, failing, nodes] : comparison.failures) {
-        notes +=
-            paragraph(fmt::format("note: {} failed or timed out on {} of {} in a, and on {} of {} in b.",
-                                  benchmark, failing[0], counted(nodes[0], "node"), failing[1], nodes[1]),
-                      0);
-    }
-    return text + '\n' + format_metrics(comparison.metrics, style) + notes;
+    for (const validator::FailureContrast& one : comparison.failures)
+        notes += paragraph("note: " + failure_phrase(one) + '.', 0);
+    return text + '\n' + format_metrics(comparison.metrics, style) + format_controls(comparison) + notes +
+           '\n' + format_answer(comparison, check, style);
 }
 
 JsonText to_json(const validator::MetricName& name) {
@@ -99,7 +226,8 @@ JsonText to_json(const validator::MetricName& name) {
     return json.add("unit", name.unit).add("better", to_string(name.better));
 }
 
-JsonText to_json(const validator::Comparison& comparison, const std::array<std::string, 2>& labels) {
+JsonText to_json(const validator::Comparison& comparison, const validator::RegressionCheck& check,
+                 const std::array<std::string, 2>& labels) {
     constexpr std::array keys{"a", "b"};
     std::vector<JsonText> metrics;
     for (const validator::MetricComparison& one : comparison.metrics) {
@@ -111,12 +239,17 @@ JsonText to_json(const validator::Comparison& comparison, const std::array<std::
         json.add("deviation", one.deviation()).add("effect_size", one.change.effect_size);
         json.add("p_value", interval.p_value).add("clear", one.clear).add("paired", one.paired);
         if (one.paired) json.add("nodes_down", one.nodes_down).add("nodes_up", one.nodes_up);
+        if (one.controls_change)
+            json.add("controls", JsonText().add("nodes", one.controls).add("change", one.controls_change));
     }
     std::vector<JsonText> failures;
     for (const validator::FailureContrast& one : comparison.failures) {
         JsonText& json = failures.emplace_back().add("benchmark", one.benchmark);
         for (std::size_t side = 0; side < 2; ++side)
             json.add(keys[side], JsonText().add("failing", one.failing[side]).add("nodes", one.nodes[side]));
+        if (one.controls.nodes > 0)
+            json.add("controls",
+                     JsonText().add("failing", one.controls.failing).add("nodes", one.controls.nodes));
     }
     JsonText json;
     for (std::size_t side = 0; side < 2; ++side) {
@@ -126,7 +259,7 @@ JsonText to_json(const validator::Comparison& comparison, const std::array<std::
         for (const validator::MetricName& name : comparison.alone[side]) alone.push_back(to_json(name));
         json.add(keys[side], about.add("alone", alone));
     }
-    return json.add("metrics", metrics).add("failures", failures);
+    return json.add("metrics", metrics).add("failures", failures).add("answer", answer_json(check));
 }
 
 }  // namespace fleetvet::report

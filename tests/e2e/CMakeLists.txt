@@ -5,7 +5,7 @@ fleetvet_test(nightly LABEL e2e SOURCES check_test.cpp nightly_test.cpp node_tes
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-host)
 fleetvet_test(risk_command LABEL e2e SOURCES risk_test.cpp
   LIBRARIES fleetvet_synthetic_incidents nlohmann_json::nlohmann_json DEPENDS fleetvet)
-fleetvet_test(analysis LABEL e2e SOURCES analysis_test.cpp export_test.cpp site.cpp
+fleetvet_test(analysis LABEL e2e SOURCES analysis_test.cpp compare_test.cpp export_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)
 fleetvet_test(durability LABEL e2e SOURCES damage_test.cpp kill_test.cpp site.cpp stocked_site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)

@@ -3,5 +3,5 @@ fleetvet_test(validator
     detect/outcomes_test.cpp evidence/evidence_test.cpp detect/past_test.cpp detect/peers_test.cpp properties_test.cpp staged_fleet.cpp
     waves_test.cpp
   LIBRARIES fleetvet_formats fleetvet_synthetic rapidcheck)
-fleetvet_test(comparison SOURCES analysis/comparison_test.cpp LIBRARIES fleetvet_validator)
+fleetvet_test(comparison SOURCES analysis/comparison_test.cpp analysis/controls_test.cpp LIBRARIES fleetvet_validator)
 fleetvet_test(localize SOURCES network/localize_test.cpp LIBRARIES fleetvet_formats fleetvet_demo fleetvet_fleet)

@@ -4,12 +4,15 @@
 // together, and counting them would make every interval far too narrow.
 
 #include <array>
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/stats/t_test.hpp"
+#include "validator/analysis/rollout.hpp"
 #include "validator/index/series_index.hpp"
 
 namespace fleetvet::validator {
@@ -27,11 +30,23 @@ struct MetricComparison {
     /// zero or negative, they are shares of the larger side's mean magnitude.
     Difference change;
 
+    /// The nodes whose version stayed the same meanwhile. Where there are any, `change`, `nodes_down` and
+    /// `nodes_up` are net of their change, and `means` are as measured.
+    std::size_t controls = 0;
+    std::optional<double> controls_change;
+
+    Scale scale;           ///< On which it was tested,
+    Difference of_levels;  ///< and `change` on that scale.
+
     /// Beyond chance at 5% over all the metrics together, by Holm's method.
     bool clear = false;
 
     /// The change with a negative sign for worse, if the metric has a direction.
     [[nodiscard]] std::optional<double> deviation() const;
+
+    /// The least and the most that the second side loses, as shares, each wrong with the chance `tail`. A
+    /// gain is negative. It must have a direction.
+    [[nodiscard]] std::array<double, 2> losses(double tail) const;
 };
 
 /// How many nodes gave a benchmark's `failed` or `timeout`, of those that ran it.
@@ -39,6 +54,8 @@ struct FailureContrast {
     std::string benchmark;
     std::array<std::size_t, 2> failing{};
     std::array<std::size_t, 2> nodes{};
+    std::size_t failing_on_both = 0;
+    FailureCount controls;  ///< See `Rollout::failures_of_controls`.
 };
 
 struct Comparison {
@@ -46,6 +63,8 @@ struct Comparison {
     std::vector<MetricComparison> metrics;         ///< Largest change first.
     std::array<std::vector<MetricName>, 2> alone;  ///< The metrics that only one side has.
     std::vector<FailureContrast> failures;         ///< Only the benchmarks that have any.
+    std::set<std::string> second_cohorts;          ///< Those that have a result on the second side.
+    bool of_versions = false;                      ///< Controls were looked for.
 };
 
 /// Takes the fleet a node at a time, and keeps only a few numbers for each of its metrics.
@@ -60,7 +79,13 @@ public:
     /// node with the mean of its devices.
     void add_node(const Sides& sides);
 
-    [[nodiscard]] Comparison finish() const;
+    /// For sides that are versions, once for each node that may have changed or be a control. `snapshots` are
+    /// those that `rollout` needs, oldest first, and `label` gives the `treatment` and `side` of each.
+    void add_nights(const std::vector<Snapshot>& snapshots, const Rollout& rollout,
+                    const std::function<Observation(const Snapshot&)>& label);
+
+    /// `rollout` is that of `add_nights`, if it was called.
+    [[nodiscard]] Comparison finish(const Rollout* rollout = nullptr) const;
 
 private:
     using Values = std::array<std::vector<double>, 2>;
@@ -69,9 +94,10 @@ private:
     struct Column {
         Values all;
         Values pairs;  ///< Over the devices that are on both sides.
+        std::vector<UnitHistory> nights;
     };
 
-    void count_failures(const std::vector<Snapshot>& snapshots, std::size_t side);
+    void count_failures(const Sides& sides);
     [[nodiscard]] MetricComparison contrast(std::size_t metric) const;
 
     double min_deviation_;
@@ -80,6 +106,7 @@ private:
     std::vector<Column> columns_;
     std::array<std::size_t, 2> nodes_{};
     std::map<std::string, FailureContrast> failures_;
+    std::set<std::string> second_cohorts_;
 };
 
 }  // namespace fleetvet::validator

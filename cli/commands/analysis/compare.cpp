@@ -97,10 +97,50 @@ Side parse_side(history::Store& store, const std::string& text, ResultFilter fil
     return {kind, kind + ' ' + value, std::move(filter), std::move(members)};
 }
 
+/// More results of one device add next to nothing to an interval over nodes.
+constexpr std::size_t results_a_device = 15;
+
+/// Gives `builder` the results of all nodes on the same nights. A node that the filter leaves out is on
+/// neither side, and is still a control.
+validator::Comparison finish_with_controls(history::Store& store, const std::array<Side, 2>& sides,
+                                           validator::ComparisonBuilder& builder) {
+    const std::string& software = sides[0].kind;
+    ResultFilter filter = sides[0].filter;
+    filter.nodes.clear();
+    filter.since = std::max(filter.since, unknown_time + Duration{1});
+    history::Selection all(store, filter,
+                           [&](const Versions& versions) { return versions.contains(software); });
+    const auto side_of = [&](const std::string& node, const Versions& versions) -> std::uint8_t {
+        if (!sides[0].filter.has_node(node)) return Observation::neither;
+        return sides[0].runs(versions) ? 0 : sides[1].runs(versions) ? 1 : Observation::neither;
+    };
+    const std::vector<std::string>& nodes = all.nodes();
+    validator::Rollout rollout;
+    for (std::uint32_t i = 0; i < nodes.size(); ++i) {
+        all.list(nodes[i], [&](const history::Selection::Entry& one) {
+            rollout.add(one.cohort, one.series, {one.time, one.track, i, side_of(nodes[i], one.versions)});
+        });
+    }
+    rollout.choose_nights(results_a_device);
+    const auto is_needed = [&](const history::Selection::Entry& one) {
+        return rollout.needs(one.cohort, one.series, one.time);
+    };
+    std::map<std::string, std::uint16_t> numbers;
+    const auto label = [&](const Snapshot& one) {
+        const auto next = static_cast<std::uint16_t>(numbers.size());
+        return Observation{.treatment = numbers.try_emplace(one.versions.at(software), next).first->second,
+                           .side = side_of(one.node, one.versions)};
+    };
+    Ticker ticker("reading controls");
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        ticker(i, nodes.size());
+        builder.add_nights(all.where(nodes[i], is_needed), rollout, label);
+    }
+    return builder.finish(&rollout);
+}
+
 validator::Comparison compare(history::Store& store, const std::array<Side, 2>& sides,
                               const JudgementSettings& settings) {
-    // More results of one device add next to nothing to an interval over nodes.
-    constexpr std::size_t results_a_device = 15;
     history::Transaction one_moment(store, history::Transaction::Mode::read);
     history::Selection a(store, sides[0].filter, sides[0].runs);
     history::Selection b(store, sides[1].filter, sides[1].runs);
@@ -114,13 +154,16 @@ validator::Comparison compare(history::Store& store, const std::array<Side, 2>& 
         ticker(i, nodes.size());
         builder.add_node({a.spread(nodes[i], results_a_device), b.spread(nodes[i], results_a_device)});
     }
+    validator::Comparison comparison =
+        sides[0].runs ? finish_with_controls(store, sides, builder) : builder.finish();
     one_moment.commit();
-    return builder.finish();
+    return comparison;
 }
 
 struct Compare {
     std::vector<std::string> texts;
     std::string split;
+    std::vector<std::string> fail_if_worse;  ///< A list, so that an empty value does not turn the gate off.
     FilterOptions filters;
     bool all = false;
 
@@ -129,6 +172,9 @@ struct Compare {
                       "Two of one kind: FROM..TO (either end may be left out), cohort=NAME, nodes=SET or "
                       "SOFTWARE=VERSION");
         options.text("--split", "TIME", split, "Compare what came before this time with what came after");
+        options.texts("--fail-if-worse", "PERCENT", fail_if_worse,
+                      "Exit with 1 if the second side is worse by more than this, such as 1%, and with 3 if "
+                      "the data cannot tell");
         filters.declare(options);
         options.flag("--all", all, "List every metric");
     }
@@ -152,6 +198,8 @@ struct Compare {
         if (texts.size() != (split.empty() ? 2 : 0))
             throw Error(
                 "give two sides, as in `fleetvet compare driver=550.54 driver=560.28`, or --split TIME");
+        std::optional<double> limit;
+        if (!fail_if_worse.empty()) limit = parse_loss(fail_if_worse.back(), "--fail-if-worse");
         history::Store& store = session.store(history::Store::IfMissing::refuse);
         const std::array<Side, 2> two = sides(store);
         const validator::Comparison comparison = compare(store, two, session.config().judgement);
@@ -164,9 +212,13 @@ struct Compare {
                 "Results are compared within a cohort. To compare two cohorts, give cohort=NAME as each "
                 "side.");
         const std::array labels{two[0].label, two[1].label};
-        print_result(session.json() ? report::to_json(comparison, labels).line()
-                                    : report::format_comparison(comparison, labels, {wants_colour(), all}));
-        return ExitStatus::success;
+        const validator::RegressionCheck check = validator::check_regressions(comparison, limit);
+        print_result(session.json()
+                         ? report::to_json(comparison, check, labels).line()
+                         : report::format_comparison(comparison, check, labels, {wants_colour(), all}));
+        using Answer = validator::RegressionCheck::Answer;
+        if (!limit || check.answer() == Answer::no_regression) return ExitStatus::success;
+        return check.answer() == Answer::regression ? ExitStatus::defective : ExitStatus::inconclusive;
     }
 };
 

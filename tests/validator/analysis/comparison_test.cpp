@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/base/random.hpp"
+#include "validator/analysis/regression.hpp"
 
 namespace fleetvet {
 namespace {
@@ -113,6 +114,41 @@ TEST(Comparison, CountsFailuresAndCopesWithCountersThatWereZero) {
     EXPECT_DOUBLE_EQ(*comparison.metrics.at(0).deviation(), -1);
     EXPECT_DOUBLE_EQ(comparison.metrics[0].means[1], 3);
     EXPECT_EQ(comparison.failures.at(0).failing, (std::array<std::size_t, 2>{0, 3}));
+}
+
+/// Three nodes lose 9, 10 and 11% on the logarithmic scale, so the standard error is 0.58%.
+validator::Comparison tenth_lost_among(int metrics) {
+    return compare(3, [&](std::size_t node, int side) {
+        std::vector records{result("lost", "d", std::exp(-side * (0.09 + 0.01 * static_cast<double>(node))))};
+        for (int metric = 1; metric < metrics; ++metric)
+            records.push_back(result(std::to_string(metric), "d", 1));
+        return records;
+    });
+}
+
+TEST(Regression, TakesMoreEvidenceAmongManyMetrics) {
+    // The limit is 8.4 standard errors away. Student's t is 4.3 for one metric, and 14.1 for ten.
+    using Answer = validator::RegressionCheck::Answer;
+    EXPECT_EQ(check_regressions(tenth_lost_among(1), 0.05).answer(), Answer::regression);
+    EXPECT_EQ(check_regressions(tenth_lost_among(10), 0.05).answer(), Answer::cannot_tell);
+    EXPECT_NEAR(*check_regressions(tenth_lost_among(10), 0.05).worst_loss,
+                1 - std::exp(-0.1 - 4.303 * 0.01 / std::sqrt(3)), 1e-5);
+}
+
+TEST(Regression, IsNotRuledOutByMetricsWithNoDirection) {
+    const validator::Comparison comparison =
+        compare(3, [](std::size_t, int) { return std::vector{result("clock", "d", 1, Better::unknown)}; });
+    EXPECT_EQ(check_regressions(comparison, 0.01).answer(), validator::RegressionCheck::Answer::cannot_tell);
+}
+
+TEST(Regression, IsNotSeenInNodesThatFailedBeforeToo) {
+    const validator::Comparison comparison = compare(64, [](std::size_t node, int side) {
+        std::vector records{result("rate", "d", 1)};
+        if (node < 4) records.push_back({.node = "n", .benchmark = "b", .outcome = Outcome::failed});
+        return side == 0 || node < 4 ? records : std::vector<Record>{};
+    });
+    EXPECT_EQ(check_regressions(comparison, 0.01).answer(),
+              validator::RegressionCheck::Answer::no_regression);
 }
 
 /// Each synthetic metric is one trial. A node's devices share its speed, and its luck on each side.
