@@ -81,6 +81,11 @@ std::optional<std::uint32_t> Rollout::Schedule::night_of(Time time) const {
 void Rollout::Schedule::choose(std::size_t most) {
     std::ranges::sort(runs, {}, &Run::time);
     starts = starts_of_nights(runs);
+    // Where the fleet was always on one side or the other, there are no controls to read.
+    const auto differ_in_a_night = [&](const Run& one, const Run& next) {
+        return one.side != next.side && index_of(one.time) == index_of(next.time);
+    };
+    if (std::ranges::adjacent_find(runs, differ_in_a_night) == runs.end()) return;
     std::map<std::uint32_t, std::array<std::vector<std::uint32_t>, 2>> changed;
     for (const Run& run : runs) {
         if (run.side != Observation::neither) changed[run.node][run.side].push_back(index_of(run.time));
