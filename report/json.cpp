@@ -147,12 +147,20 @@ JsonText to_json(const FleetFinding& finding) {
         .add("message", finding.message);
 }
 
+JsonText to_json(const Sensitivity& metric) {
+    JsonText json;
+    json.add("cohort", metric.cohort).add("benchmark", metric.benchmark).add("metric", metric.metric);
+    json.add("unit", metric.unit).add("now", metric.now).add("after_rerun", metric.after_rerun);
+    return json.add("from_the_start", metric.from_the_start).add("blind", metric.is_blind());
+}
+
 JsonText to_json(const Judgement& judgement) {
     const std::int64_t version = judgement.criteria_version;
     JsonText json;
     json.add("nodes", to_json(judgement.nodes)).add("findings", to_json(judgement.findings));
     json.add("criteria_version", version > 0 ? std::optional(version) : std::nullopt);
     if (!judgement.retired.empty()) json.add("retired", judgement.retired);
+    if (!judgement.sensitivity.empty()) json.add("sensitivity", to_json(judgement.sensitivity));
     return json;
 }
 

@@ -52,6 +52,7 @@ private:
 [[nodiscard]] JsonText to_json(const Finding& finding);
 [[nodiscard]] JsonText to_json(const NodeVerdict& node);
 [[nodiscard]] JsonText to_json(const FleetFinding& finding);
+[[nodiscard]] JsonText to_json(const Sensitivity& metric);
 [[nodiscard]] JsonText to_json(const Judgement& judgement);
 [[nodiscard]] JsonText to_json(const validator::BenchmarkQuality& benchmark);
 [[nodiscard]] JsonText to_json(const validator::CriterionChange& change);

@@ -18,6 +18,7 @@ fleetvet_library(validator
     detect/bimodal.cpp
     detect/boards.cpp
     detect/completeness.cpp
+    detect/doubts.cpp
     detect/health_warnings.cpp
     detect/marked_parts.cpp
     detect/outcomes.cpp

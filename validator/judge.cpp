@@ -20,6 +20,7 @@
 #include "validator/detect/bimodal.hpp"
 #include "validator/detect/boards.hpp"
 #include "validator/detect/completeness.hpp"
+#include "validator/detect/doubts.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/detect/outcomes.hpp"
 #include "validator/detect/small_fleet.hpp"
@@ -27,6 +28,7 @@
 #include "validator/detect/unused_floors.hpp"
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
+#include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
 
 namespace fleetvet::validator {
@@ -69,19 +71,6 @@ std::vector<bool> panel_of(const FleetIndex& fleet) {
 bool is_in_steps(const Candidate& one) {
     const Symptom symptom = one.finding.symptom;
     return symptom == Symptom::count || symptom == Symptom::stutter || symptom == Symptom::sag;
-}
-
-/// One step of a coarse reading is worth a look, but repeating it proves nothing.
-void doubt_rounding(const Criterion& names, Candidate& one) {
-    Finding& finding = one.finding;
-    const bool is_of_level = finding.symptom == Symptom::slow || finding.symptom == Symptom::step ||
-                             finding.symptom == Symptom::decline;
-    if (!is_of_level || finding.severity != Verdict::defective || one.sample.steps().size() > 1 ||
-        !differ_by_rounding(names, one.sample.median, finding.expected.value_or(0)))
-        return;
-    finding.severity = Verdict::suspect;
-    finding.confirmed = false;
-    finding.message += ", which may be rounding";
 }
 
 void require_criterion(const Criterion& names, std::uint32_t column, std::span<const Sample> samples,
@@ -288,6 +277,7 @@ public:
         std::ranges::move(excuse_shared_falls(fleet_, census_, references_.criteria.accepted_at, cases_),
                           std::back_inserter(judgement.findings));
         const std::vector<double> usual_watts = usual_power_limits(fleet_);
+        const std::vector<std::uint32_t> sweeps = find_sweeps(fleet_);
         parallel_for(cases_.size(), [&](std::size_t i) {
             const FleetIndex::Node& node = fleet_.nodes()[i];
             const auto id = static_cast<std::uint32_t>(i);
@@ -307,9 +297,9 @@ public:
             add(stale_defects(fleet_, census_, id, references_.criteria, states_, timelines_));
             verdict.measured = census_.measured(id);
             verdict.findings.reserve(verdict.findings.size() + cases_[i].candidates.size());
+            doubt_defects(fleet_, sweeps, cases_[i].candidates);
             for (Candidate& candidate : std::exchange(cases_[i].candidates, {})) {
                 if (is_bimodal_artifact(fleet_, states_[candidate.column], candidate)) continue;
-                doubt_rounding(fleet_.columns()[candidate.column].blank, candidate);
                 if (candidate.finding.confirmed || !candidate.needs_repeat)
                     verdict.findings.push_back(std::move(candidate.finding));
             }
@@ -332,6 +322,10 @@ public:
 
     /// It needs the verdict of every node.
     void add_shared_causes(Judgement& judgement) {
+        for (std::uint32_t column = 0; MetricState& state : states_) {
+            state.sensitivity = sensitivity_of(fleet_, column++, state, history_ ? &*history_ : nullptr);
+            if (state.sensitivity) judgement.sensitivity.push_back(*state.sensitivity);
+        }
         blame_shared_storage(fleet_, states_, judgement);
         find_shared_causes(fleet_, references_.topology, judgement);
         std::ranges::move(cohort_findings(fleet_, states_), std::back_inserter(judgement.findings));

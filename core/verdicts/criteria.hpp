@@ -60,6 +60,7 @@ struct Criterion {
     RobustFit siblings;          ///< Of a device's median, less that of the node's other devices.
     RobustFit tail;              ///< Of a sample's slow steps, less its median.
     RobustFit sag;               ///< Of a sample's last quarter, less its first half.
+    RobustFit slow_share;        ///< Of the share of a sample's steps that lie in the slow end of `sample`.
     double hiccup_rate = 0;      ///< The share of healthy devices' steps that lie beyond `tail`.
     double hiccup_burst = 1;     ///< The variance of their number in a sample over its mean.
     double counter_limit = 0;    ///< The highest healthy count.

@@ -20,12 +20,13 @@ using Json = nlohmann::json;
 
 constexpr std::array<std::string_view, 3> scale_names{"ratio", "linear", "counter"};
 
-constexpr std::array<std::pair<const char*, RobustFit Criterion::*>, 5> bands{
+constexpr std::array<std::pair<const char*, RobustFit Criterion::*>, 6> bands{
     {{"level", &Criterion::level},
      {"slower", &Criterion::slower},
      {"siblings", &Criterion::siblings},
      {"tail", &Criterion::tail},
-     {"sag", &Criterion::sag}}};
+     {"sag", &Criterion::sag},
+{"slow_share", &Criterion::slow_share}}};
 
 Json write_criterion(const Criterion& criterion) {
     Json json = criterion;

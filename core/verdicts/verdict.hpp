@@ -119,7 +119,7 @@ struct NodeVerdict {
     std::vector<Finding> findings;  ///< Worst first.
     std::vector<Problem> problems;
 
-    /// Benchmarks whose latest result dipped once, as those of healthy nodes do. Only a rerun can tell more.
+    /// Benchmarks whose latest result is low, but no more so than a healthy node's can be. A rerun tells.
     std::vector<std::string> dips;
 
     /// Whether a finding of the fleet accounts for all of this node's bad findings.
@@ -192,11 +192,30 @@ struct FleetFinding {
     bool operator==(const FleetFinding&) const = default;
 };
 
+/// The smallest losses that one metric shows on a usual device of its cohort, as shares. A loss of that size
+/// is found about half of the time.
+struct Sensitivity {
+    /// A metric that cannot show this loss, even after a rerun, is blind.
+    static constexpr double wanted = 0.05;
+
+    std::string cohort;
+    std::string benchmark;
+    std::string metric;
+    std::string unit;
+    double now = 0;             ///< A new fault, in its first run.
+    double after_rerun = 0;     ///< A new fault that the rerun shows too.
+    double from_the_start = 0;  ///< A fault that all of the device's results have.
+
+    [[nodiscard]] bool is_blind() const { return after_rerun > wanted; }
+    bool operator==(const Sensitivity&) const = default;
+};
+
 struct Judgement {
     std::int64_t criteria_version = 0;  ///< 0 if no stored criteria were used.
     std::vector<NodeVerdict> nodes;     ///< In natural order.
     std::vector<FleetFinding> findings;
     std::vector<std::string> retired;  ///< They have no verdict.
+    std::vector<Sensitivity> sensitivity;  ///< Of each speed that has a criterion.
 
     [[nodiscard]] std::size_t count(Verdict verdict) const;
 

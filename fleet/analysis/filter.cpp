@@ -84,6 +84,11 @@ Judgement narrow(history::Store& store, Judgement judgement, const ResultFilter&
     std::ranges::sort(judgement.nodes, NaturalLess{}, &NodeVerdict::node);
     std::erase_if(judgement.findings,
                   [&](const FleetFinding& finding) { return !concerns(finding, filter, judgement.nodes); });
+    std::set<std::string_view> cohorts;
+    for (const NodeVerdict& node : judgement.nodes) cohorts.insert(node.cohort);
+    std::erase_if(judgement.sensitivity, [&](const Sensitivity& one) {
+        return !cohorts.contains(one.cohort) || !filter.has_metric(one.benchmark, one.metric);
+    });
     return judgement;
 }
 

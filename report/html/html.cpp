@@ -73,6 +73,7 @@ public:
                                         counted(given.size() - max_notes, "more warning")));
         if (const std::size_t more = standings_.benchmarks_left_out())
             notes.push_back(fmt::format("The heat map leaves out {}.", counted(more, "benchmark")));
+        const std::vector<JsonText> sensitivity = sensitivity_json();
         const std::vector<JsonText> networks = networks_json();
         if (const std::size_t more = content_.networks.size() - networks.size())
             notes.push_back(fmt::format("The network view leaves out {}; --benchmark chooses.",
@@ -88,7 +89,8 @@ public:
         json.add("notes", notes).add("benchmarks", shown(standings_.benchmarks())).add("runs", runs);
         json.add_json("cohorts", cohorts_.text()).add_json("racks", racks_.text());
         json.add_json("problems", problems_.text()).add("findings", findings).add("nodes", nodes);
-        json.add("networks", networks);
+        json.add("networks", networks).add("sensitivity", sensitivity);
+        json.add("metrics", content_.judgement.sensitivity.size());
         if (content_.risk) json.add("risk", risk_page_json(*content_.risk, content_.judgement, longest_));
         if (content_.plan) json.add("plan", plan_page_json(*content_.plan, content_.judgement, longest_));
         if (content_.simulation) json.add_json("simulation", comparison_to_json(*content_.simulation));
@@ -96,6 +98,22 @@ public:
     }
 
 private:
+    /// The bluntest first.
+    [[nodiscard]] std::vector<JsonText> sensitivity_json() const {
+        constexpr std::size_t max_metrics = 500;
+        std::vector<Sensitivity> metrics = content_.judgement.sensitivity;
+        std::ranges::stable_sort(metrics, std::greater{}, &Sensitivity::after_rerun);
+        metrics.resize(std::min(metrics.size(), max_metrics));
+        std::vector<JsonText> rows;
+        for (const Sensitivity& one : metrics) {
+            JsonText& row = rows.emplace_back();
+            row.add("cohort", shown(one.cohort, 60)).add("name", shown(one.benchmark + '/' + one.metric, 120));
+            row.add_json("now", short_number(one.now)).add_json("rerun", short_number(one.after_rerun));
+            row.add_json("start", short_number(one.from_the_start)).add("blind", one.is_blind());
+        }
+        return rows;
+    }
+
     [[nodiscard]] std::vector<JsonText> networks_json() const {
         constexpr std::size_t max_networks = 4;
         std::vector<const NetworkMatrix*> newest;

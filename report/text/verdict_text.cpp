@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "report/text/criteria_text.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::report {
@@ -149,8 +150,7 @@ std::string format_healthy(const Judgement& judgement, const TextStyle& style) {
             text += heading(Verdict::healthy, printable(node.node), style);
     }
     if (dipped.empty()) return text;
-    return text + paragraph(fmt::format("note: {} dipped in the latest run only, as healthy nodes here often "
-                                        "do; a repeat will be flagged: {}",
+    return text + paragraph(fmt::format("note: {} dipped in the latest run only, as healthy nodes can. Run again to be sure; a repeat will be flagged: {}",
                                         counted(dipped.size(), "node"), brief_hostlist(dipped)),
                             0);
 }
@@ -174,6 +174,20 @@ std::string format_excused(const Judgement& judgement, const TextStyle& style) {
     if (!judgement.retired.empty() && (style.everything || judgement.nodes.empty()))
         text += paragraph("retired: " + brief_hostlist(judgement.retired), 0);
     return text;
+}
+
+/// Every metric's on request, and otherwise the range.
+std::string format_smallest_faults(const Judgement& judgement, const TextStyle& style) {
+    if (judgement.sensitivity.empty()) return "";
+    if (style.everything) return format_sensitivity(judgement.sensitivity);
+    const auto range = [&](double Sensitivity::*member) {
+        const auto [low, high] = std::ranges::minmax(judgement.sensitivity, {}, member);
+        const std::string from = validator::format_percent(low.*member);
+        const std::string to = validator::format_percent(high.*member);
+        return from == to ? from : from + " to " + to;
+    };
+    return paragraph(fmt::format("The smallest fault that shows is {} in one run, and {} after a rerun (--all lists each metric).",
+        range(&Sensitivity::now), range(&Sensitivity::after_rerun)), 0);
 }
 
 }  // namespace
@@ -208,7 +222,7 @@ std::string format_judgement(const Judgement& judgement, const TextStyle& style)
           format_inconclusive(judgement, style), format_unverified(judgement, style),
           format_references(judgement, style),
           format_healthy(judgement, style) + format_excused(judgement, style) +
-              format_fleet_findings(notes)}) {
+              format_fleet_findings(notes), format_smallest_faults(judgement, style)}) {
         if (!section.empty()) text += section + '\n';
     }
     std::vector<std::string> totals;

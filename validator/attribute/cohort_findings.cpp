@@ -13,6 +13,9 @@
 namespace fleetvet::validator {
 namespace {
 
+/// With fewer, it is their number that makes a tolerance wide, rather than their noise.
+constexpr std::size_t enough_devices = 8;
+
 /// Builds the findings of one cohort.
 class CohortReview {
 public:
@@ -163,7 +166,6 @@ private:
 
     /// A fleet comparison is made, but on so few devices that its tolerance is far wider than their spread.
     [[nodiscard]] std::optional<FleetFinding> blunt() const {
-        constexpr std::size_t enough_devices = 8;
         auto found = affected(FleetFinding::Kind::small_cohort, [](const FleetIndex::MetricGroup& column,
                                                                    const MetricState& state) {
             return state.criterion != nullptr && column.devices < enough_devices ? state.criterion->tolerance
@@ -200,19 +202,20 @@ private:
     }
 
     [[nodiscard]] std::optional<FleetFinding> noisy() const {
-        auto found = affected(FleetFinding::Kind::noisy, [&](auto&, const MetricState& state) {
-            return state.criterion != nullptr && is_too_noisy(*state.criterion, fleet_.settings().alpha)
-                       ? state.criterion->tolerance
-                       : 0;
+        // Criteria alone do not say what a past would show, so `learn` names only what is hopeless.
+        const auto smallest_fault = [&](const auto&, const MetricState& state) {
+            if (state.sensitivity) return state.sensitivity->is_blind() ? state.sensitivity->after_rerun : 0;
+            return state.criterion != nullptr && is_too_noisy(*state.criterion, fleet_.settings().alpha) ? state.criterion->tolerance : 0;
+        };
+        auto found = affected(FleetFinding::Kind::noisy, [&](const FleetIndex::MetricGroup& column, const MetricState& state) {
+            return column.devices < enough_devices ? 0 : smallest_fault(column, state);
         });
         if (!found) return std::nullopt;
         FleetFinding& finding = found->finding;
-        const Criterion& worst = *states_[found->columns[0]].criterion;
-        finding.message =
-            fmt::format("too noisy to judge by in {}: {}. {} is {:.1f}%, and only faults beyond {} show",
-                        cohort_phrase(cohort_.name), some_of(finding.metrics),
-                        finding.metrics.size() == 1 ? "Its repeatability" : "The repeatability of the first",
-                        100 * worst.repeatability, format_percent(worst.tolerance));
+        finding.deviation = -smallest_fault(0, states_[found->columns[0]]);
+        finding.message = fmt::format("blind to a fault of {:.0f}% in {}: {}. Healthy results vary so much that only faults beyond {} show{}",
+                        100 * Sensitivity::wanted, cohort_phrase(cohort_.name), some_of(finding.metrics), format_percent(*finding.deviation),
+                        finding.metrics.size() == 1 ? "" : " on the first");
         return finding;
     }
 

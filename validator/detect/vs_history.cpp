@@ -20,10 +20,6 @@ namespace {
 /// An earlier result repeats a finding if it reaches this share of the tolerance.
 constexpr double repeating_share = 0.75;
 
-/// A first fall this deep is at least suspect, however the cohort dips; and one to 72% of the speed is a defect.
-constexpr double max_dip = 0.17;
-constexpr double gross_fall = 0.33;
-
 /// How a track falls short in one contrast.
 struct Shortfall {
     Against against = Against::history;
@@ -64,14 +60,11 @@ std::optional<Shortfall> find_fall(const Track& track, const TrackFit& fit, cons
 
 /// A device that has been mended is not held to its old results.
 std::optional<Shortfall> find_lag(const Track& track, const TrackFit& fit, const Threshold& cut, const MetricState& state) {
-    if (state.criterion == nullptr || state.slower.count > 0 || fit.devices.count == 0 || track.levels.size() < 3 ||
+    if (state.criterion == nullptr || state.slower.count > 0 || fit.devices.count == 0 || track.levels.size() < min_results_to_lag ||
         track.typical > -std::max(cut.min_deviation(), 3 * fit.devices.spread) || best_of_last(track.levels, 2) > track.typical / 2)
         return std::nullopt;
-    double tolerance = contrasts_of(track, fit, cut).lag(track.levels.size());
-    // More results average out the noise, but not the rest of the criterion's spread, such as rounding.
-    RobustFit band = track.is_relative ? state.criterion->siblings : state.criterion->level;
-    band.spread = std::sqrt(std::max(0.0, band.spread * band.spread - 2 * fit.noise.spread * fit.noise.spread));
-    if (track.metrics == 1) tolerance = std::max(tolerance, cut.tolerance(band));
+    const RobustFit& band = track.is_relative ? state.criterion->siblings : state.criterion->level;
+    const double tolerance = contrasts_of(track, fit, cut).lag(track.levels.size(), track.metrics == 1 ? band : RobustFit{});
     if (track.typical - std::min(0.0, track.is_relative ? fit.devices.center : state.criterion->level.center - state.level.center) > -tolerance) return std::nullopt;
     return Shortfall{track.is_relative ? Against::siblings : Against::fleet, tolerance, track.levels.size()};
 }
@@ -230,7 +223,7 @@ private:
         if (dips == 0 || fall > std::clamp(2 * dips, max_dip, gross_fall)) return true;
         if (reference - previous < repeating_share * defect_gap)
             finding.severity = Verdict::suspect;
-        return finding.confirmed || fall > std::min(K("DD", 1.25) * dips, max_dip);
+        return finding.confirmed || fall > passing_depth(dips);
     }
 
     const FleetIndex& fleet_;

@@ -176,7 +176,7 @@ private:
         finding.similarity = similarity_at(i, fault->reference - offsets_[i]);
         // A few devices cannot show how often a healthy one is disturbed, so a stutter then needs a rerun.
         const bool sure = fault->symptom == Symptom::sag ||
-                          (criterion_.tail.count >= enough_to_know_shapes && !fault->bunched);
+                          (criterion_.tail.count >= enough_to_know_shapes && !fault->may_pass);
         finding.severity =
             sure && finding.similarity < alpha_ ? severity_of(candidate.gap, alpha_) : Verdict::suspect;
         finding.message =

@@ -23,8 +23,33 @@ double Contrasts::doubt(const Baseline& baseline) const {
     return std::max(fall(2, baseline), noise * rare);
 }
 
-double Contrasts::lag(std::size_t results) const {
-    return cut.for_tests(K("LB", 1)).tolerance({0, std::hypot(fit.devices.spread, noise * std::sqrt(variance_of_median(results))), fit.devices.count});
+double Contrasts::lag(std::size_t results, RobustFit band) const {
+    // More results average out the noise, but not the rest of the criterion's spread, such as rounding.
+    band.spread = std::sqrt(std::max(0.0, band.spread * band.spread - 2 * fit.noise.spread * fit.noise.spread));
+    const double spread = std::hypot(fit.devices.spread, noise * std::sqrt(variance_of_median(results)));
+    return std::max(band.count > 0 ? cut.tolerance(band) : 0, cut.for_tests(K("LB", 1)).tolerance({0, spread, fit.devices.count}));
+}
+
+std::optional<Sensitivity> sensitivity_of(const FleetIndex& fleet, std::uint32_t column, const MetricState& state, const HistoryModel* model) {
+    const Criterion* criterion = state.criterion;
+    if (criterion == nullptr || !is_speed(*criterion, state.scale)) return std::nullopt;
+    const Threshold& cut = fleet.cut(fleet.columns()[column]);
+    double now = std::min(state.tolerance, cut.gross_loss(state.scale, state.level));
+    double after_rerun = now;
+    double from_the_start = now;
+    if (model != nullptr && model->fit_of(column).noise.count > 0) {
+        const TrackFit& fit = model->fit_of(column);
+        const Contrasts limits{fit, cut};
+        const Baseline baseline = baseline_of(std::vector<double>(fit.results + 1), 1);
+        if (fit.results >= min_results_to_lag && fit.devices.count > 0)
+            from_the_start = std::min(now, limits.lag(fit.results, criterion->level));
+        now = std::min(now, limits.fall(1, baseline));
+        // The better of two results lies about half a spread above the truth.
+        after_rerun = std::min(now, limits.doubt(baseline)) + fit.noise.spread / 2;
+        now = std::max({now, after_rerun, passing_depth(model->deepest_dip(column))});
+    }
+    const auto share = [&](double gap) { return -state.scale.deviation(state.level.center - gap, state.level.center); };
+    return Sensitivity{criterion->cohort, criterion->benchmark, criterion->metric, criterion->unit, share(now), share(after_rerun), share(from_the_start)};
 }
 
 Contrasts contrasts_of(const Track& track, const TrackFit& fit, const Threshold& cut) {

@@ -18,9 +18,22 @@ struct Contrasts {
     /// Below the baseline, for the latest result to be worth a rerun.
     [[nodiscard]] double doubt(const Baseline& baseline) const;
 
-    /// Below the fleet or the siblings, for the median of so many `results`.
-    [[nodiscard]] double lag(std::size_t results) const;
+    /// Below the fleet or the siblings, for the median of so many `results`. `band` is the criterion's for one
+    /// result, if there is such a thing.
+    [[nodiscard]] double lag(std::size_t results, RobustFit band) const;
 };
+
+/// The median of fewer is no better than the latest.
+inline constexpr std::size_t min_results_to_lag = 3;
+
+/// A first fall this deep is at least suspect, however the cohort dips.
+inline constexpr double max_dip = 0.17;
+
+/// How deep a first fall may be and still be only a dip, where the `deepest_dip` seen has passed.
+[[nodiscard]] inline double passing_depth(double deepest_dip) { return std::min(1.25 * deepest_dip, max_dip); }
+
+/// Of the column, unless it has no criterion or is no speed. `model` is null if there is no past.
+[[nodiscard]] std::optional<Sensitivity> sensitivity_of(const FleetIndex& fleet, std::uint32_t column, const MetricState& state, const HistoryModel* model);
 
 [[nodiscard]] Contrasts contrasts_of(const Track& track, const TrackFit& fit, const Threshold& cut);
 

@@ -161,6 +161,16 @@ void fit_shapes(std::span<const Sample> samples, const Threshold& cut, Criterion
     if (criterion.tail.count > 0) fit_hiccups(samples, cut, criterion);
 }
 
+RobustFit fit_slow_share(std::span<const Sample> samples, const Threshold& cut, const Criterion& criterion) {
+    constexpr std::size_t min_samples = 10;
+    std::vector<double> shares;
+    for (const Sample& sample : samples) {
+        if (const auto share = slow_share_of(sample.steps(), sample.median, criterion, cut)) shares.push_back(*share);
+    }
+    sort_levels(shares);
+    return shares.size() < min_samples ? RobustFit{} : fit_band(shares);
+}
+
 std::vector<double> thinned(const Ecdf& sample) {
     constexpr std::size_t max_steps = 101;
     if (sample.values().size() <= max_steps) return {sample.values().begin(), sample.values().end()};
@@ -312,6 +322,7 @@ Criterion fit_criterion(const FleetIndex& fleet, const FleetIndex::MetricGroup& 
     }
     fit_shapes(samples, cut, criterion);
     describe(samples, levels, cut, fleet.settings().alpha, criterion);
+    criterion.slow_share = fit_slow_share(samples, cut, criterion);
     return criterion;
 }
 

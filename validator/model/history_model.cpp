@@ -124,6 +124,9 @@ RobustFit without_noise(RobustFit band, std::span<const double> variances, const
 TrackFit fit_tracks(Tracks tracks, bool knows_cohort, const Threshold& cut) {
     const std::size_t nodes = count_nodes(tracks);
     TrackFit fit{.knows_cohort = knows_cohort};
+    std::vector<double> lengths;
+    for (const Track* track : tracks) lengths.push_back(static_cast<double>(track->levels.size()));
+    fit.results = static_cast<std::size_t>(median_of(lengths));
     fit_noise(tracks, nodes, fit);
     if (fit.noise.count == 0 || nodes < min_voters) return fit;
     std::vector<double> moves;

@@ -26,6 +26,7 @@ struct TrackFit {
     double rise = 0;  ///< How far one result in 200, and the one before it, lie above the typical level.
     RobustFit devices;     ///< Of the typical levels, without the noise. Its count is 0 if that is not known.
     double deepest_dip = 0;  ///< Of the single slow runs that passed; 0 if the cohort shows none.
+    std::size_t results = 0;  ///< Of the usual track.
     bool knows_cohort = false;  ///< Its movement was taken out.
 };
 

@@ -34,6 +34,7 @@ struct MetricState {
     RobustFit level;   ///< The criterion's, moved to where most of the cohort is now.
     RobustFit slower;  ///< Set if the cohort is split.
     double tolerance = 0;  ///< Of one result against the fleet.
+    std::optional<Sensitivity> sensitivity;
     std::optional<Change> change;
     Versions versions;                         ///< What most nodes run. Set with `change`.
     std::vector<std::uint32_t> slower_nodes;   ///< Of a split.
@@ -106,6 +107,9 @@ struct NodeEvidence {
     return is_bounded ? std::max(criterion.level.center, criterion.best_level) + std::numbers::ln10
                       : HUGE_VAL;
 }
+
+/// A fall of this many levels, to 72% of the speed, is a defect at first sight.
+inline constexpr double gross_fall = 0.33;
 
 /// `defective` if a level that is `gap` from its reference is worse by more than 1 - alpha, else `suspect`.
 [[nodiscard]] inline Verdict severity_of(double gap, double alpha) {

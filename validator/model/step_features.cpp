@@ -33,6 +33,22 @@ double chance_of_rhythm(const std::vector<std::size_t>& slow, std::size_t total)
     return std::pow(static_cast<double>(slow.size()) / static_cast<double>(total), slow.size() - 2) / 8;
 }
 
+SlowSteps steps_beyond(std::span<const double> steps, double level, const Scale& scale) {
+    const double limit = scale.value(level);
+    SlowSteps slow{.of_steps = steps.size()};
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        if (scale.better == Better::lower ? steps[i] > limit : steps[i] < limit) slow.places.push_back(i);
+    }
+    return slow;
+}
+
+ShapeFault stutter_of(const SlowSteps& slow, std::span<const double> steps, double median, const Scale& scale) {
+    std::vector<double> values;
+    values.reserve(slow.places.size());
+    for (const std::size_t step : slow.places) values.push_back(steps[step]);
+    return {.level = scale.level(median_of(values)), .reference = scale.level(median), .slow_steps = values.size(), .may_pass = 2 * slow.stretches() <= values.size() && slow.stretches() < 3};
+}
+
 std::optional<ShapeFault> find_sag(std::span<const double> steps, const Criterion& criterion,
                                    const Threshold& cut) {
     if (criterion.sag.count == 0 || steps.size() < min_steps_for_sag) return std::nullopt;
@@ -63,18 +79,42 @@ std::optional<ShapeFault> find_stutter(std::span<const double> steps, double med
     const double chance = poisson_tail(count / burst, criterion.hiccup_rate * total / burst) *
                           chance_of_rhythm(slow, steps.size());
     if (chance * chance >= cut.chance()) return std::nullopt;
-    std::vector<double> values;
-    values.reserve(slow.size());
-    for (const std::size_t step : slow) values.push_back(steps[step]);
-    return ShapeFault{Symptom::stutter,
-                      criterion.scale.level(median_of(values)),
-                      criterion.scale.level(median),
-                      slow.size(),
-                      chance >= cut.chance(),
-                      bunched && found.stretches() < 3};
+    ShapeFault fault = stutter_of(found, steps, median, criterion.scale);
+    fault.needs_repeat = chance >= cut.chance();
+    return fault;
+}
+
+/// Where the slow end of the criterion's CDF begins, in levels below the median.
+double slow_end(const Criterion& criterion, const Threshold& cut) {
+    const auto level_at = [&](double share) { return criterion.scale.level(sorted_quantile(criterion.sample, share)); };
+    const double quartile = level_at(criterion.scale.better == Better::lower ? 0.75 : 0.25);
+    return std::max(min_sag_in_min_deviations * cut.min_deviation(), 1.5 * (level_at(0.5) - quartile));
+}
+
+/// Too many steps in the slow end of the CDF, though none need be slower than a healthy device's slowest.
+std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut) {
+    constexpr double min_excess = 0.15;
+    const RobustFit& usual = criterion.slow_share;
+    if (usual.count == 0 || steps.size() < min_steps_for_sag) return std::nullopt;
+    const SlowSteps slow = steps_beyond(steps, criterion.scale.level(median) - slow_end(criterion, cut), criterion.scale);
+    const auto count = static_cast<double>(slow.places.size());
+    const auto total = static_cast<double>(steps.size());
+    if (count / total < usual.center + min_excess || count / total < usual.center + cut.tolerance(usual)) return std::nullopt;
+    const double chance = poisson_tail(count, std::max(1.0, (usual.center + usual.spread) * total));
+    if (chance * chance >= cut.chance()) return std::nullopt;
+    ShapeFault fault = stutter_of(slow, steps, median, criterion.scale);
+    fault.needs_repeat = chance >= cut.chance() || 2 * slow.stretches() <= slow.places.size();
+    fault.may_pass = true;
+    return fault;
 }
 
 }  // namespace
+
+std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut) {
+    if (steps.size() < min_steps_for_sag) return std::nullopt;
+    const double level = criterion.scale.level(median) - slow_end(criterion, cut);
+    return static_cast<double>(steps_beyond(steps, level, criterion.scale).places.size()) / static_cast<double>(steps.size());
+}
 
 std::optional<double> tail_of(std::span<const double> steps, double median, const Scale& scale) {
     if (steps.size() < min_steps_for_tail) return std::nullopt;
@@ -113,19 +153,14 @@ SlowSteps find_slow_steps(std::span<const double> steps, double median, const Cr
                           const Threshold& cut) {
     const double tolerance = std::max(cut.tolerance(criterion.tail, plausible_shape_spread),
                                       min_stutter_in_min_deviations * cut.min_deviation());
-    const Scale& scale = criterion.scale;
-    const double limit = scale.value(scale.level(median) + criterion.tail.center - tolerance);
-    SlowSteps slow{.of_steps = steps.size()};
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-        if (scale.better == Better::lower ? steps[i] > limit : steps[i] < limit) slow.places.push_back(i);
-    }
-    return slow;
+    return steps_beyond(steps, criterion.scale.level(median) + criterion.tail.center - tolerance, criterion.scale);
 }
 
 std::optional<ShapeFault> find_shape_fault(std::span<const double> steps, double median,
                                            const Criterion& criterion, const Threshold& cut) {
     const auto sag = find_sag(steps, criterion, cut);
     const auto stutter = find_stutter(steps, median, criterion, cut);
+    if (!sag && !stutter) return find_heavy_slow_end(steps, median, criterion, cut);
     if (!sag || !stutter || stutter->needs_repeat) return sag ? sag : stutter;
     // A sag has slow steps too, and a heavy stutter can tilt the last quarter: the deeper one is the cause.
     return sag->reference - sag->level >= (stutter->reference - stutter->level) / 2 ? sag : stutter;

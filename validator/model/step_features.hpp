@@ -20,6 +20,10 @@ namespace fleetvet::validator {
 /// The median level of the last quarter, less that of the first half. Nothing for under 20 steps.
 [[nodiscard]] std::optional<double> sag_of(std::span<const double> steps, const Scale& scale);
 
+/// The share of the steps that lie in the slow end of the criterion's CDF, once the two medians are aligned.
+/// Nothing for under 20 steps.
+[[nodiscard]] std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut);
+
 /// The steps of a sample that lie beyond the criterion's healthy tail.
 struct SlowSteps {
     std::vector<std::size_t> places;  ///< In the run, rising.
@@ -47,8 +51,8 @@ struct ShapeFault {
     /// A stutter of so few steps that hiccups could explain it once, but not in two runs in a row.
     bool needs_repeat = false;
 
-    /// The slow steps come in a few stretches, as a passing disturbance gives them.
-    bool bunched = false;
+    /// A passing disturbance could give the same: the slow steps are mild, or come in a few stretches.
+    bool may_pass = false;
 };
 
 [[nodiscard]] std::optional<ShapeFault> find_shape_fault(std::span<const double> steps, double median,

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/verdicts/criteria_json.hpp"
 #include "history/ledger/criteria_versions.hpp"
+#include "history/results/selection.hpp"
 #include "report/json.hpp"
 #include "report/text/criteria_text.hpp"
 
@@ -25,6 +26,18 @@ std::string list_versions(history::Store& store, bool json) {
     }
     if (json) return report::JsonText().add("versions", objects).line();
     return objects.empty() ? "No criteria yet: run `fleetvet learn`.\n" : report::format_table(rows);
+}
+
+/// What a metric can show depends on the devices' pasts too, so the store is judged by these criteria.
+std::string show_version(const Session& session, history::Store& store, const Criteria& criteria) {
+    std::vector<Sensitivity> metrics;
+    if (!history::Selection(store, {}).nodes().empty())
+        metrics = fleet::judge_store(store, {session.config().judgement}, criteria).sensitivity;
+    if (!session.json())
+        return report::format_criteria(criteria) + (metrics.empty() ? "" : '\n' + report::format_sensitivity(metrics));
+    std::string json = to_json(criteria);
+    json.back() = ',';
+    return json + report::JsonText().add("sensitivity", report::to_json(metrics)).line().substr(1);
 }
 
 struct CriteriaCommand {
@@ -51,7 +64,7 @@ struct CriteriaCommand {
         if (loaded.empty()) {
             print_result(list_versions(store, session.json()));
         } else if (loaded.size() == 1) {
-            print_result(session.json() ? to_json(loaded[0]) + '\n' : report::format_criteria(loaded[0]));
+            print_result(show_version(session, store, loaded[0]));
         } else {
             const auto changes = validator::compare_criteria(loaded[0], loaded[1],
                                                              session.config().judgement.min_deviation / 2);

@@ -52,7 +52,7 @@ function diagnosisCard(node, detail) {
     node.maintenance && html("li", {}, html("strong", {}, "In maintenance"), div("", node.maintenance)),
     node.waived && html("li", {}, html("strong", {}, "Waived"), div("", node.waived)),
     node.dips &&
-      html("li", {}, `It dipped once in ${node.dips}, as healthy nodes here often do. A repeat will be flagged.`),
+      html("li", {}, `It dipped once in ${node.dips}, as healthy nodes can. Run it again: a repeat will be flagged.`),
     node.was && html("li", {}, `In the run before: ${node.was}.`),
   ].filter(Boolean);
   const nothing = node.reason ?? "All that was expected was measured, and passed.";

@@ -27,6 +27,7 @@ import {
   verdictMark,
 } from "./elements.js";
 import { sparkline } from "./evidence.js";
+import { sensitivityCard } from "./sensitivity.js";
 import { capitalized, counted, formatDay, formatNumber, formatTime } from "./words.js";
 
 const unjudged = "Not fully judged";
@@ -255,5 +256,6 @@ export function overviewView() {
     div("masthead", pageTitle(headline(), facts.filter(Boolean).join(" · ")), div("totals", verdicts.map(totalTile))),
     report.notes.map((note) => html("p", { class: "note" }, note)),
     div("columns", attentionCard(), div("stack", changesCard(), excusedCard(), racksCard(), fleetNotesCard())),
+    sensitivityCard(),
   ];
 }

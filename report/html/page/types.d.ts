@@ -23,9 +23,22 @@ interface Summary {
   findings: FleetFinding[];
   nodes: FleetNode[];
   networks: Network[];
+  /** The bluntest of the `metrics`, in that order. */
+  sensitivity: Sensitivity[];
+  metrics: number;
   risk?: Risk;
   plan?: Plan;
   simulation?: Comparison;
+}
+
+/** The smallest faults that a metric shows, as shares. */
+interface Sensitivity {
+  cohort: string;
+  name: string;
+  now: number;
+  rerun: number;
+  start: number;
+  blind: boolean;
 }
 
 interface Problem {
