@@ -28,6 +28,7 @@ fleetvet_library(core
     stats/difference_in_differences.cpp
     stats/distributions.cpp
     stats/ecdf.cpp
+    stats/short_median.cpp
     stats/period_effects.cpp
     stats/stopping_rule.cpp
     stats/t_test.cpp

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/stats/short_median.hpp"
+
 namespace fleetvet::inline core {
 namespace {
 
@@ -112,7 +114,7 @@ void place_rank(std::span<double> values, std::size_t rank) {
 }
 
 double median_of(std::span<const double> values) {
-    if (values.size() <= 2) return std::midpoint(values.front(), values.back());
+    if (values.size() <= max_short_median) return short_median(values);
     thread_local std::vector<double> scratch;
     scratch.assign(values.begin(), values.end());
     const auto middle = scratch.begin() + std::ssize(scratch) / 2;
