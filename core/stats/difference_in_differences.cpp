@@ -5,7 +5,6 @@
 #include <map>
 #include <numeric>
 
-#include "core/stats/ecdf.hpp"
 #include "core/stats/period_effects.hpp"
 
 namespace fleetvet::inline core {
@@ -121,9 +120,9 @@ std::optional<ControlledDifference> difference_in_differences(std::span<const Un
                 if (side == 0) first_effect += share * fit.effects[period];
             }
         }
-        // The median leaves out a passing dip.
-        const double first = median_of(sides.levels[0]);
-        own_errors[unit] = without_rounding(median_of(sides.levels[1]) - first);
+        // A median would leave out a loss that comes late, or only now and then.
+        const double first = moments_of(sides.levels[0]).mean;
+        own_errors[unit] = without_rounding(moments_of(sides.levels[1]).mean - first);
         result.levels[0].push_back(first + first_effect);
         result.levels[1].push_back(first + first_effect + own_errors[unit]);
     }

@@ -154,7 +154,7 @@ std::string format_doubts(const validator::Comparison& comparison, const validat
     if (!check.worst_loss && check.too_few_nodes.empty())
         text = "Cannot tell: the sides share no metric that has a direction.\n";
     add(check.too_few_nodes, "too few nodes give", metric);
-    add(check.missing, "b does not give",
+    add(check.missing, "some or all devices of b do not give",
         [&](const validator::MetricName* name) { return name_of(*name, comparison); });
     add(check.new_failures, "b has new failures, which may have another cause, of",
         [](const validator::FailureContrast* one) { return one->benchmark; });
@@ -170,9 +170,9 @@ std::string format_answer(const validator::Comparison& comparison, const validat
     using Answer = validator::RegressionCheck::Answer;
     if (check.answer() == Answer::regression) return format_regressions(comparison, check, style);
     if (!check.worst_loss) return format_doubts(comparison, check);
-    const std::string bound = "No regression beyond " + format_bound(*check.worst_loss);
-    if (check.answer() == Answer::no_regression) return bound + ".\n";
-    return bound + " in the metrics that have an interval.\n" + format_doubts(comparison, check);
+    const std::string bound = format_bound(*check.worst_loss);
+    if (check.answer() == Answer::no_regression) return "No regression beyond " + bound + ".\n";
+    return "The intervals allow a loss of up to " + bound + ".\n" + format_doubts(comparison, check);
 }
 
 JsonText answer_json(const validator::RegressionCheck& check) {

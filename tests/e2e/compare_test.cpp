@@ -103,12 +103,22 @@ TEST_F(Gate, CannotTellFromOneNode) {
 }
 
 TEST_F(Gate, CannotTellOfAMetricThatIsGone) {
-    load(4, gemm_ends(Outcome::error, 4));
-    expect("1%", 3, "b does not give gemm/rate");
+    load(4, gemm_ends(Outcome::unsupported, 4));
+    expect("1%", 3, "do not give gemm/rate");
+}
+
+TEST_F(Gate, CannotTellOfAMetricThatSomeNodesHaveLost) {
+    load(8, gemm_ends(Outcome::unsupported, 3));
+    expect("1%", 3, "do not give gemm/rate");
 }
 
 TEST_F(Gate, FailsADriverUnderWhichABenchmarkFails) {
     load(4, gemm_ends(Outcome::failed, 4));  // by chance, once in 20-choose-4 times
+    expect("1%", 1, "gemm fails on more nodes");
+}
+
+TEST_F(Gate, FailsADriverUnderWhichABenchmarkCrashes) {
+    load(8, gemm_ends(Outcome::error, 5));
     expect("1%", 1, "gemm fails on more nodes");
 }
 

@@ -42,8 +42,7 @@ std::map<std::string_view, bool> failures_in(const std::vector<Snapshot>& snapsh
         for (const auto& series : *snapshot.layout) {
             if (benchmark == fails.end() || benchmark->first != series->benchmark)
                 benchmark = fails.try_emplace(series->benchmark).first;
-            if (series->outcome == Outcome::failed || series->outcome == Outcome::timeout)
-                benchmark->second = true;
+            if (is_failure(series->outcome)) benchmark->second = true;
         }
     }
     return fails;
@@ -97,8 +96,7 @@ std::array<double, 2> MetricComparison::losses(double tail) const {
     return name.better == Better::lower ? std::array{low, high} : std::array{-high, -low};
 }
 
-void ComparisonBuilder::count_failures(const Sides& sides) {
-    const std::array fails{failures_in(sides[0]), failures_in(sides[1])};
+void ComparisonBuilder::count_failures(const Failures& fails) {
     for (std::size_t side = 0; side < 2; ++side) {
         for (const auto& [benchmark, failing] : fails[side]) {
             FailureContrast& counts = failures_[std::string(benchmark)];
@@ -112,7 +110,8 @@ void ComparisonBuilder::count_failures(const Sides& sides) {
 }
 
 void ComparisonBuilder::add_node(const Sides& sides) {
-    count_failures(sides);
+    const Failures fails{failures_in(sides[0]), failures_in(sides[1])};
+    count_failures(fails);
     for (const Snapshot& snapshot : sides[1]) second_cohorts_.insert(snapshot.cohort);
     std::vector<std::uint32_t> own_lines;
     for (std::size_t side = 0; side < 2; ++side) {
@@ -133,6 +132,7 @@ void ComparisonBuilder::add_node(const Sides& sides) {
     const auto metric_of = [&](std::uint32_t line) { return lines_.lines()[line].metric; };
     std::ranges::stable_sort(own_lines, {}, metric_of);
     Column devices;
+    std::array<std::set<std::string_view>, 2> names;  // of the devices; their peers change from run to run
     const auto pass_on = [](std::vector<double>& of_devices, std::vector<double>& of_nodes) {
         if (!of_devices.empty()) of_nodes.push_back(moments_of(of_devices).mean);
         of_devices.clear();
@@ -144,13 +144,20 @@ void ComparisonBuilder::add_node(const Sides& sides) {
         const std::uint32_t metric = metric_of(own_lines[i]);
         const bool ends_metric = i + 1 == own_lines.size() || metric_of(own_lines[i + 1]) != metric;
         for (std::size_t side = 0; side < 2; ++side) {
-            if (!results[side].empty()) devices.all[side].push_back(median_of(results[side]));
+            if (!results[side].empty()) {
+                devices.all[side].push_back(median_of(results[side]));
+                names[side].insert(lines_.lines()[own_lines[i]].series->device);
+            }
             if (paired) devices.pairs[side].push_back(devices.all[side].back());
             results[side].clear();
             if (!ends_metric) continue;
             pass_on(devices.all[side], columns_[metric].all[side]);
             pass_on(devices.pairs[side], columns_[metric].pairs[side]);
         }
+        if (!ends_metric) continue;
+        if (names[1].size() < names[0].size() && fails[1].contains(lines_.metrics()[metric].benchmark))
+            ++columns_[metric].nodes_missing;
+        names = {};
     }
 }
 
@@ -182,7 +189,7 @@ void ComparisonBuilder::add_nights(const std::vector<Snapshot>& snapshots, const
 
 MetricComparison ComparisonBuilder::contrast(std::size_t metric) const {
     const Column& column = columns_[metric];
-    MetricComparison contrast{lines_.metrics()[metric]};
+    MetricComparison contrast{.name = lines_.metrics()[metric], .nodes_missing = column.nodes_missing};
     // Pairing cancels the differences between nodes, but is not worth losing most of them for.
     const std::size_t fewest = std::min(column.all[0].size(), column.all[1].size());
     const std::size_t pairs = column.pairs[0].size();

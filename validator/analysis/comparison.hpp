@@ -25,6 +25,8 @@ struct MetricComparison {
     bool paired = false;                 ///< It rests on the same devices on both sides.
     std::size_t nodes_down = 0;          ///< Of the pairs, those that fell by `min_deviation` or more.
     std::size_t nodes_up = 0;
+    std::size_t nodes_missing =
+        0;  ///< Those that run its benchmark on the second side, and give it on fewer devices there.
 
     /// The estimate and its interval as shares of the first side's mean: -0.05 is 5% lower. Where a value is
     /// zero or negative, they are shares of the larger side's mean magnitude.
@@ -49,7 +51,7 @@ struct MetricComparison {
     [[nodiscard]] std::array<double, 2> losses(double tail) const;
 };
 
-/// How many nodes gave a benchmark's `failed` or `timeout`, of those that ran it.
+/// How many nodes had a failure of a benchmark, of those that ran it.
 struct FailureContrast {
     std::string benchmark;
     std::array<std::size_t, 2> failing{};
@@ -95,9 +97,12 @@ private:
         Values all;
         Values pairs;  ///< Over the devices that are on both sides.
         std::vector<UnitHistory> nights;
+        std::size_t nodes_missing = 0;
     };
 
-    void count_failures(const Sides& sides);
+    using Failures = std::array<std::map<std::string_view, bool>, 2>;  ///< By side and benchmark.
+
+    void count_failures(const Failures& fails);
     [[nodiscard]] MetricComparison contrast(std::size_t metric) const;
 
     double min_deviation_;

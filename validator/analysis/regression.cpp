@@ -49,6 +49,7 @@ void check_metrics(const std::vector<MetricComparison>& metrics, RegressionCheck
     for (const MetricComparison& one : metrics) {
         const std::optional<double> deviation = one.deviation();
         if (!deviation) continue;
+        if (one.nodes_missing > 0) check.missing.push_back(&one.name);
         if (!one.change.uncertainty) {
             check.too_few_nodes.push_back(&one);
             continue;

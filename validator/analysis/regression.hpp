@@ -21,7 +21,8 @@ struct RegressionCheck {
     // What cannot be told.
     std::vector<const MetricComparison*> too_wide;  ///< The interval reaches past the limit.
     std::vector<const MetricComparison*> too_few_nodes;
-    std::vector<const MetricName*> missing;  ///< The second side has its cohort, and no longer gives it.
+    std::vector<const MetricName*>
+        missing;  ///< The second side has its cohort, and gives it on fewer devices or none.
     std::vector<const FailureContrast*> new_failures;
 
     /// The largest loss in any interval, as a share; 0 if there are only gains. Nothing without an interval.

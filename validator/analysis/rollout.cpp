@@ -113,8 +113,7 @@ void Rollout::Schedule::choose(std::size_t most) {
 void Rollout::add(const std::string& cohort, const Layout& layout, Run run) {
     const auto [known, added] = layouts_.try_emplace({&layout, cohort});
     for (std::size_t i = 0; added && i < layout.size(); ++i) {
-        known->second[&schedules_[layout[i]->benchmark][cohort]] |=
-            layout[i]->outcome == Outcome::failed || layout[i]->outcome == Outcome::timeout;
+        known->second[&schedules_[layout[i]->benchmark][cohort]] |= is_failure(layout[i]->outcome);
     }
     for (const auto& [schedule, failed] : known->second) {
         run.failed = failed;

@@ -12,7 +12,12 @@
 
 namespace fleetvet::validator {
 
-/// Of the nodes that ran a benchmark, those that gave `failed` or `timeout`.
+/// A new version can crash a benchmark or break its set-up as well as make it fail.
+[[nodiscard]] inline bool is_failure(Outcome outcome) {
+    return outcome == Outcome::failed || outcome == Outcome::timeout || outcome == Outcome::error;
+}
+
+/// Of the nodes that ran a benchmark, those that had a failure.
 struct FailureCount {
     std::size_t failing = 0;
     std::size_t nodes = 0;

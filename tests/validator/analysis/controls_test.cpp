@@ -76,6 +76,13 @@ TEST(Controls, AreNotSwungByOneThatBreaksDipsOrStopsReporting) {
     EXPECT_EQ(result.controls, 4U);
 }
 
+TEST(Controls, DoNotHideALossThatComesLateOrNowAndThen) {
+    std::vector<UnitHistory> nodes = fleet(canaries(2, 15));
+    nodes[0][19].value -= 30;
+    nodes[1][17].value -= 30;
+    EXPECT_NEAR(difference_in_differences(nodes).value().difference.estimate, -30.0 / 5, 1e-9);
+}
+
 TEST(Controls, MustBeThreeThatKeptTheirVersionAcrossTheChange) {
     EXPECT_TRUE(difference_in_differences(fleet(canaries(61, 15))));
     EXPECT_FALSE(difference_in_differences(fleet(canaries(62, 15))));
