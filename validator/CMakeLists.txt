@@ -8,6 +8,7 @@ fleetvet_library(validator
     analysis/node_history.cpp
     analysis/regression.cpp
     analysis/rollout.cpp
+    attribute/attribution.cpp
     attribute/cohort_findings.cpp
     attribute/common_cause.cpp
     attribute/diagnosis.cpp

@@ -10,11 +10,10 @@
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "core/results/storage_target.hpp"
+#include "validator/attribute/attribution.hpp"
 #include "validator/attribute/cohort_findings.hpp"
-#include "validator/attribute/common_cause.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/attribute/node_life.hpp"
-#include "validator/attribute/shared_falls.hpp"
 #include "validator/attribute/shared_storage.hpp"
 #include "validator/detect/basis.hpp"
 #include "validator/detect/bimodal.hpp"
@@ -162,7 +161,9 @@ public:
         parallel_for(cases_.size(), [&](std::size_t node) {
             if (!scored_[node]) return;
             if (!in_panel_[node]) load(node);
-            compare_with_history(fleet_, states_, *history_, trails[node], cases_[node]);
+            const std::vector<Track> tracks =
+                in_panel_[node] ? history_->take_tracks(node) : history_->tracks_of(trails[node]);
+            compare_with_history(fleet_, states_, *history_, trails[node], tracks, cases_[node]);
             trails[node] = std::vector<DeviceSeries>();
             pasts[node] = std::vector<Snapshot>();
         });
@@ -194,87 +195,10 @@ public:
         });
     }
 
-    /// The cohort's median does not show a fall of one place on most nodes, but no node is to blame for it.
-    void suppress_slot_wide_regression() {
-        constexpr std::size_t min_nodes = 3;
-        std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<const Candidate*>> falls;
-        for (const NodeEvidence& node : cases_) {
-            for (const Candidate& one : node.candidates) {
-                if (one.finding.against == Against::history)
-                    falls[{one.column, one.sample.place}].push_back(&one);
-            }
-        }
-        std::map<std::pair<std::uint32_t, std::uint32_t>, double> shared_gaps;
-        for (auto& [where, alike] : falls) {
-            const auto [column, place] = where;
-            if (alike.size() < min_nodes || 2 * alike.size() <= fleet_.columns()[column].nodes) continue;
-            std::ranges::stable_sort(alike, {}, &Candidate::gap);
-            const Candidate& typical = *alike[alike.size() / 2];
-            shared_gaps[where] = typical.gap;
-            const Time accepted_at = references_.criteria.accepted_at;
-            const bool accepted =
-                accepted_at != unknown_time && typical.finding.since.value_or(unknown_time) <= accepted_at;
-            if (!accepted && !states_[column].change) {
-                states_[column].change = {
-                    .gain = typical.gap, .since = typical.finding.since, .place = fleet_.place_name(place)};
-            }
-        }
-        for (NodeEvidence& node : cases_) {
-            std::erase_if(node.candidates, [&](const Candidate& one) {
-                if (one.finding.against != Against::history) return false;
-                const auto shared = shared_gaps.find({one.column, one.sample.place});
-                return shared != shared_gaps.end() && one.gap > shared->second - one.tolerance;
-            });
-        }
-    }
-
-    /// A node that stands where its cohort stood before a gain has not changed, and is not blamed, if it
-    /// has yet to get the new software or to be measured again, or if it has company.
-    void suppress_rollout_lag() {
-        parallel_for(states_.size(), [&](std::size_t i) {
-            if (!states_[i].change) return;
-            std::vector<const Snapshot*> snapshots;
-            for (const Sample& sample : fleet_.samples(i)) snapshots.push_back(sample.snapshot);
-            states_[i].versions = usual_versions(snapshots);
-        });
-        const auto stands_still = [&](const Candidate& one) {
-            const std::optional<Change>& change = states_[one.column].change;
-            const bool by_level =
-                one.finding.against == Against::history ||
-                (one.finding.against == Against::fleet && one.finding.symptom == Symptom::slow);
-            if (!by_level || !change || change->gain <= 0) return false;
-            const bool fell_later =
-                one.finding.since && change->since && one.onset > *change->since + std::chrono::hours{12};
-            return !fell_later && std::abs(one.gap + change->gain) < one.tolerance;
-        };
-        std::map<std::uint32_t, std::set<std::uint32_t>> still;
-        for (const NodeEvidence& node : cases_) {
-            for (const Candidate& one : node.candidates) {
-                if (stands_still(one)) still[one.column].insert(one.sample.node);
-            }
-        }
-        for (NodeEvidence& node : cases_) {
-            std::erase_if(node.candidates, [&](const Candidate& one) {
-                if (!stands_still(one)) return false;
-                MetricState& state = states_[one.column];
-                const Snapshot& result = *one.sample.snapshot;
-                const bool has_company = still[one.column].size() >=
-                                         std::max<std::size_t>(2, fleet_.columns()[one.column].nodes / 10);
-                const bool measured_before =
-                    state.change->since && result.time < *state.change->since - std::chrono::hours{12};
-                if (!has_company && !measured_before &&
-                    std::ranges::includes(result.versions, state.versions))
-                    return false;
-                state.lagging_nodes.push_back(one.sample.node);
-                return true;
-            });
-        }
-    }
-
     [[nodiscard]] Judgement conclude() {
         OutcomeFindings outcomes = judge_outcomes(fleet_, census_, references_.past);
         Judgement judgement{references_.criteria.version, std::move(verdicts_), std::move(outcomes.fleet)};
-        std::ranges::move(excuse_shared_falls(fleet_, census_, references_.criteria.accepted_at, cases_),
+        std::ranges::move(excuse_shared(fleet_, census_, references_.criteria.accepted_at, states_, cases_),
                           std::back_inserter(judgement.findings));
         const std::vector<double> usual_watts = usual_power_limits(fleet_);
         const std::vector<std::uint32_t> sweeps = find_sweeps(fleet_);
@@ -299,7 +223,7 @@ public:
             verdict.findings.reserve(verdict.findings.size() + cases_[i].candidates.size());
             doubt_defects(fleet_, sweeps, cases_[i].candidates);
             for (Candidate& candidate : std::exchange(cases_[i].candidates, {})) {
-                if (is_bimodal_artifact(fleet_, states_[candidate.column], candidate)) continue;
+                if (is_bimodal_artifact(states_[candidate.column], candidate)) continue;
                 if (candidate.finding.confirmed || !candidate.needs_repeat)
                     verdict.findings.push_back(std::move(candidate.finding));
             }
@@ -322,13 +246,11 @@ public:
 
     /// It needs the verdict of every node.
     void add_shared_causes(Judgement& judgement) {
-        for (std::uint32_t column = 0; MetricState& state : states_) {
+        for (std::uint32_t column = 0; MetricState & state : states_) {
             state.sensitivity = sensitivity_of(fleet_, column++, state, history_ ? &*history_ : nullptr);
             if (state.sensitivity) judgement.sensitivity.push_back(*state.sensitivity);
         }
-        blame_shared_storage(fleet_, states_, judgement);
-        find_shared_causes(fleet_, references_.topology, judgement);
-        std::ranges::move(cohort_findings(fleet_, states_), std::back_inserter(judgement.findings));
+        name_shared_causes(fleet_, states_, references_.topology, judgement);
         std::ranges::move(lapsed_metrics(fleet_), std::back_inserter(judgement.findings));
         std::ranges::move(find_renamed_nodes(fleet_), std::back_inserter(judgement.findings));
         std::ranges::move(below_reference_, std::back_inserter(judgement.findings));
@@ -370,7 +292,9 @@ private:
         history_.emplace(fleet_, states_, timelines_, trails);
         parallel_for(states_.size(), [&](std::size_t i) {
             // The results date a change and name its versions, which the criteria cannot.
-            const auto change = change_in(timelines_[i], by_column[i], history_->fit_of(static_cast<std::uint32_t>(i)).noise.spread, references_.criteria.accepted_at, fleet_.cut(fleet_.columns()[i]));
+            const auto change = change_in(timelines_[i], by_column[i],
+                                          history_->fit_of(static_cast<std::uint32_t>(i)).noise.spread,
+                                          references_.criteria.accepted_at, fleet_.cut(fleet_.columns()[i]));
             const bool of_counts = states_[i].change && states_[i].change->symptom == Symptom::count;
             if (change && !of_counts &&
                 (!states_[i].change || change->gain < 0 || states_[i].change->gain > 0))
@@ -401,8 +325,6 @@ std::optional<Judgement> judge_alone(const FleetIndex& fleet, const References& 
     if (pipeline.needs_everyone()) return std::nullopt;
     pipeline.compare_with_pasts();
     if (pipeline.needs_everyone()) return std::nullopt;
-    pipeline.suppress_slot_wide_regression();
-    pipeline.suppress_rollout_lag();
     Judgement judgement = pipeline.conclude();
     const auto is_of_storage = [](const Finding& finding) { return is_storage_benchmark(finding.benchmark); };
     for (std::size_t node = 0; node < wanted.size(); ++node) {
@@ -418,8 +340,6 @@ Judgement judge(const FleetIndex& fleet, const References& references) {
     JudgePipeline pipeline(fleet, references, std::vector(fleet.nodes().size(), true));
     pipeline.compare_columns();
     pipeline.compare_with_pasts();
-    pipeline.suppress_slot_wide_regression();
-    pipeline.suppress_rollout_lag();
     Judgement judgement = pipeline.conclude();
     pipeline.add_shared_causes(judgement);
     apply_roster(judgement, fleet);

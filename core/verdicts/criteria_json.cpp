@@ -26,7 +26,7 @@ constexpr std::array<std::pair<const char*, RobustFit Criterion::*>, 6> bands{
      {"siblings", &Criterion::siblings},
      {"tail", &Criterion::tail},
      {"sag", &Criterion::sag},
-{"slow_share", &Criterion::slow_share}}};
+     {"slow_share", &Criterion::slow_share}}};
 
 Json write_criterion(const Criterion& criterion) {
     Json json = criterion;

@@ -16,9 +16,10 @@ struct Direction {
 
 /// All that a site can set about learning and judging. Everything else is learned.
 struct JudgementSettings {
-    double alpha = 0.95;          ///< A finding is a defect once it is worse by more than 1 - alpha.
-    double min_deviation = 0.01;  ///< Nothing closer than this is a finding, however tight the metric.
-    bool strict = false;          ///< A confirmed suspect counts as defective.
+    double alpha = 0.95;  ///< A finding is a defect once it is worse by more than 1 - alpha.
+    double min_deviation =
+        0.01;             ///< The least finding, however tight the metric; half of it for a repeated fall.
+    bool strict = false;  ///< A confirmed suspect counts as defective.
     std::vector<Direction> directions;
     bool needs_kernel_log = true;  ///< A node with GPUs that cannot read it is inconclusive.
     std::optional<Duration> max_age = std::chrono::days{30};  ///< An older result is stale.

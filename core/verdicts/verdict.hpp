@@ -214,7 +214,7 @@ struct Judgement {
     std::int64_t criteria_version = 0;  ///< 0 if no stored criteria were used.
     std::vector<NodeVerdict> nodes;     ///< In natural order.
     std::vector<FleetFinding> findings;
-    std::vector<std::string> retired;  ///< They have no verdict.
+    std::vector<std::string> retired;      ///< They have no verdict.
     std::vector<Sensitivity> sensitivity;  ///< Of each speed that has a criterion.
 
     [[nodiscard]] std::size_t count(Verdict verdict) const;

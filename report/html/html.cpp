@@ -107,7 +107,8 @@ private:
         std::vector<JsonText> rows;
         for (const Sensitivity& one : metrics) {
             JsonText& row = rows.emplace_back();
-            row.add("cohort", shown(one.cohort, 60)).add("name", shown(one.benchmark + '/' + one.metric, 120));
+            row.add("cohort", shown(one.cohort, 60))
+                .add("name", shown(one.benchmark + '/' + one.metric, 120));
             row.add_json("now", short_number(one.now)).add_json("rerun", short_number(one.after_rerun));
             row.add_json("start", short_number(one.from_the_start)).add("blind", one.is_blind());
         }

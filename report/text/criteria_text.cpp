@@ -59,9 +59,10 @@ std::string format_criteria(const Criteria& criteria) {
 std::string format_sensitivity(std::span<const Sensitivity> metrics) {
     Rows rows{{"cohort", "benchmark", "metric", "now", "after a rerun", "there from the start"}};
     for (const Sensitivity& one : metrics) {
-        rows.push_back({cohort_cell(one.cohort), one.benchmark, one.metric, validator::format_percent(one.now),
-            validator::format_percent(one.after_rerun), validator::format_percent(one.from_the_start),
-            one.is_blind() ? fmt::format("blind to {:.0f}%", 100 * Sensitivity::wanted) : ""});
+        rows.push_back({cohort_cell(one.cohort), one.benchmark, one.metric,
+                        validator::format_percent(one.now), validator::format_percent(one.after_rerun),
+                        validator::format_percent(one.from_the_start),
+                        one.is_blind() ? fmt::format("blind to {:.0f}%", 100 * Sensitivity::wanted) : ""});
     }
     return "The smallest fault that each metric shows:\n" + format_table(rows);
 }

@@ -150,7 +150,8 @@ std::string format_healthy(const Judgement& judgement, const TextStyle& style) {
             text += heading(Verdict::healthy, printable(node.node), style);
     }
     if (dipped.empty()) return text;
-    return text + paragraph(fmt::format("note: {} dipped in the latest run only, as healthy nodes can. Run again to be sure; a repeat will be flagged: {}",
+    return text + paragraph(fmt::format("note: {} dipped in the latest run only, as healthy nodes can. Run "
+                                        "again to be sure; a repeat will be flagged: {}",
                                         counted(dipped.size(), "node"), brief_hostlist(dipped)),
                             0);
 }
@@ -186,8 +187,11 @@ std::string format_smallest_faults(const Judgement& judgement, const TextStyle& 
         const std::string to = validator::format_percent(high.*member);
         return from == to ? from : from + " to " + to;
     };
-    return paragraph(fmt::format("The smallest fault that shows is {} in one run, and {} after a rerun (--all lists each metric).",
-        range(&Sensitivity::now), range(&Sensitivity::after_rerun)), 0);
+    return paragraph(
+        fmt::format(
+            "The smallest fault that shows is {} in one run, and {} after a rerun (--all lists each metric).",
+            range(&Sensitivity::now), range(&Sensitivity::after_rerun)),
+        0);
 }
 
 }  // namespace
@@ -221,8 +225,8 @@ std::string format_judgement(const Judgement& judgement, const TextStyle& style)
          {format_shared(judgement, style) + format_flagged(judgement, style),
           format_inconclusive(judgement, style), format_unverified(judgement, style),
           format_references(judgement, style),
-          format_healthy(judgement, style) + format_excused(judgement, style) +
-              format_fleet_findings(notes), format_smallest_faults(judgement, style)}) {
+          format_healthy(judgement, style) + format_excused(judgement, style) + format_fleet_findings(notes),
+          format_smallest_faults(judgement, style)}) {
         if (!section.empty()) text += section + '\n';
     }
     std::vector<std::string> totals;

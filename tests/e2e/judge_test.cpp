@@ -98,6 +98,29 @@ TEST_F(Judging, RealLonghornPageRankGivesNone) {
     EXPECT_EQ(flagged(), Texts{});
 }
 
+TEST_F(Judging, RealLonghornResNetHasNoDefectForOneBadRunAndIsCalledBlind) {
+    const auto path = public_data("fleet-results/resnet-longhorn-agg.csv");
+    if (!path) GTEST_SKIP() << "the public data sets are absent";
+    prepare(*path, "--map node=cab-node --map device=device --map value=perf --map time=ts");
+    const Finished judge = fleetvet({"judge"});
+    EXPECT_THAT(judge.out, Not(HasSubstr("defective")));
+    EXPECT_THAT(judge.out, HasSubstr("blind to a fault of 5%"));
+}
+
+TEST_F(Judging, CriteriaAndJudgeGiveTheSameSmallestFaults) {
+    prepare(gpu_runs(0.017, [](int) { return 1; }), by_gpu);
+    const auto stated = [&](const Texts& command) {
+        return nlohmann::json::parse(fleetvet(command).out).at("sensitivity");
+    };
+    const nlohmann::json metrics = stated({"judge", "--json"});
+    EXPECT_EQ(stated({"criteria", "1", "--json"}), metrics);
+    // Runs differ by 0.05%, and devices by 1.7%, of which it takes 3.4 or more.
+    EXPECT_LT(metrics.at(0).at("after_rerun"), 0.01);
+    EXPECT_GT(metrics.at(0).at("from_the_start"), 0.05);
+    EXPECT_THAT(fleetvet({"criteria", "1"}).out, HasSubstr("after a rerun"));
+    EXPECT_THAT(fleetvet({"judge"}).out, HasSubstr("after a rerun"));
+}
+
 TEST_F(Judging, AWideFleetGivesItsSlowGpus) {
     prepare(gpu_runs(0.017, [](int gpu) { return gpu == 3 ? 1.21 : gpu == 90 ? 1.12 : 1; }), by_gpu);
     EXPECT_EQ(flagged(), (Texts{"GPU-3", "GPU-90"}));

@@ -14,6 +14,7 @@
 #include "formats/text/text_file.hpp"
 #include "tests/perf/rival_detectors.hpp"
 #include "tests/support/program.hpp"
+#include "tests/synthetic/detection_score.hpp"
 #include "tests/synthetic/fleet.hpp"
 
 namespace fleetvet {
@@ -21,19 +22,7 @@ namespace {
 
 using demo::Fault;
 using demo::Fleet;
-
-struct Tally {
-    std::size_t flagged = 0;
-    std::size_t total = 0;
-
-    void add(bool is_flagged) {
-        flagged += is_flagged ? 1 : 0;
-        ++total;
-    }
-    [[nodiscard]] double percent() const {
-        return 100 * static_cast<double>(flagged) / static_cast<double>(std::max<std::size_t>(total, 1));
-    }
-};
+using demo::Tally;
 
 struct Score {
     Tally faulty;
@@ -41,11 +30,12 @@ struct Score {
     std::map<Fault, Tally> by_fault;
 };
 
-/// The nodes that each detector flags, fleetvet first.
-std::vector<std::set<std::string>> flag_nodes(const Fleet& fleet) {
+/// The nodes that each detector flags, fleetvet first. `dipped` gets those that it only asks to be rerun.
+std::vector<std::set<std::string>> flag_nodes(const Fleet& fleet, std::set<std::string>& dipped) {
     std::vector<std::set<std::string>> flagged(1 + rivals::detectors().size());
     for (const NodeVerdict& node : demo::learn_and_judge(fleet.snapshots).nodes) {
         if (node.verdict >= Verdict::suspect) flagged[0].insert(node.node);
+        if (node.verdict < Verdict::suspect && !node.dips.empty()) dipped.insert(node.node);
     }
     const validator::FleetIndex index(fleet.snapshots, {});
     for (std::size_t column = 0; column < index.columns().size(); ++column) {
@@ -68,9 +58,12 @@ std::vector<std::set<std::string>> flag_nodes(const Fleet& fleet) {
 void score_row(std::string_view name, std::int64_t first_seed, std::int64_t seeds,
                const std::function<Fleet(std::uint64_t)>& make) {
     std::vector<Score> scores(1 + rivals::detectors().size());
+    std::size_t faults_under_dips = 0;
     for (std::int64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
         const Fleet fleet = make(static_cast<std::uint64_t>(seed));
-        const auto flagged = flag_nodes(fleet);
+        std::set<std::string> dipped;
+        const auto flagged = flag_nodes(fleet, dipped);
+        for (const auto& [node, fault] : fleet.faults) faults_under_dips += dipped.count(node);
         std::set<std::string> nodes;
         for (const Snapshot& snapshot : fleet.snapshots) nodes.insert(snapshot.node);
         for (std::size_t d = 0; d < scores.size(); ++d) {
@@ -89,8 +82,8 @@ void score_row(std::string_view name, std::int64_t first_seed, std::int64_t seed
     fmt::print("\n");
     std::fflush(stdout);
     for (const auto& [fault, tally] : scores[0].by_fault)
-        fmt::print(stderr, "  {} {}/{}", to_string(fault), tally.flagged, tally.total);
-    fmt::print(stderr, "\n");
+        fmt::print(stderr, "  {} {}/{}", to_string(fault), tally.hits, tally.total);
+    fmt::print(stderr, "; {} more under dips\n", faults_under_dips);
 }
 
 /// Slows one metric of a tenth of the nodes, from a random result on. Where `declines`, every other fault

@@ -1,5 +1,5 @@
-// The share of faults that fleetvet finds, by their size, on synthetic fleets with the noise of real ones. Beside
-// it, robust z-scores that are allowed as many false alarms. It prints the tables of docs/figures.md.
+// The share of faults that fleetvet finds, by their size, on synthetic fleets with the noise of real ones.
+// Beside it, robust z-scores that are allowed as many false alarms. It prints the tables of docs/figures.md.
 //
 //     build/tests/perf/detection_curve [FIRST_SEED [NODES [ROWS]]]     NODES in all, for each row
 
@@ -68,8 +68,8 @@ std::vector<Levels> worst_z(const RealisticFleet& fleet, const RealisticSpec& sp
     return worst;
 }
 
-/// Its threshold is set with hindsight, to flag `false_percent` of the healthy nodes. With `rerun` it may rerun
-/// everything, and the better of the two results counts.
+/// Its threshold is set with hindsight, to flag `false_percent` of the healthy nodes. With `rerun` it may
+/// rerun everything, and the better of the two results counts.
 DetectionScore score_z(RealisticSpec spec, std::size_t fleets, const ZScore& kind, bool rerun,
                        double false_percent) {
     std::vector<std::pair<std::optional<RealisticFleet::Fault>, double>> nodes;
@@ -100,7 +100,9 @@ std::string curve_of(const DetectionScore& score) {
 }
 
 void print_beside_z_scores(const RealisticSpec& spec, std::size_t fleets) {
-    fmt::print("| | 1% | 2% | 3% | 5% | 10% | 5%, always there | Healthy flagged |\n|---|---|---|---|---|---|---|---|\n");
+    fmt::print(
+        "| | 1% | 2% | 3% | 5% | 10% | 5%, always there | Healthy flagged "
+        "|\n|---|---|---|---|---|---|---|---|\n");
     const ScoreWithRerun ours = score_validator(spec, fleets);
     for (const bool rerun : {false, true}) {
         const DetectionScore& score = rerun ? ours.after : ours.before;
@@ -128,8 +130,9 @@ void print_tables(std::uint64_t seed, std::size_t nodes, std::size_t rows) {
         {"One device a node", {.devices = 1}},
         {"A fault slows one metric", {.reach = Reach::metric}},
         {"A fault slows all of a node's devices", {.reach = Reach::node}}};
-    fmt::print("| Fleet | 1% | 2% | 3% | 5% | 10% | 5%, always there | Healthy flagged | Before the rerun: flagged "
-               "/ defective | Rerun |\n|---|---|---|---|---|---|---|---|---|---|\n");
+    fmt::print(
+        "| Fleet | 1% | 2% | 3% | 5% | 10% | 5%, always there | Healthy flagged | Before the rerun: flagged "
+        "/ defective | Rerun |\n|---|---|---|---|---|---|---|---|---|---|\n");
     for (std::size_t row = 0; row < std::min(rows, variants.size()); ++row) {
         RealisticSpec spec = variants[row].second;
         spec.seed = seed;
@@ -149,7 +152,8 @@ void print_tables(std::uint64_t seed, std::size_t nodes, std::size_t rows) {
 
 int main(int argc, char** argv) {
     const auto argument = [&](int i, std::int64_t fallback) {
-        return static_cast<std::size_t>(i < argc ? fleetvet::parse_integer(argv[i]).value_or(fallback) : fallback);
+        return static_cast<std::size_t>(i < argc ? fleetvet::parse_integer(argv[i]).value_or(fallback)
+                                                 : fallback);
     };
     fleetvet::demo::print_tables(argument(1, 1), argument(2, 12800), argument(3, 100));
 }

@@ -17,8 +17,6 @@ void add_verdicts(const RealisticFleet& fleet, const Judgement& judgement, Detec
             return fault ? one.is_bad() && one.benchmark == benchmarks[fault->benchmark]
                          : one.severity != Verdict::healthy;
         });
-        if (!fault && is_flagged && getenv("WHY")) fprintf(stderr, "%s %d %s\n", getenv("PH"), verdict.findings[0].confirmed, verdict.findings[0].message.c_str()); // DEBUG
-        if (fault && !is_flagged && getenv("WHY")) fprintf(stderr, "%s miss %zu %d %s\n", getenv("PH"), fault->size, int(fault->course), benchmarks[fault->benchmark].c_str()); // DEBUG
         score.add(fault, is_flagged, verdict.verdict == Verdict::defective);
     }
 }
@@ -41,7 +39,6 @@ ScoreWithRerun score_validator(RealisticSpec spec, std::size_t fleets) {
     for (std::size_t i = 0; i < fleets; ++i, ++spec.seed) {
         RealisticFleet fleet(spec);
         const Judgement first = learn_and_judge(fleet.snapshots());
-        setenv("PH", "before", 1); // DEBUG
         add_verdicts(fleet, first, score.before);
         for (std::size_t node = 0; node < first.nodes.size(); ++node) {
             std::set<std::string> doubted(first.nodes[node].dips.begin(), first.nodes[node].dips.end());
@@ -51,7 +48,6 @@ ScoreWithRerun score_validator(RealisticSpec spec, std::size_t fleets) {
             if (!fleet.fault_of(node)) score.healthy_rerun.add(!doubted.empty());
             for (const std::string& benchmark : doubted) fleet.rerun(node, benchmark);
         }
-        setenv("PH", "after", 1); // DEBUG
         add_verdicts(fleet, learn_and_judge(fleet.snapshots()), score.after);
     }
     return score;

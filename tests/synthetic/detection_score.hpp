@@ -37,8 +37,8 @@ struct ScoreWithRerun {
     Tally healthy_rerun;
 };
 
-/// Fleetvet's, with default settings, on `fleets` fleets from the seed of `spec` on. A fault is found only by a
-/// finding on its own benchmark. What is flagged or has dipped is rerun once.
+/// Fleetvet's, with default settings, on `fleets` fleets from the seed of `spec` on. A fault is found only by
+/// a finding on its own benchmark. What is flagged or has dipped is rerun once.
 [[nodiscard]] ScoreWithRerun score_validator(RealisticSpec spec, std::size_t fleets);
 
 }  // namespace fleetvet::demo

@@ -46,7 +46,8 @@ std::shared_ptr<const Layout> layout_of(const Benchmark& benchmark, std::size_t 
 
 }  // namespace
 
-RealisticFleet::RealisticFleet(const RealisticSpec& spec) : spec_(spec), random_(spec.seed), nodes_(spec.nodes) {
+RealisticFleet::RealisticFleet(const RealisticSpec& spec)
+    : spec_(spec), random_(spec.seed), nodes_(spec.nodes) {
     for (const Benchmark& benchmark : all_benchmarks) layouts_.push_back(layout_of(benchmark, spec.devices));
     std::vector<double> rack_temperatures;  // by night
     std::size_t faults = random_.below(fault_sizes.size() * all_courses.size());
@@ -85,7 +86,8 @@ void RealisticFleet::rerun(std::size_t node, const std::string& benchmark) {
 
 double RealisticFleet::student() {
     const double dof = spec_.tail_dof;
-    const double radius = std::sqrt(dof * (std::pow(1 - random_.uniform(), -2 / dof) - 1));  // Bailey's method
+    const double radius =
+        std::sqrt(dof * (std::pow(1 - random_.uniform(), -2 / dof) - 1));  // Bailey's method
     // Real fleets' spreads were measured robustly. The divisor gives a sum of these the same robust spread.
     return radius * std::cos(random_.uniform(0, 2 * std::numbers::pi)) / (1 + 1.4 / dof);
 }
@@ -143,7 +145,8 @@ void RealisticFleet::measure(std::size_t node, std::size_t benchmark, std::size_
     const std::optional<Fault>& fault = state.fault;
     for (std::size_t number = 0; number < spec_.devices; ++number) {
         const Device& device = state.devices[benchmark][number];
-        const std::vector<double> own = correlated(device.noisiness * of.between_runs * std::sqrt(2.0 / 3), true);
+        const std::vector<double> own =
+            correlated(device.noisiness * of.between_runs * std::sqrt(2.0 / 3), true);
         const double now = shared + device.wander - dip(spec_.device_dip_rate);
         const bool is_struck = fault && fault->benchmark == benchmark &&
                                (fault->device == number || spec_.reach == RealisticSpec::Reach::node);

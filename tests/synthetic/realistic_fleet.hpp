@@ -29,11 +29,11 @@ struct RealisticSpec {
     double faulty_share = 0.2;
     Reach reach = Reach::device;  ///< A fault slows one device's benchmark, one metric of it, or all devices.
 
-    double tail_dof = 4;                ///< Of Student's t, which the noise from run to run follows.
-    double node_dip_rate = 0.004;    ///< The share of a node's runs of a benchmark in which all devices dip.
+    double tail_dof = 4;              ///< Of Student's t, which the noise from run to run follows.
+    double node_dip_rate = 0.004;     ///< The share of a node's runs of a benchmark in which all devices dip.
     double device_dip_rate = 0.0005;  ///< The same for one device alone.
-    double noise_disparity = 0.3;    ///< The spread of the logarithm of a device's own noise.
-    double weather = 1;              ///< Multiplies the slow wander and the effect of the rack's temperature.
+    double noise_disparity = 0.3;     ///< The spread of the logarithm of a device's own noise.
+    double weather = 1;  ///< Multiplies the slow wander and the effect of the rack's temperature.
     double metric_correlation = 0.75;
 };
 

@@ -205,17 +205,22 @@ private:
         // Criteria alone do not say what a past would show, so `learn` names only what is hopeless.
         const auto smallest_fault = [&](const auto&, const MetricState& state) {
             if (state.sensitivity) return state.sensitivity->is_blind() ? state.sensitivity->after_rerun : 0;
-            return state.criterion != nullptr && is_too_noisy(*state.criterion, fleet_.settings().alpha) ? state.criterion->tolerance : 0;
+            return state.criterion != nullptr && is_too_noisy(*state.criterion, fleet_.settings().alpha)
+                       ? state.criterion->tolerance
+                       : 0;
         };
-        auto found = affected(FleetFinding::Kind::noisy, [&](const FleetIndex::MetricGroup& column, const MetricState& state) {
-            return column.devices < enough_devices ? 0 : smallest_fault(column, state);
-        });
+        auto found = affected(FleetFinding::Kind::noisy,
+                              [&](const FleetIndex::MetricGroup& column, const MetricState& state) {
+                                  return column.devices < enough_devices ? 0 : smallest_fault(column, state);
+                              });
         if (!found) return std::nullopt;
         FleetFinding& finding = found->finding;
         finding.deviation = -smallest_fault(0, states_[found->columns[0]]);
-        finding.message = fmt::format("blind to a fault of {:.0f}% in {}: {}. Healthy results vary so much that only faults beyond {} show{}",
-                        100 * Sensitivity::wanted, cohort_phrase(cohort_.name), some_of(finding.metrics), format_percent(*finding.deviation),
-                        finding.metrics.size() == 1 ? "" : " on the first");
+        finding.message = fmt::format(
+            "blind to a fault of {:.0f}% in {}: {}. Healthy results vary so much that only faults beyond {} "
+            "show{}",
+            100 * Sensitivity::wanted, cohort_phrase(cohort_.name), some_of(finding.metrics),
+            format_percent(*finding.deviation), finding.metrics.size() == 1 ? "" : " on the first");
         return finding;
     }
 

@@ -9,7 +9,6 @@ namespace fleetvet::validator {
 
 /// Whether `candidate` only shows such a median on the slower speed: the criterion's own sample has both
 /// speeds, and the candidate's fast steps are as fast as they should be.
-[[nodiscard]] bool is_bimodal_artifact(const FleetIndex& fleet, const MetricState& state,
-                                       const Candidate& candidate);
+[[nodiscard]] bool is_bimodal_artifact(const MetricState& state, const Candidate& candidate);
 
 }  // namespace fleetvet::validator

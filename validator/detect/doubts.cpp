@@ -38,7 +38,8 @@ std::vector<std::uint32_t> find_sweeps(const FleetIndex& fleet) {
     return sweeps;
 }
 
-void doubt_defects(const FleetIndex& fleet, std::span<const std::uint32_t> sweeps, std::span<Candidate> node) {
+void doubt_defects(const FleetIndex& fleet, std::span<const std::uint32_t> sweeps,
+                   std::span<Candidate> node) {
     std::map<std::uint32_t, std::set<std::uint32_t>> slow_sizes;  // by sweep
     for (const Candidate& one : node) {
         if (sweeps[one.column] != FleetIndex::none) slow_sizes[sweeps[one.column]].insert(one.column);
@@ -47,11 +48,13 @@ void doubt_defects(const FleetIndex& fleet, std::span<const std::uint32_t> sweep
         Finding& finding = one.finding;
         if (!one.is_of_level() || finding.severity != Verdict::defective) continue;
         if (one.sample.steps().size() == 1 &&
-            differ_by_rounding(fleet.columns()[one.column].blank, one.sample.median, finding.expected.value_or(0))) {
+            differ_by_rounding(fleet.columns()[one.column].blank, one.sample.median,
+                               finding.expected.value_or(0))) {
             finding.severity = Verdict::suspect;
             finding.confirmed = false;
             finding.message += ", which may be rounding";
-        } else if (!finding.confirmed && -one.gap < gross_fall && slow_sizes[sweeps[one.column]].size() == 1) {
+        } else if (!finding.confirmed && -one.gap < gross_fall &&
+                   slow_sizes[sweeps[one.column]].size() == 1) {
             finding.severity = Verdict::suspect;
             finding.message += ", at that size only";
         }

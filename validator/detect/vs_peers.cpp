@@ -177,8 +177,11 @@ private:
         // A few devices cannot show how often a healthy one is disturbed, so a stutter then needs a rerun.
         const bool sure = fault->symptom == Symptom::sag ||
                           (criterion_.tail.count >= enough_to_know_shapes && !fault->may_pass);
-        finding.severity =
-            sure && finding.similarity < alpha_ ? severity_of(candidate.gap, alpha_) : Verdict::suspect;
+        // Steps that are slow only beside the device's own fast ones cost a job nothing.
+        const double loss = std::max(candidate.gap, fault->level - offsets_[i] - level_.center);
+        candidate.defective_if_confirmed =
+            finding.similarity < alpha_ && severity_of(loss, alpha_) == Verdict::defective;
+        finding.severity = sure && candidate.defective_if_confirmed ? Verdict::defective : Verdict::suspect;
         finding.message =
             fault->symptom == Symptom::sag
                 ? fmt::format("{} sags, unlike {}: the run ends {}", subject_of(finding),

@@ -12,6 +12,8 @@ namespace {
 /// The share of healthy nodes that each kind of comparison may flag.
 constexpr double false_alarm_budget = 3e-4;
 
+constexpr double max_chance = 0.1;
+
 }  // namespace
 
 Threshold::Threshold(double results_per_node, double min_deviation)
@@ -19,8 +21,11 @@ Threshold::Threshold(double results_per_node, double min_deviation)
       sigmas_(normal_upper_quantile(chance_)),
       min_deviation_(min_deviation) {}
 
-Threshold Threshold::for_tests(double results) const {
-    return results == 1 ? *this : Threshold(false_alarm_budget / chance_ / results, min_deviation_);
+Threshold Threshold::with_chance(double factor) const {
+    Threshold changed = *this;
+    changed.chance_ = std::min(chance_ * factor, max_chance);
+    changed.sigmas_ = normal_upper_quantile(changed.chance_);
+    return changed;
 }
 
 Threshold Threshold::with_floor(double share) const {

@@ -15,8 +15,8 @@ public:
     [[nodiscard]] double sigmas() const { return sigmas_; }
     [[nodiscard]] double min_deviation() const { return min_deviation_; }
 
-    /// The same for a test that stands for so many results.
-    [[nodiscard]] Threshold for_tests(double results) const;
+    /// The same with `factor` times the chance.
+    [[nodiscard]] Threshold with_chance(double factor) const;
 
     /// The same with `share` of the least deviation.
     [[nodiscard]] Threshold with_floor(double share) const;

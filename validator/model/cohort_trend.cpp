@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include "validator/model/knob.hpp"
 
 #include "core/stats/ecdf.hpp"
 
@@ -12,13 +11,10 @@ namespace {
 
 constexpr std::size_t min_nodes = 3;
 
-/// The item of `items`, which rise by `day`, that is nearest to `day`.
-template <typename Item>
-const Item& nearest(const std::vector<Item>& items, double day) {
-    const auto after = std::ranges::lower_bound(items, day, {}, &Item::day);
-    if (after == items.begin()) return *after;
-    return after == items.end() || day - std::prev(after)->day < after->day - day ? *std::prev(after)
-                                                                                  : *after;
+/// The index of the item that is nearest to `day`, which is `from` or later. `items` rise by day.
+std::size_t advance_to(const auto& items, std::size_t from, double day) {
+    while (from + 1 < items.size() && day - items[from].day >= items[from + 1].day - day) ++from;
+    return from;
 }
 
 /// How many of so many results are the early ones.
@@ -47,16 +43,19 @@ std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const
     for (const DeviceSeries::Point& point : by_length[by_length.size() * 3 / 4]->points)
         moments.push_back({point.day, 0, point.snapshot->time});
 
-    std::vector<double> gains;
-    for (std::size_t i = moments.size() - 1; i-- > 0;) {
-        gains.clear();
-        for (const DeviceSeries* trail : trails) {
-            // A part that came later knows nothing of this moment.
-            if (&nearest(moments, trail->points.front().day) > &moments[i]) continue;
-            gains.push_back(nearest(trail->points, moments[i].day).level - trail->points.back().level);
+    std::vector<std::vector<double>> gains(moments.size());
+    for (std::vector<double>& of_moment : gains) of_moment.reserve(trails.size());
+    for (const DeviceSeries* trail : trails) {
+        const std::vector<DeviceSeries::Point>& points = trail->points;
+        // A part that came later knows nothing of the moments before.
+        const std::size_t first = advance_to(moments, 0, points.front().day);
+        for (std::size_t i = first, point = 0; i + 1 < moments.size(); ++i) {
+            point = advance_to(points, point, moments[i].day);
+            gains[i].push_back(points[point].level - points.back().level);
         }
-        moments[i].level = gains.size() >= min_nodes ? median_of(gains) : moments[i + 1].level;
     }
+    for (std::size_t i = moments.size() - 1; i-- > 0;)
+        moments[i].level = gains[i].size() >= min_nodes ? median_of(gains[i]) : moments[i + 1].level;
     return moments;
 }
 
@@ -65,11 +64,9 @@ std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const
 std::vector<double> CohortTrend::own_levels(const DeviceSeries& trail) const {
     std::vector<double> levels;
     levels.reserve(trail.points.size());
-    // Both rise by day, so the search for the nearest moment goes on from the last.
-    auto moment = moments.begin();
-    for (const DeviceSeries::Point& point : trail.points) {
-        while (moments.end() - moment > 1 && point.day - moment->day >= moment[1].day - point.day) ++moment;
-        levels.push_back(point.level - (moments.empty() ? 0 : moment->level));
+    for (std::size_t moment = 0; const DeviceSeries::Point& point : trail.points) {
+        moment = advance_to(moments, moment, point.day);
+        levels.push_back(point.level - (moments.empty() ? 0 : moments[moment].level));
     }
     return levels;
 }
@@ -83,7 +80,9 @@ bool may_have_fallen(std::span<const double> levels, double depth) {
 }
 
 double variance_of_median(std::size_t results) {
-    return (results > 2 ? K("VM", 1.4) : 1) / static_cast<double>(results);
+    constexpr double inefficiency =
+        1.4;  // pi / 2 for many normal results, and less for few or heavy-tailed ones
+    return (results > 2 ? inefficiency : 1) / static_cast<double>(results);
 }
 
 Baseline baseline_of(std::span<const double> levels, std::size_t recent) {
@@ -102,8 +101,7 @@ std::optional<Change> change_in(const CohortTrend& timeline, std::span<const Dev
     constexpr double recent_days = 7;
     const auto& moments = timeline.moments;
     if (moments.empty()) return std::nullopt;
-    const double tolerance =
-        cut.center_tolerance(noise, static_cast<double>(count_nodes(trails)));
+    const double tolerance = cut.center_tolerance(noise, static_cast<double>(count_nodes(trails)));
     const auto change_since = [&](std::size_t first, double sign) -> std::optional<Change> {
         if (first + 1 >= moments.size()) return std::nullopt;
         std::vector<double> levels;
@@ -114,7 +112,7 @@ std::optional<Change> change_in(const CohortTrend& timeline, std::span<const Dev
         while (onset > first + 1 && levels[onset - 1 - first] < moved / 2) --onset;
         std::vector<const Snapshot*> before;
         for (const DeviceSeries* trail : trails)
-            before.push_back(nearest(trail->points, moments[onset - 1].day).snapshot);
+            before.push_back(trail->points[advance_to(trail->points, 0, moments[onset - 1].day)].snapshot);
         const Time since = moments[onset].time;
         return Change{sign * moved, since == unknown_time ? std::nullopt : std::optional(since), 0,
                       usual_versions(before)};

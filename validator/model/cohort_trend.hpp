@@ -45,8 +45,8 @@ struct Baseline {
 
 /// The cohort's loss since `accepted_at`, or else its gain in the last week, if either is beyond chance.
 [[nodiscard]] std::optional<Change> change_in(const CohortTrend& timeline,
-                                              std::span<const DeviceSeries* const> trails, double noise, Time accepted_at,
-                                              const Threshold& cut);
+                                              std::span<const DeviceSeries* const> trails, double noise,
+                                              Time accepted_at, const Threshold& cut);
 
 /// Each piece of software at the version that most of `snapshots` name.
 [[nodiscard]] Versions usual_versions(std::span<const Snapshot* const> snapshots);

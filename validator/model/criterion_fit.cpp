@@ -165,7 +165,8 @@ RobustFit fit_slow_share(std::span<const Sample> samples, const Threshold& cut, 
     constexpr std::size_t min_samples = 10;
     std::vector<double> shares;
     for (const Sample& sample : samples) {
-        if (const auto share = slow_share_of(sample.steps(), sample.median, criterion, cut)) shares.push_back(*share);
+        if (const auto share = slow_share_of(sample.steps(), sample.median, criterion, cut))
+            shares.push_back(*share);
     }
     sort_levels(shares);
     return shares.size() < min_samples ? RobustFit{} : fit_band(shares);
@@ -275,14 +276,16 @@ std::vector<double> offsets_of(const Criterion& criterion, const FleetIndex& fle
     return offsets;
 }
 
-void sibling_references(std::span<const double> levels, std::span<double> references, double center, double max_lead) {
+void sibling_references(std::span<const double> levels, std::span<double> references, double center,
+                        double max_lead) {
     const auto capped = [&](double level) { return level > center + max_lead ? center : level; };
     std::ranges::transform(levels, references.begin(), capped);
     sort_levels(references);
     const std::size_t middle = (levels.size() - 2) / 2;
     const double lower = references[middle];
     const double upper = references[middle + 1];
-    for (std::size_t i = 0; i < levels.size(); ++i) references[i] = capped(levels[i]) <= lower ? upper : lower;
+    for (std::size_t i = 0; i < levels.size(); ++i)
+        references[i] = capped(levels[i]) <= lower ? upper : lower;
 }
 
 double independence(std::size_t nodes, std::size_t devices) {

@@ -25,7 +25,8 @@ namespace fleetvet::validator {
 
 /// For each of a node's `levels`, the lower median of the others, into `references`. Needs two levels. One
 /// that is over `max_lead` ahead of the fleet's `center` sets no standard, and counts as that center.
-void sibling_references(std::span<const double> levels, std::span<double> references, double center = 0, double max_lead = HUGE_VAL);
+void sibling_references(std::span<const double> levels, std::span<double> references, double center = 0,
+                        double max_lead = HUGE_VAL);
 
 /// The devices of a node share its power, cooling and software, so they count as two at most.
 [[nodiscard]] double independence(std::size_t nodes, std::size_t devices);

@@ -31,8 +31,8 @@ struct Change {
 struct MetricState {
     const Criterion* criterion = nullptr;
     Scale scale;
-    RobustFit level;   ///< The criterion's, moved to where most of the cohort is now.
-    RobustFit slower;  ///< Set if the cohort is split.
+    RobustFit level;       ///< The criterion's, moved to where most of the cohort is now.
+    RobustFit slower;      ///< Set if the cohort is split.
     double tolerance = 0;  ///< Of one result against the fleet.
     std::optional<Sensitivity> sensitivity;
     std::optional<Change> change;
@@ -50,7 +50,9 @@ struct MetricState {
     std::vector<double> offsets;  ///< The criterion's, by place; empty if it has none.
 
     /// The level of a healthy device in the sample's place.
-    [[nodiscard]] double expected_level(const Sample& sample) const { return level.center + (offsets.empty() ? 0 : offsets[sample.place]); }
+    [[nodiscard]] double expected_level(const Sample& sample) const {
+        return level.center + (offsets.empty() ? 0 : offsets[sample.place]);
+    }
 };
 
 /// A bad finding that the node's past has yet to confirm or excuse.
@@ -67,7 +69,8 @@ struct Candidate {
 
     /// Whether it is about the sample's median.
     [[nodiscard]] bool is_of_level() const {
-        return finding.symptom == Symptom::slow || finding.symptom == Symptom::step || finding.symptom == Symptom::decline;
+        return finding.symptom == Symptom::slow || finding.symptom == Symptom::step ||
+               finding.symptom == Symptom::decline;
     }
 };
 

@@ -137,17 +137,10 @@ Population fit_population(std::span<double> levels, const Threshold& cut, double
     const RobustFit fast = fit_band(sorted.subspan(below), weight);
     const bool fast_minority = share > 0.6;
     const RobustFit& larger = fast_minority ? slow : fast;
-    // A skewed population can be cut too, but it has no valley: its minority begins where the rest ends.
-    const double valley = fast_minority ? sorted_quantile(sorted.subspan(below), 0.25) - slow.center
-                                        : fast.center - sorted_quantile(sorted.first(below), 0.75);
-    // Chance alone makes gaps among few devices, and a fleet has thousands of metrics to try it on.
-    const Threshold evidence = length_of(sorted) * weight < 40 ? cut : Threshold(1, cut.min_deviation());
-    if (valley <= 3.2 * larger.spread || fast.center - slow.center <= evidence.tolerance(larger)) {
-        return one_population(fit_band(sorted, weight));
-    }
+    if (fast.center - slow.center <= cut.tolerance(larger)) return one_population(fit_band(sorted, weight));
     // Assorted faults are no population, however many they are.
     const bool coherent = slow.spread <= 2.5 * fast.spread + cut.min_deviation() / 2;
-    // A flat distribution falls into two narrow halves as well, but their edges touch.
+    // A flat or skewed distribution falls into two narrow halves as well, but their edges touch.
     const double gap =
         sorted_quantile(sorted.subspan(below), 0.1) - sorted_quantile(sorted.first(below), 0.9);
     if (coherent && share > 0.25 && share < 0.75 && gap < 2 * std::max(slow.spread, fast.spread))

@@ -33,6 +33,14 @@ double chance_of_rhythm(const std::vector<std::size_t>& slow, std::size_t total)
     return std::pow(static_cast<double>(slow.size()) / static_cast<double>(total), slow.size() - 2) / 8;
 }
 
+/// Chernoff's bound on the chance that `share` of so many `steps` are slow, where each is with `rate`.
+double chance_of_share(double share, double rate, std::size_t steps) {
+    if (share <= rate) return 1;
+    const double each =
+        std::pow(rate / share, share) * (share < 1 ? std::pow((1 - rate) / (1 - share), 1 - share) : 1);
+    return std::pow(each, steps);
+}
+
 SlowSteps steps_beyond(std::span<const double> steps, double level, const Scale& scale) {
     const double limit = scale.value(level);
     SlowSteps slow{.of_steps = steps.size()};
@@ -42,11 +50,15 @@ SlowSteps steps_beyond(std::span<const double> steps, double level, const Scale&
     return slow;
 }
 
-ShapeFault stutter_of(const SlowSteps& slow, std::span<const double> steps, double median, const Scale& scale) {
+ShapeFault stutter_of(const SlowSteps& slow, std::span<const double> steps, double median,
+                      const Scale& scale) {
     std::vector<double> values;
     values.reserve(slow.places.size());
     for (const std::size_t step : slow.places) values.push_back(steps[step]);
-    return {.level = scale.level(median_of(values)), .reference = scale.level(median), .slow_steps = values.size(), .may_pass = 2 * slow.stretches() <= values.size() && slow.stretches() < 3};
+    return {.level = scale.level(median_of(values)),
+            .reference = scale.level(median),
+            .slow_steps = values.size(),
+            .may_pass = 2 * slow.stretches() <= values.size() && slow.stretches() < 3};
 }
 
 std::optional<ShapeFault> find_sag(std::span<const double> steps, const Criterion& criterion,
@@ -62,7 +74,17 @@ std::optional<ShapeFault> find_sag(std::span<const double> steps, const Criterio
     const double sag = sag_of(steps, criterion.scale).value_or(0);
     if (sag >= usual - tolerance) return std::nullopt;
     const double early = criterion.scale.level(median_of(steps.first(steps.size() / 2)));
-    return ShapeFault{Symptom::sag, early + sag, early + usual};
+    // Where slow steps come at any time, some runs end in them by chance.
+    const auto slow_share = [&](std::span<const double> part) {
+        return static_cast<double>(steps_beyond(part, early + sag / 2, criterion.scale).places.size()) /
+               static_cast<double>(part.size());
+    };
+    const double of_cohort = criterion.tail.center < sag / 2 ? criterion.slow_share.center : 0;
+    const double rate = std::max(slow_share(steps.first(steps.size() / 2)), of_cohort);
+    const std::span<const double> late = steps.last(steps.size() / 4);
+    const double chance = chance_of_share(slow_share(late), rate, late.size());
+    if (chance * chance >= cut.chance()) return std::nullopt;
+    return ShapeFault{Symptom::sag, early + sag, early + usual, 0, chance >= cut.chance()};
 }
 
 std::optional<ShapeFault> find_stutter(std::span<const double> steps, double median,
@@ -86,20 +108,25 @@ std::optional<ShapeFault> find_stutter(std::span<const double> steps, double med
 
 /// Where the slow end of the criterion's CDF begins, in levels below the median.
 double slow_end(const Criterion& criterion, const Threshold& cut) {
-    const auto level_at = [&](double share) { return criterion.scale.level(sorted_quantile(criterion.sample, share)); };
+    const auto level_at = [&](double share) {
+        return criterion.scale.level(sorted_quantile(criterion.sample, share));
+    };
     const double quartile = level_at(criterion.scale.better == Better::lower ? 0.75 : 0.25);
     return std::max(min_sag_in_min_deviations * cut.min_deviation(), 1.5 * (level_at(0.5) - quartile));
 }
 
 /// Too many steps in the slow end of the CDF, though none need be slower than a healthy device's slowest.
-std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut) {
+std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, double median,
+                                              const Criterion& criterion, const Threshold& cut) {
     constexpr double min_excess = 0.15;
     const RobustFit& usual = criterion.slow_share;
     if (usual.count == 0 || steps.size() < min_steps_for_sag) return std::nullopt;
-    const SlowSteps slow = steps_beyond(steps, criterion.scale.level(median) - slow_end(criterion, cut), criterion.scale);
+    const SlowSteps slow =
+        steps_beyond(steps, criterion.scale.level(median) - slow_end(criterion, cut), criterion.scale);
     const auto count = static_cast<double>(slow.places.size());
     const auto total = static_cast<double>(steps.size());
-    if (count / total < usual.center + min_excess || count / total < usual.center + cut.tolerance(usual)) return std::nullopt;
+    if (count / total < usual.center + min_excess || count / total < usual.center + cut.tolerance(usual))
+        return std::nullopt;
     const double chance = poisson_tail(count, std::max(1.0, (usual.center + usual.spread) * total));
     if (chance * chance >= cut.chance()) return std::nullopt;
     ShapeFault fault = stutter_of(slow, steps, median, criterion.scale);
@@ -110,10 +137,12 @@ std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, dou
 
 }  // namespace
 
-std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut) {
+std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion,
+                                    const Threshold& cut) {
     if (steps.size() < min_steps_for_sag) return std::nullopt;
     const double level = criterion.scale.level(median) - slow_end(criterion, cut);
-    return static_cast<double>(steps_beyond(steps, level, criterion.scale).places.size()) / static_cast<double>(steps.size());
+    return static_cast<double>(steps_beyond(steps, level, criterion.scale).places.size()) /
+           static_cast<double>(steps.size());
 }
 
 std::optional<double> tail_of(std::span<const double> steps, double median, const Scale& scale) {
@@ -153,17 +182,18 @@ SlowSteps find_slow_steps(std::span<const double> steps, double median, const Cr
                           const Threshold& cut) {
     const double tolerance = std::max(cut.tolerance(criterion.tail, plausible_shape_spread),
                                       min_stutter_in_min_deviations * cut.min_deviation());
-    return steps_beyond(steps, criterion.scale.level(median) + criterion.tail.center - tolerance, criterion.scale);
+    return steps_beyond(steps, criterion.scale.level(median) + criterion.tail.center - tolerance,
+                        criterion.scale);
 }
 
 std::optional<ShapeFault> find_shape_fault(std::span<const double> steps, double median,
                                            const Criterion& criterion, const Threshold& cut) {
+    // A sag has slow steps too, and a stutter a heavy slow end, so the narrowest description comes first.
     const auto sag = find_sag(steps, criterion, cut);
-    const auto stutter = find_stutter(steps, median, criterion, cut);
-    if (!sag && !stutter) return find_heavy_slow_end(steps, median, criterion, cut);
-    if (!sag || !stutter || stutter->needs_repeat) return sag ? sag : stutter;
-    // A sag has slow steps too, and a heavy stutter can tilt the last quarter: the deeper one is the cause.
-    return sag->reference - sag->level >= (stutter->reference - stutter->level) / 2 ? sag : stutter;
+    if (sag && !sag->needs_repeat) return sag;
+    if (const auto stutter = find_stutter(steps, median, criterion, cut)) return stutter;
+    if (sag) return sag;
+    return find_heavy_slow_end(steps, median, criterion, cut);
 }
 
 }  // namespace fleetvet::validator

@@ -22,7 +22,8 @@ namespace fleetvet::validator {
 
 /// The share of the steps that lie in the slow end of the criterion's CDF, once the two medians are aligned.
 /// Nothing for under 20 steps.
-[[nodiscard]] std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion, const Threshold& cut);
+[[nodiscard]] std::optional<double> slow_share_of(std::span<const double> steps, double median,
+                                                  const Criterion& criterion, const Threshold& cut);
 
 /// The steps of a sample that lie beyond the criterion's healthy tail.
 struct SlowSteps {
@@ -48,7 +49,7 @@ struct ShapeFault {
     double reference = 0;                ///< What it should have been.
     std::size_t slow_steps = 0;          ///< Of a stutter.
 
-    /// A stutter of so few steps that hiccups could explain it once, but not in two runs in a row.
+    /// Of so few steps that hiccups could explain it once, but not in two runs in a row.
     bool needs_repeat = false;
 
     /// A passing disturbance could give the same: the slow steps are mild, or come in a few stretches.

@@ -34,7 +34,8 @@ std::string show_version(const Session& session, history::Store& store, const Cr
     if (!history::Selection(store, {}).nodes().empty())
         metrics = fleet::judge_store(store, {session.config().judgement}, criteria).sensitivity;
     if (!session.json())
-        return report::format_criteria(criteria) + (metrics.empty() ? "" : '\n' + report::format_sensitivity(metrics));
+        return report::format_criteria(criteria) +
+               (metrics.empty() ? "" : '\n' + report::format_sensitivity(metrics));
     std::string json = to_json(criteria);
     json.back() = ',';
     return json + report::JsonText().add("sensitivity", report::to_json(metrics)).line().substr(1);

@@ -124,7 +124,7 @@ TEST(Change, AnUpdateBlamesNoNodeAndHidesNoFaultLearnedAgainOrNot) {
 TEST(Change, AnUpdateThatCostsSomeNodesALittleMoreBlamesNone) {
     const auto records = Stage{.nodes = 12, .nights = 5}.records(
         [](At at) { return at.night < 4 ? 1 : 0.87 + 0.005 * at.node; });
-    EXPECT_EQ(outline(judged(records, {learned(records, night(3))})), "change");
+    EXPECT_EQ(outline(judged(records, {learned(records, night(3))})), "change; noisy");
 }
 
 TEST(Change, ANodeThatAGainHasNotReachedIsNotBlamed) {

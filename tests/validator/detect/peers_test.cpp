@@ -134,7 +134,7 @@ TEST(Values, AConstantIsComparedExactly) {
 
 TEST(Values, RoundingIsNoFault) {
     const auto rounded = [](int node) { return node == 0 ? 0.029 : node < 3 ? 0.031 : 0.030; };
-    EXPECT_EQ(outline(judged_values(20, Better::lower, rounded)), "");
+    EXPECT_EQ(outline(judged_values(20, Better::lower, rounded)), "noisy");
 }
 
 TEST(Values, ACounterIsSuspectAboveTwoAndDefectiveAboveTwenty) {
@@ -170,6 +170,23 @@ TEST(Shape, ASagLateInTheRunIsFound) {
     EXPECT_EQ(judgement.nodes[7].findings.at(0).symptom, Symptom::sag);
 }
 
+TEST(Shape, ManyMildlySlowStepsAreFoundThroughTheCdfThoughTheMedianAndTheTailAreWell) {
+    // One step in ten is 8% slow everywhere. On n7 three more are 4% slow.
+    const auto records = Stage{.steps = 100}.records([](At at) {
+        return at.step % 10 == 0                                           ? 0.92
+               : at.node == 7 && at.step % 10 % 2 == 0 && at.step % 10 < 8 ? 0.96
+                                                                           : 1;
+    });
+    const Judgement judgement = judged(records);
+    ASSERT_EQ(outline(judgement), "suspect n7");
+    EXPECT_THAT(judgement.nodes[7].findings.at(0).message, HasSubstr("40 of 100 steps are 4.0% below"));
+
+    Criteria as_slow = learned(records);
+    std::vector<double>& cdf = as_slow.metrics.at(0).sample;
+    std::fill(cdf.begin() + 10, cdf.begin() + 40, 96);
+    EXPECT_EQ(outline(judged(records, {as_slow})), "");
+}
+
 TEST(Shape, RareHiccupsAreNoFindingHoweverDeep) {
     EXPECT_EQ(outline(judged_steps([](int step) { return step == 10 || step == 57 ? 0.1 : 1; })), "");
 }
@@ -189,6 +206,16 @@ TEST(Shape, AMedianOnTheSlowerOfTwoUsualSpeedsIsNoFindingUnlessBothAreSlow) {
         return (at.step % 5 < (at.node == 2 ? 3 : 2) ? 0.8 : 1) * n7_times(0.9)(at);
     };
     EXPECT_EQ(outline(judged(Stage{.steps = 50}.records(factor))), "defective n7");
+}
+
+TEST(Shape, StepsThatAreSlowOnlyBesideTheDevicesOwnFastOnesAreNoDefect) {
+    EXPECT_EQ(outline(judged_steps([](int step) { return step % 5 < 3 ? 1.2 : 1; })), "suspect n7");
+}
+
+TEST(Shape, AStutterThatFillsTheLastQuarterByChanceIsNoSag) {
+    const Judgement judgement =
+        judged_steps([](int step) { return step % 5 < (step < 75 ? 2 : 3) ? 0.8 : 1; });
+    EXPECT_EQ(judgement.nodes[7].findings.at(0).symptom, Symptom::stutter);
 }
 
 TEST(Shape, ASaggingDeviceDoesNotMakeItsBenchmarkNoisy) {
@@ -214,7 +241,7 @@ TEST(Siblings, ShowAFaultThatHidesInTheFleetsSpread) {
     const Stage wide{.devices = 4, .between_nodes = 0.015};
     const Judgement judgement =
         judged(wide.records([](At at) { return at.node == 7 && at.device == 1 ? 0.97 : 1; }));
-    EXPECT_EQ(outline(judgement), "suspect n7");
+    EXPECT_EQ(outline(judgement), "suspect n7; noisy");
     EXPECT_EQ(judgement.nodes[7].findings.at(0).against, Against::siblings);
 }
 
