@@ -120,8 +120,7 @@ std::optional<HealthyBand> HeatMap::band(std::uint32_t column, std::uint32_t pla
     const Scale& scale = criterion.scale;
     if (scale.kind == Scale::Kind::counter)
         return HealthyBand{0, scale.value(yardstick.center), criterion.counter_limit};
-    const auto offset = criterion.offsets.find(fleet_.place_name(place));
-    const double center = yardstick.center + (offset == criterion.offsets.end() ? 0 : offset->second);
+    const double center = yardstick.center + offset_at(criterion, fleet_, place);
     const double worse = scale.value(center - yardstick.tolerance);
     const double better = scale.value(center + yardstick.tolerance);
     return HealthyBand{std::min(worse, better), scale.value(center), std::max(worse, better)};

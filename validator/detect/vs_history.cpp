@@ -53,8 +53,7 @@ std::optional<Shortfall> find_fall(const Track& track, const TrackFit& fit, cons
     const double fall = baseline.level - levels.back();
     const double tolerance = limits.fall(1, baseline);
     // One result of a derived track is no finding: its parts are judged themselves.
-    if (fall > tolerance && !track.is_relative && track.metrics == 1)
-        return Shortfall{Against::history, tolerance, 1};
+    if (fall > tolerance && !track.is_derived()) return Shortfall{Against::history, tolerance, 1};
     if (levels.size() > min_baseline && fall > limits.doubt(baseline))
         return Shortfall{Against::history, tolerance, 0};
     return std::nullopt;
@@ -164,7 +163,7 @@ public:
         for (const Track& track : tracks_) {
             const DeviceSeries& series = *track.series;
             const TrackFit& fit = model_.fit_of(track);
-            if (track.metrics > 1 || track.is_relative || fit.fall_rate == 0) continue;
+            if (track.is_derived() || fit.fall_rate == 0) continue;
             const std::vector<std::size_t> falls = find_relapses(track, fit, cut_of(series.column));
             const Sample& sample = series.latest;
             const auto is_told = [&](const Candidate& one) {
@@ -190,9 +189,8 @@ private:
     }
 
     [[nodiscard]] const Track& own_track(const DeviceSeries& series) const {
-        const auto own = std::ranges::partition_point(tracks_, [&](const Track& track) {
-            return track.metrics == 1 && !track.is_relative && track.series < &series;
-        });
+        const auto own = std::ranges::partition_point(
+            tracks_, [&](const Track& track) { return !track.is_derived() && track.series < &series; });
         return *own;
     }
 

@@ -252,10 +252,8 @@ PeerComparison compare_with_cohort(const FleetIndex& fleet, std::uint32_t column
                                    const std::vector<bool>& scored = {}) {
     PeerComparison result{{&criterion, criterion.scale}};
     result.state.too_good = impossibly_good(criterion);
-    for (std::uint32_t place = 0; !criterion.offsets.empty() && place < fleet.place_count(); ++place) {
-        const auto found = criterion.offsets.find(fleet.place_name(place));
-        result.state.offsets.push_back(found == criterion.offsets.end() ? 0 : found->second);
-    }
+    for (std::uint32_t place = 0; !criterion.offsets.empty() && place < fleet.place_count(); ++place)
+        result.state.offsets.push_back(offset_at(criterion, fleet, place));
     Comparer comparer(fleet, column, samples, criterion, Against::fleet, result);
     comparer.follow_cohort(fleet.columns()[column].nodes);
     comparer.compare(scored);

@@ -24,14 +24,6 @@ std::size_t early_count(std::size_t results) {
     return std::min(std::clamp(results / 2, min_early, max_early), results - 1);
 }
 
-std::size_t count_nodes(std::span<const DeviceSeries* const> trails) {
-    std::size_t nodes = 0;
-    for (std::size_t i = 0; i < trails.size(); ++i) {
-        if (i == 0 || trails[i]->latest.node != trails[i - 1]->latest.node) ++nodes;
-    }
-    return nodes;
-}
-
 /// Every device speaks for each moment with its result nearest in time, so the reruns of a few slow
 /// nodes never pass for the cohort. The moments are those of a device with a long past.
 std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const> trails) {

@@ -261,16 +261,18 @@ double count_of(std::span<const double> steps) {
     return std::ranges::max(steps);
 }
 
+double offset_at(const Criterion& criterion, const FleetIndex& fleet, std::uint32_t place) {
+    const auto found = criterion.offsets.find(fleet.place_name(place));
+    return found == criterion.offsets.end() ? 0 : found->second;
+}
+
 std::vector<double> offsets_of(const Criterion& criterion, const FleetIndex& fleet,
                                std::span<const Sample> samples) {
     std::vector<double> offsets(samples.size());
     std::unordered_map<std::uint32_t, double> by_place;
     for (std::size_t i = 0; !criterion.offsets.empty() && i < samples.size(); ++i) {
         const auto [known, added] = by_place.try_emplace(samples[i].place);
-        if (added) {
-            const auto found = criterion.offsets.find(fleet.place_name(samples[i].place));
-            if (found != criterion.offsets.end()) known->second = found->second;
-        }
+        if (added) known->second = offset_at(criterion, fleet, samples[i].place);
         offsets[i] = known->second;
     }
     return offsets;

@@ -23,6 +23,9 @@ namespace fleetvet::validator {
 [[nodiscard]] std::vector<double> offsets_of(const Criterion& criterion, const FleetIndex& fleet,
                                              std::span<const Sample> samples);
 
+/// The same of one place.
+[[nodiscard]] double offset_at(const Criterion& criterion, const FleetIndex& fleet, std::uint32_t place);
+
 /// For each of a node's `levels`, the lower median of the others, into `references`. Needs two levels. One
 /// that is over `max_lead` ahead of the fleet's `center` sets no standard, and counts as that center.
 void sibling_references(std::span<const double> levels, std::span<double> references, double center = 0,

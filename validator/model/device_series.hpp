@@ -30,6 +30,18 @@ struct DeviceSeries {
     [[nodiscard]] const Point& previous() const { return points[points.size() - 2]; }
 };
 
+/// How many nodes `items` are of. They are in order of node, and `series_of` gives a pointer to each one's
+/// series.
+template <typename SeriesOf = std::identity>
+[[nodiscard]] std::size_t count_nodes(const auto& items, SeriesOf series_of = {}) {
+    const auto node = [&](std::size_t i) { return std::invoke(series_of, items[i])->latest.node; };
+    std::size_t nodes = 0;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+        if (i == 0 || node(i) != node(i - 1)) ++nodes;
+    }
+    return nodes;
+}
+
 /// The node's trails that have at least two points. They point into `past`, which is oldest first.
 /// Results of a part that has been replaced, or in another unit or cohort, are left out.
 [[nodiscard]] std::vector<DeviceSeries> trails_of(const FleetIndex& fleet, std::uint32_t node,

@@ -32,7 +32,7 @@ std::vector<double> common_swing(Tracks tracks) {
             if (age < track->levels.size())
                 votes.push_back(track->levels.end()[-1 - std::ptrdiff_t(age)] - track->typical);
         }
-        if (votes.size() < std::min(min_voters, tracks.size())) return swing;
+        if (votes.size() < min_voters) return swing;
         swing.push_back(median_of(votes));
     }
 }
@@ -84,14 +84,6 @@ void add_by(std::vector<Track>& tracks, auto key, auto add) {
         add(alike);
         alike.clear();
     }
-}
-
-/// `tracks` are in order of node.
-std::size_t count_nodes(Tracks tracks) {
-    std::size_t nodes = 1;
-    for (std::size_t i = 1; i < tracks.size(); ++i)
-        nodes += tracks[i]->series->latest.node != tracks[i - 1]->series->latest.node ? 1U : 0U;
-    return nodes;
 }
 
 /// The value that `rank` others lie above, or 0 if there are not so many.
@@ -155,7 +147,7 @@ RobustFit without_noise(RobustFit band, std::span<const double> variances, const
 }
 
 TrackFit fit_tracks(Tracks tracks, bool knows_cohort, const Threshold& cut) {
-    const std::size_t nodes = count_nodes(tracks);
+    const std::size_t nodes = count_nodes(tracks, &Track::series);
     TrackFit fit{.knows_cohort = knows_cohort};
     std::vector<double> lengths;
     for (const Track* track : tracks) lengths.push_back(static_cast<double>(track->levels.size()));

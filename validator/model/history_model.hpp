@@ -16,6 +16,9 @@ struct Track {
     double typical = 0;                    ///< Their median.
     bool is_relative = false;              ///< To the node's other devices.
     std::size_t metrics = 1;  ///< More for a pooled track: the median over a benchmark's metrics.
+
+    /// Whether it is made of other tracks.
+    [[nodiscard]] bool is_derived() const { return is_relative || metrics > 1; }
 };
 
 /// How the tracks of one kind vary on healthy devices.

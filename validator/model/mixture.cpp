@@ -68,6 +68,32 @@ std::size_t best_cut(std::span<const double> sorted) {
     return cut;
 }
 
+/// Widens the band, at most twofold, where its worse side thins out far more slowly than a normal
+/// distribution does, as on shared cloud hosts. Faults lie apart from the band and do not widen it.
+RobustFit allow_for_tail(RobustFit band, std::span<const double> sorted, const Threshold& cut,
+                         double weight) {
+    constexpr double normal_near =
+        0.0214;  // the share of a normal distribution from 2 to 3 sigma on one side
+    constexpr double normal_far = 0.00132;  // and from 3 to 4
+    const auto between = [&](double sigmas) {
+        const auto below = [&](double reach) {
+            return std::ranges::lower_bound(sorted, band.center - reach * band.spread);
+        };
+        return weight * static_cast<double>(below(sigmas) - below(sigmas + 1));
+    };
+    const double near = between(2);
+    const double far = between(3);
+    if (far >= 0.7 * near || poisson_tail(near, normal_near * band.count) > 0.05 ||
+        poisson_tail(far, normal_far * band.count) > 1e-3) {
+        return band;
+    }
+    // An exponential tail through the two counts, followed until it holds no more than chance allows.
+    const double ratio = far / near;
+    const double sigmas = 3 + std::log(cut.chance() * band.count * (1 - ratio) / far) / std::log(ratio);
+    band.spread *= std::clamp(sigmas / cut.sigmas(), 1.0, 2.0);
+    return band;
+}
+
 }  // namespace
 
 void sort_levels(std::span<double> levels) {
@@ -91,30 +117,6 @@ RobustFit fit_band(std::span<const double> sorted, double weight) {
         band.spread = clipping_loss * standard_deviation(kept, band.center);
         band.count = length_of(kept) * weight;
     }
-    return band;
-}
-
-RobustFit allow_for_tail(RobustFit band, std::span<const double> sorted, const Threshold& cut,
-                         double weight) {
-    constexpr double normal_near =
-        0.0214;  // the share of a normal distribution from 2 to 3 sigma on one side
-    constexpr double normal_far = 0.00132;  // and from 3 to 4
-    const auto between = [&](double sigmas) {
-        const auto below = [&](double reach) {
-            return std::ranges::lower_bound(sorted, band.center - reach * band.spread);
-        };
-        return weight * static_cast<double>(below(sigmas) - below(sigmas + 1));
-    };
-    const double near = between(2);
-    const double far = between(3);
-    if (far >= 0.7 * near || poisson_tail(near, normal_near * band.count) > 0.05 ||
-        poisson_tail(far, normal_far * band.count) > 1e-3) {
-        return band;
-    }
-    // An exponential tail through the two counts, followed until it holds no more than chance allows.
-    const double ratio = far / near;
-    const double sigmas = 3 + std::log(cut.chance() * band.count * (1 - ratio) / far) / std::log(ratio);
-    band.spread *= std::clamp(sigmas / cut.sigmas(), 1.0, 2.0);
     return band;
 }
 

@@ -17,11 +17,6 @@ void sort_levels(std::span<double> levels);
 /// Each level counts as `weight` independent devices.
 [[nodiscard]] RobustFit fit_band(std::span<const double> sorted, double weight = 1);
 
-/// Widens the band, at most twofold, where its worse side thins out far more slowly than a normal
-/// distribution does, as on shared cloud hosts. Faults lie apart from the band and do not widen it.
-[[nodiscard]] RobustFit allow_for_tail(RobustFit band, std::span<const double> sorted, const Threshold& cut,
-                                       double weight = 1);
-
 struct Population {
     RobustFit healthy;
     RobustFit slower;  ///< Set only when there are two populations of about equal size.

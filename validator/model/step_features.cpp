@@ -76,8 +76,7 @@ std::optional<ShapeFault> find_sag(std::span<const double> steps, const Criterio
     const double early = criterion.scale.level(median_of(steps.first(steps.size() / 2)));
     // Where slow steps come at any time, some runs end in them by chance.
     const auto slow_share = [&](std::span<const double> part) {
-        return static_cast<double>(steps_beyond(part, early + sag / 2, criterion.scale).places.size()) /
-               static_cast<double>(part.size());
+        return steps_beyond(part, early + sag / 2, criterion.scale).share();
     };
     const double of_cohort = criterion.tail.center < sag / 2 ? criterion.slow_share.center : 0;
     const double rate = std::max(slow_share(steps.first(steps.size() / 2)), of_cohort);
@@ -106,13 +105,16 @@ std::optional<ShapeFault> find_stutter(std::span<const double> steps, double med
     return fault;
 }
 
-/// Where the slow end of the criterion's CDF begins, in levels below the median.
-double slow_end(const Criterion& criterion, const Threshold& cut) {
+/// The steps that lie in the slow end of the criterion's CDF, once the two medians are aligned.
+SlowSteps in_slow_end(std::span<const double> steps, double median, const Criterion& criterion,
+                      const Threshold& cut) {
     const auto level_at = [&](double share) {
         return criterion.scale.level(sorted_quantile(criterion.sample, share));
     };
     const double quartile = level_at(criterion.scale.better == Better::lower ? 0.75 : 0.25);
-    return std::max(min_sag_in_min_deviations * cut.min_deviation(), 1.5 * (level_at(0.5) - quartile));
+    const double depth =
+        std::max(min_sag_in_min_deviations * cut.min_deviation(), 1.5 * (level_at(0.5) - quartile));
+    return steps_beyond(steps, criterion.scale.level(median) - depth, criterion.scale);
 }
 
 /// Too many steps in the slow end of the CDF, though none need be slower than a healthy device's slowest.
@@ -121,11 +123,10 @@ std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, dou
     constexpr double min_excess = 0.15;
     const RobustFit& usual = criterion.slow_share;
     if (usual.count == 0 || steps.size() < min_steps_for_sag) return std::nullopt;
-    const SlowSteps slow =
-        steps_beyond(steps, criterion.scale.level(median) - slow_end(criterion, cut), criterion.scale);
+    const SlowSteps slow = in_slow_end(steps, median, criterion, cut);
     const auto count = static_cast<double>(slow.places.size());
     const auto total = static_cast<double>(steps.size());
-    if (count / total < usual.center + min_excess || count / total < usual.center + cut.tolerance(usual))
+    if (slow.share() < usual.center + min_excess || slow.share() < usual.center + cut.tolerance(usual))
         return std::nullopt;
     const double chance = poisson_tail(count, std::max(1.0, (usual.center + usual.spread) * total));
     if (chance * chance >= cut.chance()) return std::nullopt;
@@ -140,9 +141,7 @@ std::optional<ShapeFault> find_heavy_slow_end(std::span<const double> steps, dou
 std::optional<double> slow_share_of(std::span<const double> steps, double median, const Criterion& criterion,
                                     const Threshold& cut) {
     if (steps.size() < min_steps_for_sag) return std::nullopt;
-    const double level = criterion.scale.level(median) - slow_end(criterion, cut);
-    return static_cast<double>(steps_beyond(steps, level, criterion.scale).places.size()) /
-           static_cast<double>(steps.size());
+    return in_slow_end(steps, median, criterion, cut).share();
 }
 
 std::optional<double> tail_of(std::span<const double> steps, double median, const Scale& scale) {

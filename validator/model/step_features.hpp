@@ -30,6 +30,10 @@ struct SlowSteps {
     std::vector<std::size_t> places;  ///< In the run, rising.
     std::size_t of_steps = 0;
 
+    [[nodiscard]] double share() const {
+        return static_cast<double>(places.size()) / static_cast<double>(of_steps);
+    }
+
     /// How many unbroken stretches they form.
     [[nodiscard]] std::size_t stretches() const;
 
