@@ -4,6 +4,7 @@ add_executable(fleetvet
   commands/analysis/compare.cpp
   commands/analysis/criteria.cpp
   commands/analysis/demo.cpp
+  commands/analysis/evidence.cpp
   commands/analysis/history.cpp
   commands/analysis/judge.cpp
   commands/analysis/learn.cpp

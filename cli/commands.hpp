@@ -27,6 +27,7 @@ Command report_command();
 Command demo_command();
 Command risk_command();
 Command history_command();
+Command evidence_command();
 Command compare_command();
 Command stats_command();
 Command export_command();
@@ -60,6 +61,7 @@ inline std::vector<Command> all_commands() {
         demo_command(),
         risk_command(),
         history_command(),
+        evidence_command(),
         compare_command(),
         stats_command(),
         export_command(),

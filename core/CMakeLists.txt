@@ -16,6 +16,7 @@ fleetvet_library(core
     planning/risk_fit.cpp
     planning/suites_in_force.cpp
     results/fault.cpp
+    results/part_fault.cpp
     results/record.cpp
     results/record_json.cpp
     results/result_filter.cpp

@@ -10,7 +10,9 @@ fleetvet_library(fleet
     admission/ports_in_use.cpp
     analysis/filter.cpp
     analysis/fleet_view.cpp
+    analysis/marks.cpp
     analysis/node_history.cpp
+    analysis/part_history.cpp
     analysis/planning.cpp
     analysis/risk.cpp
     analysis/suite_version.cpp
@@ -26,9 +28,11 @@ fleetvet_library(fleet
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp
     quarantine/retest.cpp
+    reporting/case_file.cpp
     reporting/fleet_page.cpp
     reporting/gauges.cpp
     reporting/night_page.cpp
+    reporting/repeat_command.cpp
     reporting/standing.cpp
     scan/scan.cpp
     scan/scan_rounds.cpp

@@ -36,7 +36,8 @@ bool unless_a_job_log(std::string_view text, const ImportOptions& options) {
 }
 
 /// The most particular first. Other tools' output comes after these, since a record may quote it.
-constexpr std::array<Reader, 8> readers{{
+constexpr std::array<Reader, 9> readers{{
+    {"evidence", whatever_the_options<looks_like_evidence>, read_evidence},
     {"superbench-rank", whatever_the_options<looks_like_superbench_rank>, read_superbench_rank},
     {"superbench", whatever_the_options<looks_like_superbench>, read_superbench},
     {"records", whatever_the_options<looks_like_records>, read_records},

@@ -6,4 +6,5 @@ fleetvet_library(health
     readings.cpp
     xid_records.cpp
     xid_table.cpp
-  PUBLIC fleetvet_core fleetvet_platform)
+  PUBLIC fleetvet_core fleetvet_platform
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
+#include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
 #include "health/gpu_status.hpp"
 #include "platform/regex.hpp"
@@ -15,6 +17,12 @@ namespace {
 constexpr int fallen_off_the_bus = 79;
 constexpr int recovery_action_changed = 154;
 constexpr auto imex_domain = static_cast<int>(RecoveryAction::recover_imex_domain);
+
+constexpr const char* log_lines_key = "log_lines";
+
+std::string extra_with(const std::vector<std::string>& lines) {
+    return dump_json(nlohmann::json::object({{log_lines_key, lines}}));
+}
 
 std::optional<Xid> parse_xid(const KernelLine& line) {
     // A MIG GPU's address goes on with its instance: "PCI:0000:75:00 GPU-I:05".
@@ -27,7 +35,8 @@ std::optional<Xid> parse_xid(const KernelLine& line) {
                static_cast<int>(parse_integer((*found)[3]).value_or(0)),
                std::string((*found)[4]),
                line.since_boot,
-               line.date};
+               line.date,
+               std::string(line.message)};
 }
 
 /// The recovery actions that Xid 154 goes from and to. Drivers differ in their names, but not in the numbers.
@@ -83,12 +92,22 @@ bool has_expired(const Xid& xid, const XidLog& log, const XidTable& table) {
     return xid.since_boot && log.uptime && *log.uptime - *xid.since_boot > table.expires_after;
 }
 
+/// With its time since the boot, as dmesg gives it. A date is left out, since a log need not tell the year.
+std::string as_logged(const Xid& xid) {
+    constexpr std::size_t longest = 400;
+    const std::string stamp =
+        xid.since_boot ? fmt::format("[{:.6f}] ", std::chrono::duration<double>(*xid.since_boot).count())
+                       : "";
+    return stamp + printable(xid.message.substr(0, longest));
+}
+
 /// The errors of one class on one part.
 class XidTally {
 public:
     void add(const Xid& xid, const XidTable::Entry& entry) {
-        ++counts_[fmt::format("{}Xid {} ({})", xid.nvswitch.empty() ? "" : "S", xid.code,
-                              printable(entry.meaning))];
+        const std::size_t of_its_kind = ++counts_[fmt::format(
+            "{}Xid {} ({})", xid.nvswitch.empty() ? "" : "S", xid.code, printable(entry.meaning))];
+        if (of_its_kind <= lines_of_a_kind && lines_.size() < max_lines) lines_.push_back(as_logged(xid));
         ++total_;
         // Xid 154 says what to do, and the Xid beside it says why.
         if (fault_ == FaultKind::none || fault_ == FaultKind::other ||
@@ -122,6 +141,7 @@ public:
         if (empty()) return record;
         record.outcome = outcome;
         record.detail = describe();
+        record.extra = extra_with(lines_);
         record.fault = fault_;
         record.action = action_;
         record.address = address_;
@@ -133,6 +153,10 @@ public:
     }
 
 private:
+    static constexpr std::size_t lines_of_a_kind = 3;
+    static constexpr std::size_t max_lines = 16;
+
+    std::vector<std::string> lines_;
     std::map<std::string, std::size_t, NaturalLess> counts_;
     std::size_t total_ = 0;
     FaultKind fault_ = FaultKind::none;
@@ -197,15 +221,18 @@ Record with_board(Record record, const XidLog& log) {
 Record lost_gpus(const std::map<std::string, PartTallies>& absent, const XidLog& log) {
     std::vector<Record> lost;
     std::vector<std::string> details;
+    std::vector<std::string> lines;
     for (const auto& [slot, tallies] : absent) {
         if (tallies.reset.empty()) continue;
         lost.push_back(tallies.reset.record("lost_gpus", "", Outcome::failed));
         details.push_back(tallies.reset.describe() + ", which is no longer on the bus");
+        std::ranges::copy(log_lines_in(lost.back()), std::back_inserter(lines));
     }
     if (lost.empty()) return XidTally().record("lost_gpus", "");
     Record record = with_board(lost.front(), log);
     record.values = {static_cast<double>(lost.size())};
     record.detail = join(details, "; ");
+    record.extra = extra_with(lines);
     record.action = std::max(record.action, Action::reboot);
     return record;
 }
@@ -239,7 +266,8 @@ bool XidLog::add(const KernelLine& line) {
         const Xid xid{.address = platform::pci_slot_of(fallen),
                       .code = fallen_off_the_bus,
                       .since_boot = line.since_boot,
-                      .date = line.date};
+                      .date = line.date,
+                      .message = std::string(message)};
         if (std::ranges::none_of(
                 standing, [&](const Xid& one) { return one.address == xid.address && one.code == xid.code; }))
             standing.push_back(xid);
@@ -274,6 +302,16 @@ XidLog read_xid_log(std::string_view text) {
     log.uptime.reset();
     log.date = unknown_time;
     return log;
+}
+
+std::vector<std::string> log_lines_in(const Record& record) {
+    const auto extra = nlohmann::json::parse(record.extra, nullptr, false);
+    std::vector<std::string> lines;
+    if (!extra.is_object()) return lines;
+    for (const nlohmann::json& line : extra.value(log_lines_key, nlohmann::json::array())) {
+        if (line.is_string()) lines.push_back(line);
+    }
+    return lines;
 }
 
 bool mentions_xid(std::string_view text) {

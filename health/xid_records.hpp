@@ -22,6 +22,7 @@ struct Xid {
     std::string text;  ///< What follows the code.
     std::optional<Duration> since_boot;
     Time date = unknown_time;
+    std::string message;  ///< The whole line, after its time.
 };
 
 /// What one node's kernel log says that nothing later has cleared.
@@ -53,6 +54,9 @@ private:
 
 /// For a log that this node wrote. It passes over lines that cannot be NVIDIA's, so it knows no end.
 [[nodiscard]] XidLog read_xid_log(std::string_view text);
+
+/// The lines of the log that a record of `gpu-xid` rests on: the first few of each kind of error.
+[[nodiscard]] std::vector<std::string> log_lines_in(const Record& record);
 
 /// Whether the text has the mark of an Xid or an SXid anywhere.
 [[nodiscard]] bool mentions_xid(std::string_view text);

@@ -7,6 +7,7 @@ fleetvet_library(history
     export/plain_tables.cpp
     ledger/criteria_versions.cpp
     ledger/earlier_runs.cpp
+    ledger/findings.cpp
     ledger/holds.cpp
     ledger/incidents.cpp
     ledger/nights.cpp
@@ -20,6 +21,7 @@ fleetvet_library(history
     maintenance/scan_pruning.cpp
     results/fabric.cpp
     results/latest_runs.cpp
+    results/parts.cpp
     results/result_reader.cpp
     results/result_sweep.cpp
     results/result_writer.cpp

@@ -2,6 +2,8 @@ add_subdirectory(html/page)
 
 fleetvet_library(report
   SOURCES
+    html/case_page.cpp
+    html/document.cpp
     html/forecast_json.cpp
     html/heat_map.cpp
     html/html.cpp
@@ -13,6 +15,7 @@ fleetvet_library(report
     text/comparison_text.cpp
     text/criteria_text.cpp
     text/history_text.cpp
+    text/part_text.cpp
     text/plan_text.cpp
     text/quarantine_text.cpp
     text/risk_text.cpp

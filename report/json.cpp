@@ -87,6 +87,7 @@ JsonText to_json(const Finding& finding) {
     json.add("time", finding.time).add("since", finding.since).add("confirmed", finding.confirmed);
     if (!finding.rule.empty()) json.add("rule", finding.rule).add("category", finding.category);
     if (finding.fault != FaultKind::none) json.add("fault", to_string(finding.fault));
+    if (finding.marks_part) json.add("marked", true);
     if (!finding.waived_for.empty()) json.add("waived_for", finding.waived_for);
     json.add("message", finding.message);
     return json;
@@ -104,6 +105,7 @@ JsonText to_json(const NodeVerdict& node) {
             .add("next_step", problem.next_step)
             .add("action", to_string(problem.action))
             .add("parts", parts);
+        if (problem.swap != Swap::none) problems.back().add("swap", to_string(problem.swap));
         problems.back().add_json("findings", dump_json<nlohmann::json>(problem.findings));
     }
     JsonText json;

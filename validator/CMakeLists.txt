@@ -6,6 +6,7 @@ fleetvet_library(validator
     analysis/metric_statistics.cpp
     analysis/nightly_values.cpp
     analysis/node_history.cpp
+    analysis/part_history.cpp
     analysis/regression.cpp
     analysis/rollout.cpp
     attribute/attribution.cpp
@@ -15,6 +16,7 @@ fleetvet_library(validator
     attribute/node_life.cpp
     attribute/shared_falls.cpp
     attribute/shared_storage.cpp
+    attribute/swaps.cpp
     detect/basis.cpp
     detect/bimodal.cpp
     detect/boards.cpp

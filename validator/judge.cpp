@@ -15,6 +15,7 @@
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/attribute/node_life.hpp"
 #include "validator/attribute/shared_storage.hpp"
+#include "validator/attribute/swaps.hpp"
 #include "validator/detect/basis.hpp"
 #include "validator/detect/bimodal.hpp"
 #include "validator/detect/boards.hpp"
@@ -241,6 +242,7 @@ public:
             verdict.without_past = benchmarks_without_past(cases_[i].uncompared);
             if (cases_[i].has_past) basis_.add(id, Basis::past);
         });
+        explain_swaps(fleet_, judgement.nodes);
         basis_.write(judgement.nodes);
         return judgement;
     }

@@ -8,6 +8,9 @@
 
 namespace fleetvet::inline core {
 
+/// In a web page, records follow this tag, one to a line.
+inline constexpr std::string_view records_element = R"(<pre id="fleetvet-records">)";
+
 /// The record as one line of JSON, with no line ending. Empty fields are left out.
 [[nodiscard]] std::string to_json_line(const Record& record);
 

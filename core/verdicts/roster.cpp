@@ -24,8 +24,8 @@ std::string Roster::present_name(std::string name, Time time) const {
     return name;
 }
 
-bool Roster::has_cleared(const std::string& node_or_part, Time time) const {
-    const auto found = cleared.find(node_or_part);
+bool Roster::has_cleared(const std::string& node, Time time) const {
+    const auto found = cleared.find(node);
     return found != cleared.end() && time <= found->second;
 }
 

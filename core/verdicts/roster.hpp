@@ -33,7 +33,7 @@ struct Roster {
     std::map<std::string, Absence> absent;
     std::vector<Waiver> waivers;
 
-    /// When a person last vouched for a node, or for a part by its id. Nothing before that marks it.
+    /// When a person last vouched for a node.
     std::map<std::string, Time> cleared;
 
     struct Renaming {
@@ -47,7 +47,7 @@ struct Roster {
     [[nodiscard]] std::string present_name(std::string name, Time time) const;
 
     [[nodiscard]] Service service_of(const std::string& node) const;
-    [[nodiscard]] bool has_cleared(const std::string& node_or_part, Time time) const;
+    [[nodiscard]] bool has_cleared(const std::string& node, Time time) const;
 };
 
 }  // namespace fleetvet::inline core

@@ -49,6 +49,11 @@ std::string_view to_string(Symptom symptom) {
     return names.at(static_cast<std::size_t>(symptom));
 }
 
+std::string_view to_string(Swap swap) {
+    constexpr std::array names{"", "followed-part", "stayed-with-slot"};
+    return names.at(static_cast<std::size_t>(swap));
+}
+
 std::string_view to_string(FleetFinding::Kind kind) {
     constexpr std::array names{"change",       "split",   "small_cohort",    "noisy",        "no_direction",
                                "failing_test", "rack",    "version",         "uplink",       "switch",

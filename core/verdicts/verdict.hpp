@@ -38,6 +38,9 @@ enum class Symptom {
     rule,        ///< It breaks a rule of the site's.
 };
 
+/// What a swap of parts has shown of a fault.
+enum class Swap { none, followed_part, stayed_with_slot };
+
 struct Finding {
     Verdict severity = Verdict::suspect;
     Symptom symptom = Symptom::slow;
@@ -66,8 +69,10 @@ struct Finding {
     std::string setting;  ///< One that explains it: "its power limit is 450 W, against its siblings' 700 W".
 
     bool is_shared = false;   ///< Most of the nodes that were measured with it show it too, so it holds none.
-    bool marks_part = false;  ///< A wrong result, which no clean run makes up for.
+    bool marks_part = false;  ///< Its part is marked, so no clean run makes up for it.
     std::string waived_for;   ///< The reason of the waiver that covers it.
+    Swap swap = Swap::none;
+    std::string swapped_from;  ///< The slot that the part had it in, or the part that had it in this slot.
 
     [[nodiscard]] bool is_bad() const { return severity >= Verdict::suspect; }
 
@@ -93,6 +98,7 @@ struct Problem {
     std::vector<std::size_t> findings;  ///< Indexes into the node's findings, worst first.
     Action action = Action::retest;
     std::vector<Part> parts;  ///< Those whose id or serial is known.
+    Swap swap = Swap::none;
 
     bool operator==(const Problem&) const = default;
 };
@@ -233,6 +239,7 @@ struct Judgement {
 [[nodiscard]] std::string_view to_string(Basis basis);
 [[nodiscard]] std::string_view to_string(Service service);
 [[nodiscard]] std::string_view to_string(Symptom symptom);
+[[nodiscard]] std::string_view to_string(Swap swap);  ///< Empty for `none`.
 [[nodiscard]] std::string_view to_string(FleetFinding::Kind kind);
 
 }  // namespace fleetvet::inline core

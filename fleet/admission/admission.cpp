@@ -130,7 +130,7 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
 void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionSettings& settings) {
     const Duration age = platform::current_time() - policy.created;
     for (Finding& finding : node.findings) {
-        if (finding.severity != Verdict::defective) continue;
+        if (finding.severity != Verdict::defective || finding.marks_part) continue;
         const bool outdated = age > settings.policy_expires &&
                               (finding.against == Against::fleet || finding.against == Against::history);
         const bool is_broken = policy.broken_tests.contains({node.cohort, finding.benchmark});
@@ -144,7 +144,7 @@ void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionS
 }
 
 validator::EvidenceRules rules_of(const Policy& policy) {
-    validator::EvidenceRules rules;
+    validator::EvidenceRules rules{.marks = policy.marks};
     const Time now = platform::current_time();
     std::ranges::copy_if(policy.waivers, std::back_inserter(rules.roster.waivers),
                          [&](const Waiver& waiver) { return waiver.until > now; });

@@ -100,6 +100,7 @@ void add_fleet_state(FleetView& view, Policy& policy) {
     const Judgement judgement = view.judge_own_results(view.references(policy.criteria));
     const validator::FleetIndex& fleet = view.index();
     policy.waivers = fleet.rules().roster.waivers;
+    policy.marks = fleet.rules().marks;
     for (const FleetFinding& finding : judgement.findings) waive_fall(finding, fleet, policy);
     add_broken_tests(judgement, policy);
     note_shortfalls(fleet, policy);

@@ -90,6 +90,9 @@ Policy read_policy(const Json& json) {
     for (const Json& record : json.at("past")) policy.past.push_back(parse_record(record.dump()));
     for (const Json& waiver : json.value("waivers", Json::array()))
         policy.waivers.push_back(read_waiver(waiver));
+    for (const Json& mark : json.value("marks", Json::array()))
+        policy.marks.push_back(
+            {parse_record(mark.at("fault").dump()), mark.at("times"), mark.at("followed")});
     json.value("broken_tests", Json::array()).get_to(policy.broken_tests);
     json.value("shortfalls", Json::array()).get_to(policy.shortfalls);
     if (json.contains("learned_from")) {
@@ -152,6 +155,10 @@ std::string policy_to_json(const Policy& policy) {
               {"waivers", Json::array()},
               {"past", Json::array()}};
     for (const Waiver& waiver : policy.waivers) json["waivers"].push_back(waiver_json(waiver));
+    for (const auto& [fault, times, is_followed] : policy.marks) {
+        json["marks"].push_back(
+            {{"fault", Json::parse(to_json_line(fault))}, {"times", times}, {"followed", is_followed}});
+    }
     json["settings"]["needs_kernel_log"] = settings.needs_kernel_log;
     json["settings"]["directions"] = Json::array();
     for (const Direction& one : settings.directions)

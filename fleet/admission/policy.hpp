@@ -61,6 +61,8 @@ struct Policy {
         std::map<std::string, std::set<std::string>> nodes;
     };
     PortsInUse ports_in_use;
+
+    std::vector<PartMark> marks;
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.

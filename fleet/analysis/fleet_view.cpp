@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "fleet/analysis/marks.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/ledger/suites.hpp"
@@ -74,6 +75,7 @@ void FleetView::catch_up() {
                                   latest_real_time(rules));
         const validator::PairRecords pairs(latest, options_.topology, options_.settings);
         scans_ = scans_in_force(store_, pairs, options_, rules);
+        rules.marks = find_marks(store_, rules, std::min(options_.until, latest_real_time(rules)));
         cables_.reset();
         if (latest.empty() && scans_.empty() && cable_findings(cables()).empty())
             fail_empty(store_, options_);

@@ -134,7 +134,7 @@ void replay(validator::NodeHistory& history, const std::function<bool(const vali
     for (auto& entry : known) history.events.push_back(std::move(entry.second));
 }
 
-std::string describe(const Incident& incident) {
+std::string describe_incident(const Incident& incident) {
     std::string text = incident.category.empty() ? "incident" : incident.category;
     if (!incident.detail.empty()) text += ": " + incident.detail;
     if (incident.end == still_open) return text + " (not ended)";
@@ -144,6 +144,11 @@ std::string describe(const Incident& incident) {
 }
 
 }  // namespace
+
+std::string describe(const QuarantineAction& action) {
+    return fmt::format("{}{}{}: {}", to_string(action.kind), action.engine.empty() ? "" : " via ",
+                       action.engine, action.reason);
+}
 
 NodeHistoryReader::NodeHistoryReader(history::Store& store, ResultFilter filter, JudgeOptions assessment,
                                      std::optional<Criteria> criteria)
@@ -173,7 +178,7 @@ void NodeHistoryReader::add_ledger(validator::NodeHistory& history) const {
         // The others only repeat a verdict, an outcome or a hold.
         if (incident.node == node && incident.source == Incident::Source::imported)
             history.events.push_back(
-                {incident.start, validator::HistoryEvent::Kind::incident, describe(incident)});
+                {incident.start, validator::HistoryEvent::Kind::incident, describe_incident(incident)});
     }
     for (const QuarantineAction& action : audit_) {
         if (action.node != node || action.time > filter_.until) continue;
@@ -181,10 +186,7 @@ void NodeHistoryReader::add_ledger(validator::NodeHistory& history) const {
         if (action.kind == Step::hold || action.kind == Step::adopt)
             history.hold = {node, action.engine, action.time, action.reason};
         if (action.kind == Step::release || action.kind == Step::forget) history.hold.reset();
-        history.events.push_back(
-            {action.time, validator::HistoryEvent::Kind::hold,
-             fmt::format("{}{}{}: {}", to_string(action.kind), action.engine.empty() ? "" : " via ",
-                         action.engine, action.reason)});
+        history.events.push_back({action.time, validator::HistoryEvent::Kind::hold, describe(action)});
     }
 }
 

@@ -10,6 +10,9 @@
 
 namespace fleetvet::fleet {
 
+/// "hold via slurm: …", as a history tells a line of the audit log.
+[[nodiscard]] std::string describe(const QuarantineAction& action);
+
 /// Tells nodes' histories from the store as it was at the end of the filter's period.
 ///
 /// Where no night gave a verdict, as with imported results, the validator is replayed at past moments on the

@@ -11,6 +11,11 @@ namespace fleetvet::formats {
 [[nodiscard]] Reading read_records(std::string_view text, const std::string& file,
                                    const ImportOptions& options);
 
+/// The page that `fleetvet evidence` writes.
+[[nodiscard]] bool looks_like_evidence(std::string_view text);
+[[nodiscard]] Reading read_evidence(std::string_view text, const std::string& file,
+                                    const ImportOptions& options);
+
 [[nodiscard]] Reading read_table(std::string_view text, const std::string& file,
                                  const ImportOptions& options);
 

@@ -60,4 +60,19 @@ Reading read_records(std::string_view text, const std::string& file, const Impor
     return reading;
 }
 
+bool looks_like_evidence(std::string_view text) {
+    return trim(text.substr(0, 64)).starts_with('<') && text.find(records_element) != std::string_view::npos;
+}
+
+Reading read_evidence(std::string_view text, const std::string& file, const ImportOptions& options) {
+    const std::size_t element = text.find(records_element);
+    const std::size_t end = text.find("</pre>", element);
+    if (end == std::string_view::npos)
+        throw Error("{} is no page of `fleetvet evidence`, or is cut off", file);
+    const std::size_t begin = element + records_element.size();
+    // So that a bad record is told by its line in the page.
+    std::string lines(static_cast<std::size_t>(std::ranges::count(text.substr(0, begin), '\n')), '\n');
+    return read_records(lines.append(text.substr(begin, end - begin)), file, options);
+}
+
 }  // namespace fleetvet::formats

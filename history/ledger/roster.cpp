@@ -43,8 +43,7 @@ Roster load_roster(Store& store, Time now, Time at) {
                     {text(0), text(5), text(6), rows.getColumn(7).getDouble(), time_in(rows, 3), text(4)});
             } else if (kind == "cleared") {
                 // One from a clock that was ahead would vouch for what had yet to happen.
-                if (since - max_clock_skew <= now)
-                    roster.cleared[text(6).empty() ? text(0) : text(6)] = since;
+                if (since - max_clock_skew <= now && text(6).empty()) roster.cleared[text(0)] = since;
             } else if (kind == "renaming") {
                 roster.renamings.push_back({text(5), text(6), since});
             } else {
@@ -102,6 +101,19 @@ void vouch_for(Store& store, const std::string& node, const std::vector<std::str
         add_entry(connection, "cleared", {.node = node}, now);
         for (const std::string& part : parts)
             add_entry(connection, "cleared", {.node = node, .device = part}, now);
+    });
+}
+
+std::vector<Word> words_on_parts(Store& store, Time until) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT node, device, since FROM roster WHERE kind = 'cleared' AND device != '' AND since <= ? "
+            "ORDER BY since",
+            micros(until));
+        std::vector<Word> words;
+        while (rows.executeStep())
+            words.push_back({rows.getColumn(0).getString(), rows.getColumn(1).getString(), time_in(rows, 2)});
+        return words;
     });
 }
 

@@ -24,6 +24,16 @@ void set_service(Store& store, const std::string& node, Service state, const std
 /// Notes that a person vouches for the node and for the parts with these ids.
 void vouch_for(Store& store, const std::string& node, const std::vector<std::string>& parts, Time now);
 
+/// What `vouch_for` noted of one part.
+struct Word {
+    std::string node;
+    std::string device_id;
+    Time time = unknown_time;
+};
+
+/// Oldest first.
+[[nodiscard]] std::vector<Word> words_on_parts(Store& store, Time until);
+
 /// Gives all that is stored of a node to `to`, beside anything that it has already.
 void rename_node(Store& store, const std::string& from, const std::string& to, Time now);
 

@@ -6,6 +6,7 @@
 
 #include "history/ledger/holds.hpp"
 #include "history/maintenance/scan_pruning.hpp"
+#include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "history/results/snapshot_row.hpp"
 
@@ -23,6 +24,9 @@ public:
         for (const auto& [node, hold] : holds_) {
             for (const Track& track : tracks_of(connection_, node)) held_at_[track.cohort].insert(hold.since);
         }
+        if (!has_failures(store)) return;
+        for (const Record& fault : PartIndex(store, Time::max()).faults())
+            part_faults_[fault.node].insert(fault.time);
     }
 
     void prune(const Track& track) {
@@ -92,6 +96,7 @@ private:
         if (!pruning_.latest_too) {
             keep(Kept::latest, current_rows(connection_, track, Time::max(), period ? last_of_past : 2));
             keep(Kept::latest, rows_in_force(connection_, track, Time::max(), partner_rows_));
+            keep(Kept::trouble, rows_of_marks(track, rows));
         }
         if (!period) return reasons;
 
@@ -109,6 +114,18 @@ private:
                  return a.time.time_since_epoch() / *period != b.time.time_since_epoch() / *period;
              }));
         return reasons;
+    }
+
+    /// Those that a mark may rest on: a part's fault, or the next result, which tells two falls from one.
+    [[nodiscard]] std::vector<SnapshotRow> rows_of_marks(const Track& track,
+                                                         const std::vector<SnapshotRow>& rows) const {
+        const auto faults = part_faults_.find(track.node);
+        std::vector<SnapshotRow> kept;
+        for (std::size_t i = 0; faults != part_faults_.end() && i < rows.size(); ++i) {
+            const auto fault = faults->second.lower_bound(i == 0 ? Time::min() : rows[i - 1].time);
+            if (fault != faults->second.end() && *fault <= rows[i].time) kept.push_back(rows[i]);
+        }
+        return kept;
     }
 
     /// The rows that hold each line's first `count` results, from the start and after each pair that
@@ -144,6 +161,7 @@ private:
     std::unordered_map<std::int64_t, SeriesChoice> others_;
     std::string node_of_troubles_;
     std::set<Time> troubles_;
+    std::map<std::string, std::set<Time>> part_faults_;  ///< By node.
     std::set<std::string> nodes_;
     Pruned pruned_;
 };

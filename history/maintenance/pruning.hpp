@@ -28,7 +28,7 @@ enum class Kept {
     latest,    ///< A verdict rests on it, or it holds one of a device's last two results; when thinning,
                ///< twelve.
     baseline,  ///< Thinning: it holds one of a device's first eight results.
-    trouble,   ///< Thinning: it comes with a failure, a timeout or an error, or is the next after one.
+    trouble,   ///< It is a part's fault, or the next after one; when thinning, any failure, timeout or error.
     version,   ///< Thinning: the last before a change of version, or the first after.
     sample,    ///< Thinning: it stands for its period.
 };

@@ -170,6 +170,15 @@ Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t 
     return snapshot;
 }
 
+Snapshot read_remarks(Connection& connection, const Track& track, std::int64_t id) {
+    Snapshot snapshot = read_snapshot(connection, track, id, Steps::skip);
+    SQLite::Statement& row =
+        connection.query("SELECT remarks FROM snapshots WHERE id = ? AND remarks NOTNULL", id);
+    if (row.executeStep()) snapshot.remarks = connection.catalog.decode_remarks(row.getColumn(0).getString());
+    row.reset();
+    return snapshot;
+}
+
 bool has_lost_steps(Connection& connection, std::int64_t id) {
     return Connection::integer(connection.query("SELECT has_steps AND NOT EXISTS (SELECT 1 FROM steps WHERE "
                                                 "snapshot = id) FROM snapshots WHERE id = ?",

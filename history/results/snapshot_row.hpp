@@ -17,6 +17,9 @@ namespace fleetvet::history {
 [[nodiscard]] Snapshot read_snapshot(Connection& connection, const Track& track, std::int64_t id,
                                      Steps steps);
 
+/// With its remarks, and medians for steps.
+[[nodiscard]] Snapshot read_remarks(Connection& connection, const Track& track, std::int64_t id);
+
 /// Whether the snapshot had steps, and retention has taken them.
 [[nodiscard]] bool has_lost_steps(Connection& connection, std::int64_t id);
 

@@ -171,6 +171,15 @@ bool LineCover::takes(const SnapshotRow& row) {
     return helps;
 }
 
+std::optional<SnapshotRow> first_row(Connection& connection, const Track& track, Time since) {
+    std::optional<SnapshotRow> first;
+    walk_on(connection, track, {.time = since}, {.time = Time::max()}, [&](const SnapshotRow& row) {
+        first = row;
+        return false;
+    });
+    return first;
+}
+
 std::vector<SnapshotRow> current_rows(Connection& connection, const Track& track, Time until,
                                       std::size_t count) {
     SQLite::Statement& found = rows_from_newest(connection, track, Time::min(), until);

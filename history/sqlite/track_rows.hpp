@@ -7,6 +7,7 @@
 // ragged its history is.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,9 @@ struct SnapshotRow {
 /// The track's last `count` rows from `since` to `until`, oldest first.
 [[nodiscard]] std::vector<SnapshotRow> last_rows(Connection& connection, const Track& track, Time since,
                                                  Time until, std::size_t count = SIZE_MAX);
+
+/// The track's first row from `since` on.
+[[nodiscard]] std::optional<SnapshotRow> first_row(Connection& connection, const Track& track, Time since);
 
 /// Picks, from rows of a track that it is shown in turn, those that hold the first `count` results of some
 /// line. Where nothing is missing, they are the first `count` rows.

@@ -14,11 +14,6 @@
 namespace fleetvet::report {
 namespace {
 
-/// "2026-03-01 02:00".
-std::string minute_of(Time time) {
-    return time == unknown_time ? "no time" : format_time(time).substr(0, 16).replace(10, 1, " ");
-}
-
 std::string format_since(const validator::NodeHistory& history) {
     if (!history.bad_since) return "";
     if (*history.bad_since == unknown_time)
@@ -84,10 +79,36 @@ std::string format_traces(const validator::NodeHistory& history, const TextStyle
     return text;
 }
 
-std::string format_events(const validator::NodeHistory& history, const TextStyle& style) {
+JsonText trace_json(const validator::SeriesHistory& trace, const std::vector<validator::Pass>& passes) {
+    std::vector<std::string> points;
+    for (const validator::SeriesHistory::Point& point : trace.points)
+        points.push_back(fmt::format("[{},{}]", point.pass, point.value));
+    std::vector<JsonText> moves;
+    for (const validator::SeriesHistory::Move& move : trace.moves) {
+        JsonText& json = moves.emplace_back().add("time", passes[move.pass].start);
+        json.add("before", move.before).add("after", move.after).add("deviation", move.deviation);
+        json.add("gradual", move.gradual)
+            .add("cohort_deviation", move.fleet_deviation)
+            .add("shared", move.is_shared());
+    }
+    JsonText json;
+    json.add("benchmark", trace.name.benchmark).add("metric", trace.name.metric).add("device", trace.device);
+    json.add("peer", trace.peer).add("unit", trace.name.unit).add("better", to_string(trace.name.better));
+    return json.add("cohort_median", trace.fleet)
+        .add_json("points", '[' + join(points, ",") + ']')
+        .add("moves", moves);
+}
+
+}  // namespace
+
+std::string minute_of(Time time) {
+    return time == unknown_time ? "no time" : format_time(time).substr(0, 16).replace(10, 1, " ");
+}
+
+std::string format_events(const std::vector<validator::HistoryEvent>& all, const TextStyle& style) {
     constexpr std::size_t events_in_summary = 40;
     std::vector<const validator::HistoryEvent*> events;
-    for (const validator::HistoryEvent& event : history.events) {
+    for (const validator::HistoryEvent& event : all) {
         if (style.everything || event.kind != validator::HistoryEvent::Kind::results)
             events.push_back(&event);
     }
@@ -125,28 +146,6 @@ std::vector<JsonText> events_json(const std::vector<validator::HistoryEvent>& ev
     return objects;
 }
 
-JsonText trace_json(const validator::SeriesHistory& trace, const std::vector<validator::Pass>& passes) {
-    std::vector<std::string> points;
-    for (const validator::SeriesHistory::Point& point : trace.points)
-        points.push_back(fmt::format("[{},{}]", point.pass, point.value));
-    std::vector<JsonText> moves;
-    for (const validator::SeriesHistory::Move& move : trace.moves) {
-        JsonText& json = moves.emplace_back().add("time", passes[move.pass].start);
-        json.add("before", move.before).add("after", move.after).add("deviation", move.deviation);
-        json.add("gradual", move.gradual)
-            .add("cohort_deviation", move.fleet_deviation)
-            .add("shared", move.is_shared());
-    }
-    JsonText json;
-    json.add("benchmark", trace.name.benchmark).add("metric", trace.name.metric).add("device", trace.device);
-    json.add("peer", trace.peer).add("unit", trace.name.unit).add("better", to_string(trace.name.better));
-    return json.add("cohort_median", trace.fleet)
-        .add_json("points", '[' + join(points, ",") + ']')
-        .add("moves", moves);
-}
-
-}  // namespace
-
 std::string sparkline(const validator::SeriesHistory& trace, std::size_t passes, std::size_t width) {
     constexpr std::array blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     constexpr double min_span = 0.2;
@@ -182,7 +181,7 @@ std::string format_history(const validator::NodeHistory& history, const TextStyl
                           0);
     }
     return text + format_since(history) + '\n' + format_traces(history, style) + '\n' +
-           format_events(history, style);
+           format_events(history.events, style);
 }
 
 JsonText to_json(const validator::NodeHistory& history) {

@@ -8,6 +8,13 @@
 
 namespace fleetvet::report {
 
+/// "2026-03-01 02:00", in UTC.
+[[nodiscard]] std::string minute_of(Time time);
+
+[[nodiscard]] std::string format_events(const std::vector<validator::HistoryEvent>& all,
+                                        const TextStyle& style);
+[[nodiscard]] std::vector<JsonText> events_json(const std::vector<validator::HistoryEvent>& events);
+
 /// The trace over all `passes`, in at most `width` characters. A character shows the worst value of its
 /// share of the passes, and is blank where there is none. The height spans at least a fifth of the value, so
 /// that noise looks flat.

@@ -7,7 +7,7 @@ fleetvet_test(dark_ports LABEL e2e SOURCES dark_ports_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network)
 fleetvet_test(risk_command LABEL e2e SOURCES risk_test.cpp
   LIBRARIES fleetvet_synthetic_incidents nlohmann_json::nlohmann_json DEPENDS fleetvet)
-fleetvet_test(analysis LABEL e2e SOURCES analysis_test.cpp compare_test.cpp export_test.cpp site.cpp
+fleetvet_test(analysis LABEL e2e SOURCES analysis_test.cpp compare_test.cpp export_test.cpp parts_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)
 fleetvet_test(durability LABEL e2e SOURCES damage_test.cpp kill_test.cpp site.cpp stocked_site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)

@@ -110,7 +110,8 @@ void times(Input input) {
 
 void records(Input input) {
     const auto parse = [](Input json) { return parse_record(json); };
-    by_any([&] { results(input, "records"); }, [&] { round_trip(input, parse, to_json_line); });
+    by_any([&] { results(input, "records"); }, [&] { results(input, "evidence"); },
+           [&] { round_trip(input, parse, to_json_line); });
 }
 
 void incidents(Input input) {

@@ -25,6 +25,8 @@ constexpr std::string_view host_copy =
     "*/h2d*|*/d2h*|*/bidir*|*/htod*|*/dtoh*|*host_to_device*|*device_to_host*";
 
 constexpr std::string_view cooling_step = "check the fans, the airflow and the heat sink's contact";
+constexpr std::string_view replacing_step =
+    "replace the part; `fleetvet evidence` writes what its vendor needs";
 constexpr std::string_view power_step = "check the power supplies, the cables and the power limit";
 
 /// For an action that a record advises in place of its cause's usual one.
@@ -166,8 +168,8 @@ const Cause& cause_of(std::span<const Finding> findings, const std::vector<std::
     });
 }
 
-/// The cause and the cure of one device's findings.
-Problem explain(std::span<const Finding> findings, std::vector<std::size_t> members) {
+/// The cause and the cure of one device's findings, by their signs.
+Problem explain_signs(std::span<const Finding> findings, std::vector<std::size_t> members) {
     // A warning can tell why a part is slow, but not why it failed.
     const bool is_hard =
         std::ranges::any_of(members, [&](std::size_t i) { return findings[i].outcome != Outcome::ok; });
@@ -196,6 +198,55 @@ Problem explain(std::span<const Finding> findings, std::vector<std::size_t> memb
     return {.cause = std::string(cause.cause),
             .next_step = std::string(is_usual ? cause.next_step : next_step_for(advised)),
             .action = is_usual ? cause.action : advised};
+}
+
+std::string_view cause_of_mark(FaultKind fault) {
+    if (fault == FaultKind::corruption) return "it gives wrong results";
+    return fault == FaultKind::lost ? "the GPU keeps falling off the bus" : "the GPU's memory is past repair";
+}
+
+/// A mark or a swap tells more than the signs do.
+Problem explain(std::span<const Finding> findings, const std::vector<std::size_t>& members) {
+    Problem problem = explain_signs(findings, members);
+    const auto with = [&](auto has) {
+        const auto member = std::ranges::find_if(members, [&](std::size_t i) { return has(findings[i]); });
+        return member == members.end() ? nullptr : &findings[*member];
+    };
+    if (const Finding* mark = with([](const Finding& one) { return one.marks_part; })) {
+        problem = {.cause = std::string(cause_of_mark(mark->fault)),
+                   .next_step = std::string(replacing_step),
+                   .action = Action::replace_part};
+    }
+    const Finding* swapped = with([](const Finding& one) { return one.swap != Swap::none; });
+    if (swapped == nullptr) return problem;
+    problem.swap = swapped->swap;
+    const bool followed = swapped->swap == Swap::followed_part;
+    problem.cause += followed
+                         ? "; the fault followed the part from " + swapped->swapped_from
+                         : "; the fault stayed with the slot, where " + swapped->swapped_from + " had it too";
+    // These already say what to mend.
+    if (problem.action == Action::fix_setting ||
+        (!followed && (problem.action == Action::check_cooling || problem.action == Action::check_power)))
+        return problem;
+    problem.next_step = followed
+                            ? std::string(replacing_step)
+                            : "have the slot repaired: its riser or baseboard, its power and its cooling";
+    problem.action = followed ? Action::replace_part : Action::reseat;
+    return problem;
+}
+
+/// GPUs seldom fail together by themselves.
+void blame_node_for_common_fall(std::span<const Finding> findings, Problem& problem) {
+    const auto is_unmarked_fall = [&](std::size_t i) {
+        return findings[i].fault == FaultKind::lost && findings[i].action != Action::reset_gpu &&
+               !findings[i].marks_part;
+    };
+    if (problem.devices.size() < 2 || problem.action != Action::reboot ||
+        std::ranges::none_of(problem.findings, is_unmarked_fall))
+        return;
+    problem.cause = "several GPUs fell off the bus together, so the fault is the node's";
+    problem.next_step =
+        "power-cycle the node; if they fall again, check its baseboard, PCIe switches and power";
 }
 
 void add_part(const Finding& finding, std::vector<Problem::Part>& parts) {
@@ -252,7 +303,10 @@ std::vector<Problem> diagnose(std::span<const Finding> findings) {
         if (!device.empty()) problem->devices.push_back(device);
         problem->findings.insert(problem->findings.end(), members.begin(), members.end());
     }
-    for (Problem& problem : problems) std::ranges::sort(problem.findings);
+    for (Problem& problem : problems) {
+        std::ranges::sort(problem.findings);
+        blame_node_for_common_fall(findings, problem);
+    }
     std::ranges::sort(problems, {}, [](const Problem& problem) { return problem.findings[0]; });
     return problems;
 }

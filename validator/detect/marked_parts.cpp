@@ -4,54 +4,114 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <unordered_map>
 
-#include "validator/detect/boards.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
+namespace {
 
-void follow_marked_parts(const FleetIndex& fleet, std::vector<std::vector<Finding>>& by_node) {
-    std::map<std::string, std::pair<const Snapshot*, std::uint32_t>> marked;  // by the part's id
-    const auto find_marks = [&](std::span<const Snapshot> snapshots) {
-        for (const Snapshot& snapshot : snapshots) {
-            for (const auto& [index, remark] : snapshot.remarks) {
-                if (index >= snapshot.size() || !fleet.rules().marks_part(snapshot, index)) continue;
-                const std::string_view part = snapshot.part(snapshot.series(index).device);
-                if (!part.empty()) marked.try_emplace(std::string(part), &snapshot, index);
-            }
-        }
-    };
-    for (const FleetIndex::Node& node : fleet.nodes()) find_marks(node.with_stale);
-    find_marks(fleet.retired_marks());
-    if (marked.empty()) return;
-    std::map<std::string, std::vector<std::pair<std::uint32_t, std::string>>> places;
-    for (std::uint32_t node = 0; node < fleet.nodes().size(); ++node) {
-        for (const auto& [device, board] : boards_of(fleet.nodes()[node])) {
-            if (marked.contains(board.device_id)) places[board.device_id].emplace_back(node, device);
+/// Where a node last had a part, if nothing has taken its place since.
+struct Holder {
+    std::uint32_t node = 0;
+    std::string device;
+    const Snapshot* seen = nullptr;
+};
+
+using Holders = std::unordered_map<std::string_view, std::vector<Holder>>;
+
+/// For the ids that `holders` has.
+void add_holdings(const FleetIndex& fleet, std::uint32_t node, Holders& holders) {
+    std::map<std::string_view, std::string_view> slots;  // the latest part of each
+    for (const Snapshot& snapshot : fleet.nodes()[node].with_stale) {
+        const bool knows_later_slots = !slots.empty();
+        for (const auto& [device, id] : snapshot.parts) {
+            // Only a slot is seen to get another part. What a log once said gives way to any later inventory.
+            if (is_slot(device) ? slots.try_emplace(device, id).first->second != id : knows_later_slots)
+                continue;
+            const auto wanted = holders.find(id);
+            if (wanted == holders.end()) continue;
+            std::vector<Holder>& all = wanted->second;
+            if (all.empty() || all.back().node != node) all.push_back({node, device, &snapshot});
+            if (!is_slot(all.back().device) && is_slot(device)) all.back().device = device;
         }
     }
-    for (auto& [part, where] : places) {
-        const auto [snapshot, index] = marked.at(part);
-        const std::string& old_device = snapshot->series(index).device;
-        const Snapshot& wrong = *snapshot;
-        // The node that it failed in has a finding already, and tells that the id is its own if it still has
-        // it.
-        const FleetIndex::Node* origin = fleet.find_node(wrong.node);
-        const bool is_still_there = origin != nullptr && boards_of(*origin)[old_device].device_id == part;
-        const Time last_seen_there = is_still_there ? origin->newest : wrong.time;
-        std::erase_if(where, [&](const auto& place) {
-            const FleetIndex::Node& node = fleet.nodes()[place.first];
-            return &node == origin ? place.second == old_device : node.newest <= last_seen_there;
-        });
-        if (where.size() != 1) continue;  // an id that is in many places names no part
-        Finding finding = finding_about(wrong, index, Symptom::outcome, Against::health);
-        finding.device = where[0].second;
-        finding.severity = Verdict::defective;
-        finding.marks_part = true;
-        finding.message = fmt::format("{} is the part that gave a wrong result in {} as {} of {}",
-                                      device_phrase(finding.device), finding.benchmark,
-                                      device_phrase(old_device), wrong.node);
-        by_node[where[0].first].push_back(std::move(finding));
+}
+
+void add_finding(const PartMark& mark, const std::string& node, const std::string& device,
+                 std::vector<Finding>& findings) {
+    const Record& fault = mark.fault;
+    const auto standing = std::ranges::find_if(findings, [&](const Finding& one) {
+        return node == fault.node && one.severity == Verdict::defective && !one.is_shared &&
+               one.outcome == Outcome::failed && one.time == fault.time && one.benchmark == fault.benchmark &&
+               one.metric == fault.metric && one.device == fault.device;
+    });
+    if (standing != findings.end()) {
+        standing->marks_part = true;
+        standing->fault = fault.fault;
+        standing->device_id = fault.device_id;
+        if (fault.fault == FaultKind::lost) standing->message += "; it " + mark_phrase(mark);
+        return;
+    }
+    const bool has_moved = node != fault.node || (device != fault.device && is_slot(fault.device));
+    const std::string part = device.empty() ? "a part of it" : device_phrase(device);
+    findings.push_back(
+        {.severity = Verdict::defective,
+         .symptom = Symptom::outcome,
+         .against = Against::health,
+         .benchmark = fault.benchmark,
+         .metric = fault.metric,
+         .device = device,
+         .outcome = Outcome::failed,
+         .time = fault.time,
+         .since = fault.time,
+         .message =
+             has_moved
+                 ? fmt::format("{} is the part that {}, {} {}", part, mark_phrase(mark),
+                               is_slot(fault.device) ? "as " + device_phrase(fault.device) + " of" : "in",
+                               fault.node)
+                 : fmt::format("{} {}, which no clean run makes up for{}{}", part, mark_phrase(mark),
+                               fault.detail.empty() ? "" : ": ", fault.detail),
+         .fault = fault.fault,
+         .device_id = fault.device_id,
+         .serial = fault.serial,
+         .marks_part = true});
+}
+
+}  // namespace
+
+std::string mark_phrase(const PartMark& mark) {
+    switch (mark.fault.fault) {
+        case FaultKind::corruption: return "gave a wrong result in " + mark.fault.benchmark;
+        case FaultKind::lost: return fmt::format("has fallen off the bus {} times", mark.times);
+        default: return "has shown memory that is past repair";
+    }
+}
+
+void add_marked_parts(const FleetIndex& fleet, std::vector<std::vector<Finding>>& by_node) {
+    const std::vector<PartMark>& marks = fleet.rules().marks;
+    if (marks.empty()) return;
+    Holders holders;
+    for (const PartMark& mark : marks) holders[mark.fault.device_id];
+    for (std::uint32_t node = 0; node < fleet.nodes().size(); ++node) add_holdings(fleet, node, holders);
+    for (const PartMark& mark : marks) {
+        const Record& fault = mark.fault;
+        const FleetIndex::Node* origin = fleet.find_node(fault.node);
+        if (fault.device_id.empty() && origin != nullptr)
+            add_finding(mark, fault.node, fault.device,
+                        by_node[static_cast<std::size_t>(origin - fleet.nodes().data())]);
+        const std::vector<Holder>& all = holders.at(fault.device_id);
+        const auto latest = std::ranges::max_element(
+            all, [](const Holder& a, const Holder& b) { return a.seen->precedes(*b.seen); });
+        for (const Holder& holder : all) {
+            const FleetIndex::Node& node = fleet.nodes()[holder.node];
+            // The node that it failed in is trusted again only once it is seen to have another.
+            const bool is_origin =
+                &node == origin && !fleet.rules().roster.has_cleared(node.name, fault.time);
+            if (is_origin || (mark.is_followed && &holder == &*latest))
+                add_finding(mark, node.name, holder.device, by_node[holder.node]);
+        }
     }
 }
 

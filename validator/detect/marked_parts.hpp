@@ -1,6 +1,6 @@
 #pragma once
 
-// Wrong results. They come and go, so a clean run does not make up for one.
+// Parts that no clean run makes fit again, wherever they are now.
 
 #include <vector>
 
@@ -9,7 +9,11 @@
 
 namespace fleetvet::validator {
 
-/// Adds to `by_node` a finding for each marked part that has since moved to another place.
-void follow_marked_parts(const FleetIndex& fleet, std::vector<std::vector<Finding>>& by_node);
+/// "gave a wrong result in gpu-gemm", "has fallen off the bus 2 times".
+[[nodiscard]] std::string mark_phrase(const PartMark& mark);
+
+/// Gives each node that has a marked part a finding of it in `by_node`. Where the result that marked it still
+/// stands, that is the finding.
+void add_marked_parts(const FleetIndex& fleet, std::vector<std::vector<Finding>>& by_node);
 
 }  // namespace fleetvet::validator

@@ -22,7 +22,6 @@ struct Standing {
     std::uint32_t index = 0;
     std::uint32_t line = 0;
     bool repeated = false;
-    bool outlasts_clean_run = false;  ///< It stands only because it marks its part.
 
     [[nodiscard]] const Series& series() const { return snapshot->series(index); }
 
@@ -126,7 +125,7 @@ std::vector<Standing> standing_outcomes(const FleetIndex& fleet, const FleetInde
     const std::vector<Standing> all = bad_outcomes(fleet, node);
     std::vector<Standing> standing;
     std::map<std::pair<std::uint32_t, Outcome>, std::size_t> by_line;
-    for (Standing bad : all) {
+    for (const Standing& bad : all) {
         const Snapshot& snapshot = *bad.snapshot;
         const bool measured = census.has_metric(node.cohort, bad.series().benchmark, bad.series().metric);
         const auto settled = [&](const Snapshot& later) {
@@ -142,13 +141,8 @@ std::vector<Standing> standing_outcomes(const FleetIndex& fleet, const FleetInde
             return reads_again(later, snapshot, bad.series().benchmark);
         };
         if (of_log ? std::ranges::any_of(node.with_stale, read_again)
-                   : std::any_of(node.with_stale.data(), &snapshot, settled)) {
-            const auto is_new_part = [&](const Snapshot& later) { return replaces_part(later, bad); };
-            if (!fleet.rules().marks_part(snapshot, bad.index) ||
-                std::any_of(node.with_stale.data(), &snapshot, is_new_part))
-                continue;
-            bad.outlasts_clean_run = true;
-        }
+                   : std::any_of(node.with_stale.data(), &snapshot, settled))
+            continue;
         if (bad.broke_off()) {
             const auto again = std::ranges::find_if(
                 standing, [&](const Standing& later) { return broke_off_again(later, bad); });
@@ -192,8 +186,7 @@ std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& 
     switch (of.outcome) {
         case Outcome::failed:
             finding.severity = Verdict::defective;
-            what = bad.outlasts_clean_run ? "once gave a wrong result, which no clean run makes up for"
-                                          : "failed";
+            what = "failed";
             break;
         case Outcome::timeout:
             what = bad.repeated ? "timed out again" : "timed out";
@@ -300,14 +293,11 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
         }
         FleetFinding shared{FleetFinding::Kind::failing_test, cohort.name, benchmark};
         for (const std::uint32_t node : fault->nodes) {
-            const bool has_passed_since = nodes.at(node)->marks_part && nodes.at(node)->since;
-            if (!has_passed_since && fault->is_proven()) shared.nodes.push_back(fleet.nodes()[node].name);
+            if (fault->is_proven()) shared.nodes.push_back(fleet.nodes()[node].name);
             for (Finding& finding : found.by_node[node]) {
                 if (reason_of(finding) != reason) continue;
                 finding.is_shared = true;
-                if (!fault->is_proven()) continue;
-                finding.severity = has_passed_since ? Verdict::healthy : Verdict::inconclusive;
-                finding.marks_part = false;
+                if (fault->is_proven()) finding.severity = Verdict::inconclusive;
             }
         }
         shared.message = fmt::format(
@@ -319,9 +309,6 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
             shared.message += fmt::format("; they share the fault '{}'", to_string(reason.second));
         if (!shared.nodes.empty()) found.fleet.push_back(std::move(shared));
     }
-    for (const std::uint32_t node : cohort.nodes)
-        std::erase_if(found.by_node[node],
-                      [](const Finding& one) { return one.severity == Verdict::healthy; });
 }
 
 }  // namespace
@@ -341,24 +328,21 @@ OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence&
                 continue;
             std::optional<Finding> finding = finding_for(bad, node, census, fleet.settings());
             if (!finding) continue;
-            finding->marks_part = fleet.rules().marks_part(*bad.snapshot, bad.index);
-            if (!finding->marks_part && is_rdma_benchmark(of.benchmark) &&
+            if (is_rdma_benchmark(of.benchmark) &&
                 ports.is_given_up(node.name, of.device, bad.snapshot->time, fleet.rules().roster))
                 continue;
-            if (bad.outlasts_clean_run) finding->since = finding->time;
             // An archive has no suite to say that a benchmark is no longer wanted.
             const bool stands_when_stale =
-                finding->marks_part ||
-                (finding->severity == Verdict::defective &&
-                 (fleet.rules().is_archive ||
-                  census.is_still_run(static_cast<std::uint32_t>(i), finding->benchmark)));
+                finding->severity == Verdict::defective &&
+                (fleet.rules().is_archive ||
+                 census.is_still_run(static_cast<std::uint32_t>(i), finding->benchmark));
             if (bad.snapshot < node.stale().data() || stands_when_stale)
                 found.by_node[i].push_back(std::move(*finding));
         }
     });
     for (std::uint32_t cohort = 0; cohort < fleet.cohorts().size(); ++cohort)
         blame_failing_tests(fleet, census, cohort, past, found);
-    follow_marked_parts(fleet, found.by_node);
+    add_marked_parts(fleet, found.by_node);
     return found;
 }
 

@@ -6,7 +6,6 @@
 
 #include "core/base/text.hpp"
 #include "core/results/result_filter.hpp"
-#include "core/results/storage_target.hpp"
 #include "validator/evidence/impossible_values.hpp"
 
 namespace fleetvet::validator {
@@ -71,22 +70,8 @@ void drop_future(NodeResults& node, const EvidenceRules& rules, BenchmarkRemover
     node.future = {future.begin(), future.end()};
 }
 
-void drop_benchmarks_that_left(NodeResults& node, const NodeSuites& suites, const EvidenceRules& rules,
-                               BenchmarkRemover& remover) {
+void drop_benchmarks_that_left(NodeResults& node, const NodeSuites& suites, BenchmarkRemover& remover) {
     for (Snapshot& snapshot : node.snapshots) {
-        std::set<const Series*> marks;
-        for (const auto& [index, remark] : snapshot.remarks) {
-            if (index < snapshot.size() && rules.marks_part(snapshot, index))
-                marks.insert(&snapshot.series(index));
-        }
-        if (!marks.empty()) {
-            const auto stays = [&](const Series& one) {
-                return marks.contains(&one) || !rules.has_left_suite(snapshot, one.benchmark);
-            };
-            const SeriesChoice rest(snapshot.layout, stays);
-            snapshot = rest.apply(std::move(snapshot));
-            continue;
-        }
         for (const auto& [benchmark, when] : suites.dropped) {
             if (snapshot.time < when) remover.remove(snapshot, benchmark);
         }
@@ -121,43 +106,25 @@ Time EvidenceRules::fresh_since(Time newest) const {
     return max_age ? std::max(since, (is_archive ? newest : now) - *max_age) : since;
 }
 
-bool EvidenceRules::marks_part(const Snapshot& snapshot, std::size_t index) const {
-    const Series& of = snapshot.series(index);
-    if (of.outcome != Outcome::failed || snapshot.remark(index).fault != FaultKind::corruption) return false;
-    // Data that changed on its way may be the fault of either end, or of what lies between.
-    if (!of.peer.empty() || !of.group.empty() || is_storage_benchmark(of.benchmark)) return false;
-    const std::string part(snapshot.part(of.device));
-    return !roster.has_cleared(part.empty() ? snapshot.node : part, snapshot.time);
-}
-
 bool EvidenceRules::has_left_suite(const Snapshot& snapshot, const std::string& benchmark) const {
     const NodeSuites* own = suites.of(snapshot.node);
     return own != nullptr && own->dropped.contains(benchmark) && snapshot.time < own->dropped.at(benchmark);
 }
 
-Evidence gather_evidence(std::vector<Snapshot> snapshots, const JudgementSettings& settings,
-                         const EvidenceRules& rules) {
-    std::vector<Snapshot> retired_marks;
-    for (const Snapshot& snapshot : snapshots) {
-        const auto is_mark = [&](const auto& remark) {
-            return remark.first < snapshot.size() && rules.marks_part(snapshot, remark.first);
-        };
-        if (std::ranges::any_of(snapshot.remarks, is_mark) &&
-            rules.roster.service_of(snapshot.node) == Service::retired)
-            retired_marks.push_back(snapshot);
-    }
+std::vector<NodeResults> gather_evidence(std::vector<Snapshot> snapshots, const JudgementSettings& settings,
+                                         const EvidenceRules& rules) {
     std::vector<NodeResults> nodes = group_by_node(snapshots, rules.roster);
     BenchmarkRemover remover;
     for (NodeResults& node : nodes) {
         drop_future(node, rules, remover);
         if (const NodeSuites* suites = rules.suites.of(node.node))
-            drop_benchmarks_that_left(node, *suites, rules, remover);
+            drop_benchmarks_that_left(node, *suites, remover);
         std::erase_if(node.snapshots, [](const Snapshot& one) { return one.size() == 0; });
         if (!node.snapshots.empty()) node.cohort = node.snapshots[0].cohort;
     }
     count_fresh(nodes, rules);
     if (rules.screens_values) reject_impossible_values(nodes, settings, rules);
-    return {std::move(nodes), std::move(retired_marks)};
+    return nodes;
 }
 
 }  // namespace fleetvet::validator

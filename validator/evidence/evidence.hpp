@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/planning/suites_in_force.hpp"
+#include "core/results/part_fault.hpp"
 #include "core/results/snapshot.hpp"
 #include "core/verdicts/criteria.hpp"
 #include "core/verdicts/roster.hpp"
@@ -25,6 +26,7 @@ struct EvidenceRules {
     Time since = Time::min();  ///< What is older does not count at all, not even as a stale defect.
     SuitesInForce suites;
     Roster roster;
+    std::vector<PartMark> marks;
     std::set<std::string> between_nodes;  ///< Benchmarks whose results are judged apart, as scans are.
 
     bool screens_values = true;  ///< False for a caller that wants values as they were reported.
@@ -42,9 +44,6 @@ struct EvidenceRules {
         return time >= oldest || (time == unknown_time && is_archive && since <= unknown_time);
     }
 
-    /// Whether the result is a wrong one that can be laid to one part, and that no person has since cleared.
-    [[nodiscard]] bool marks_part(const Snapshot& snapshot, std::size_t index) const;
-
     /// Whether the snapshot is from before the benchmark left its node's suites.
     [[nodiscard]] bool has_left_suite(const Snapshot& snapshot, const std::string& benchmark) const;
 };
@@ -61,14 +60,10 @@ struct NodeResults {
     std::vector<std::pair<std::string, Time>> future;  ///< Benchmarks that it has only future results of.
 };
 
-struct Evidence {
-    std::vector<NodeResults> nodes;       ///< In natural order.
-    std::vector<Snapshot> retired_marks;  ///< Those of retired nodes that mark a part, which may serve again.
-};
-
 /// Leaves out retired nodes, results from the future, and those of benchmarks that have left the suite. An
-/// impossible value becomes an outcome of `error`.
-[[nodiscard]] Evidence gather_evidence(std::vector<Snapshot> snapshots, const JudgementSettings& settings,
-                                       const EvidenceRules& rules);
+/// impossible value becomes an outcome of `error`. The nodes are in natural order.
+[[nodiscard]] std::vector<NodeResults> gather_evidence(std::vector<Snapshot> snapshots,
+                                                       const JudgementSettings& settings,
+                                                       const EvidenceRules& rules);
 
 }  // namespace fleetvet::validator

@@ -27,9 +27,7 @@ std::string joined(std::initializer_list<std::string_view> fields) {
 FleetIndex::FleetIndex(std::vector<Snapshot> snapshots, const JudgementSettings& settings,
                        EvidenceRules rules)
     : settings_(settings), rules_(std::move(rules)) {
-    Evidence evidence = gather_evidence(std::move(snapshots), settings_, rules_);
-    retired_marks_ = std::move(evidence.retired_marks);
-    list_nodes(std::move(evidence.nodes));
+    list_nodes(gather_evidence(std::move(snapshots), settings_, rules_));
     assign_keys();
     parallel_for(nodes_.size(), [&](std::size_t node) {
         if (nodes_[node].snapshots.size() > 1) find_left_out(nodes_[node]);

@@ -105,9 +105,6 @@ public:
     }
     [[nodiscard]] std::size_t line_count() const { return line_ids_.size(); }
     [[nodiscard]] Time newest() const;
-    [[nodiscard]] std::span<const Snapshot> retired_marks() const {
-        return retired_marks_;
-    }                                                                    ///< See `Evidence`.
     [[nodiscard]] const Node* find_node(const std::string& name) const;  ///< Null if there is none.
 
     /// "gpu0", or "gpu0>gpu1" for a result that has a peer.
@@ -179,7 +176,6 @@ private:
     JudgementSettings settings_;
     EvidenceRules rules_;
     std::vector<Snapshot> snapshots_;
-    std::vector<Snapshot> retired_marks_;
     std::vector<Source> sources_;
     std::vector<Node> nodes_;
     std::vector<Cohort> cohorts_;

@@ -69,6 +69,14 @@ Finding finding_about(const Snapshot& snapshot, std::size_t index, Symptom sympt
             .serial = remark.serial};
 }
 
+Finding failure_in(const Snapshot& snapshot, std::size_t index) {
+    Finding failure = finding_about(snapshot, index, Symptom::outcome, Against::health);
+    const std::string& detail = snapshot.remark(index).detail;
+    failure.severity = Verdict::defective;
+    failure.message = subject_of(failure) + " failed" + (detail.empty() ? "" : ": " + detail);
+    return failure;
+}
+
 void set_levels(Finding& finding, const Scale& scale, double level, double reference) {
     const auto value_at = [&](double at) {
         // The logarithm has no zero, and the way there and back leaves noise in the last digits.

@@ -36,6 +36,9 @@ namespace fleetvet::validator {
 [[nodiscard]] Finding finding_about(const Snapshot& snapshot, std::size_t index, Symptom symptom,
                                     Against against);
 
+/// The finding that a `failed` result makes by itself.
+[[nodiscard]] Finding failure_in(const Snapshot& snapshot, std::size_t index);
+
 /// Sets the finding's values, deviation and similarity from two levels.
 void set_levels(Finding& finding, const Scale& scale, double level, double reference);
 

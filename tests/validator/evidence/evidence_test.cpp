@@ -196,27 +196,6 @@ TEST(Shared, AFallOfAWholeCohortCountsInTheExitStatusBeyondAlpha) {
     EXPECT_EQ(overall(0.9), Verdict::defective);
 }
 
-/// The part X gives a wrong result in n7 on night 1. On night 2 all pass, with X in `holder`.
-Judgement after_wrong_result(const std::string& holder, EvidenceRules rules = {}) {
-    return under(std::move(rules), with(Stage{.nights = 3}.records(), [&](Record& one) {
-                     const bool has_it = one.node == (one.time == night(2) ? holder : "n7");
-                     one.device_id = has_it ? "X" : one.node;
-                     if (!has_it || one.time != night(1)) return;
-                     one.outcome = Outcome::failed;
-                     one.fault = FaultKind::corruption;
-                 }));
-}
-
-TEST(MarkedParts, AWrongResultEndsWithANewPartOrAPersonsWordAndFollowsItsPart) {
-    EXPECT_EQ(outline(after_wrong_result("n7")), "defective n7");
-    EXPECT_EQ(outline(after_wrong_result("none")), "");
-    EXPECT_EQ(outline(after_wrong_result("n3")), "defective n3");
-    EXPECT_EQ(outline(after_wrong_result("n3", {.roster = {.absent = {{"n7", {Service::retired}}}}})),
-              "defective n3");
-    EXPECT_EQ(outline(after_wrong_result("n7", {.roster = {.cleared = {{"X", night(2)}}}})), "");
-    EXPECT_EQ(outline(after_wrong_result("n7", {.roster = {.cleared = {{"X", night(0)}}}})), "defective n7");
-}
-
 TEST(Renamed, TheSameGpusUnderANewNameAreNoticed) {
     const auto records = with(Stage{.devices = 2, .nights = 2}.records(), [](Record& one) {
         one.device_id = one.node + one.device;

@@ -1,0 +1,244 @@
+#include "fleet/analysis/marks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "history/ledger/roster.hpp"
+#include "validator/detect/health_warnings.hpp"
+#include "validator/evidence/shared_fault.hpp"
+
+namespace fleetvet::fleet {
+namespace {
+
+constexpr std::size_t falls_that_mark = 2;
+constexpr std::size_t max_places = 64;  // of one part in its life
+
+/// Whether `later` is another fall than that of `earlier`, which is of the same node. The kernel log repeats
+/// a fall until the next boot, so only a clean log sets one apart there.
+bool is_new_fall(const std::vector<Record>& earlier, const Record& later, history::PartIndex& index) {
+    const bool by_log = validator::reads_whole_log(later.benchmark);
+    std::string device = later.device;
+    for (const Record& one : earlier) {
+        if (validator::reads_whole_log(one.benchmark) || !is_slot(one.device)) continue;
+        if (one.device == later.device && !one.device_id.empty() && !later.device_id.empty() &&
+            one.device_id != later.device_id)
+            return true;
+        device = one.device;
+    }
+    return index.has_result(later.node, earlier.back().time, later.time, [&](const Layout& layout) {
+        const auto shows_it_back = [&](const auto& series) {
+            return series->outcome == Outcome::ok &&
+                   validator::reads_whole_log(series->benchmark) == by_log &&
+                   (by_log || series->device == device);
+        };
+        const auto is_partial = [](const auto& series) { return series->metric == partial_log_metric; };
+        return std::ranges::any_of(layout, shows_it_back) && std::ranges::none_of(layout, is_partial);
+    });
+}
+
+Fall fall_of(const std::vector<Record>& results, history::PartIndex& index) {
+    Fall fall{.onset = results[0].time};
+    std::map<std::tuple<std::string, std::string, std::string>, std::string> known_ids;
+    for (Record result : results) {
+        const auto [known, is_new] = known_ids.try_emplace({result.device, result.address, result.device_id});
+        if (is_new) index.identify(result);
+        if (is_new) known->second = result.device_id;
+        result.device_id = known->second;
+        // That record counts the GPUs that have left the bus, and names only the first.
+        if (result.metric == "lost_gpus" && !result.values.empty() && result.values[0] > 1)
+            fall.is_of_node = true;
+        const auto same = std::ranges::find_if(fall.gpus, [&](const Record& other) {
+            if (!other.device_id.empty() && !result.device_id.empty())
+                return other.device_id == result.device_id;
+            return other.device == result.device || !is_slot(other.device) != !is_slot(result.device);
+        });
+        if (same == fall.gpus.end()) {
+            fall.gpus.push_back(std::move(result));
+        } else if (same->device_id.empty() || !result.device_id.empty()) {
+            *same = std::move(result);
+        }
+    }
+    fall.is_of_node = fall.is_of_node || fall.gpus.size() > 1;
+    return fall;
+}
+
+/// The wrong results of one cohort in one benchmark, weighed a round at a time. A round's are the test's
+/// fault if most of the nodes went wrong then, or in their next run.
+class WrongResults {
+public:
+    /// `results` are oldest first.
+    WrongResults(std::vector<const Record*> results, history::PartIndex& index)
+        : results_(std::move(results)), index_(index) {
+        for (const Record* result : results_) times_[result->node].push_back(result->time);
+        if (times_.size() > 1) cohort_ = index.nodes_of(results_[0]->cohort);
+    }
+
+    /// Adds those that are not the test's fault.
+    void add_own(const SuitesInForce& suites, std::vector<Record>& own) {
+        for (auto first = results_.begin(); first != results_.end();) {
+            const auto end = std::find_if(first, results_.end(), [&](const Record* later) {
+                return suites.start_of_round(later->time) > (*first)->time;
+            });
+            const bool is_shared =
+                is_broken(suites.start_of_round((*first)->time), (*first)->time, end[-1]->time);
+            for (; first != end; ++first) {
+                is_excused_[(*first)->node] = is_shared;
+                if (!is_shared) own.push_back(**first);
+            }
+        }
+    }
+
+private:
+    enum class Vote { none, sound, wrong };
+
+    [[nodiscard]] bool has_passed(const std::string& node, Time after, Time before) const {
+        return index_.has_result(node, after, before, [&](const Layout& layout) {
+            const auto has = [&](Outcome outcome) {
+                return std::ranges::any_of(layout, [&](const auto& series) {
+                    return series->outcome == outcome && series->benchmark == results_[0]->benchmark;
+                });
+            };
+            return has(Outcome::ok) && !has(Outcome::failed);
+        });
+    }
+
+    /// The round began at `start`, and its wrong results lie from `first` to `last`.
+    [[nodiscard]] Vote vote_of(const std::string& node, Time start, Time first, Time last) const {
+        const auto own = times_.find(node);
+        const std::span<const Time> times = own == times_.end() ? std::span<const Time>() : own->second;
+        const auto next = std::ranges::lower_bound(times, first);
+        // What stands from an earlier round says that the test is still broken, or is a known fault.
+        const bool stands = next != times.begin() && !has_passed(node, next[-1], first);
+        if (stands && is_excused_.at(node)) return Vote::wrong;
+        const Time wrong_at = next == times.end() ? Time::max() : *next;
+        if (wrong_at > last && has_passed(node, start - Duration{1}, wrong_at)) return Vote::sound;
+        return next == times.end() || stands ? Vote::none : Vote::wrong;
+    }
+
+    [[nodiscard]] bool is_broken(Time start, Time first, Time last) const {
+        std::map<Vote, std::size_t> votes;
+        for (auto node = cohort_.begin(); node != cohort_.end() && votes[Vote::sound] < times_.size(); ++node)
+            ++votes[vote_of(*node, start, first, last)];
+        if (votes[Vote::wrong] >= validator::min_sharing_nodes)
+            return votes[Vote::wrong] > votes[Vote::sound];
+        // Two that were measured alone wait for the rest to tell.
+        return votes[Vote::wrong] == 2 && votes[Vote::sound] == 0 && votes[Vote::none] > 0;
+    }
+
+    std::vector<const Record*> results_;
+    history::PartIndex& index_;
+    std::map<std::string, std::vector<Time>> times_;  // by node
+    std::vector<std::string> cohort_;
+    std::map<std::string, bool> is_excused_;  // by node, for its latest round so far
+};
+
+/// When a person last vouched for the part. A word on a node is no word on a part that had been taken out of
+/// it, which only its next sighting shows.
+std::optional<Time> last_word_on(const std::string& id, const std::vector<history::Word>& words,
+                                 history::PartIndex& index) {
+    for (const history::Word& word : std::views::reverse(words)) {
+        if (word.device_id != id) continue;
+        const std::vector<Stay> after = index.sightings(id, word.time);
+        const std::vector<Stay> before = index.sightings(id, Time::min(), word.time);
+        if (after.empty() && before.empty()) continue;
+        const Stay& nearest =
+            after.empty() ? *std::ranges::max_element(before, {}, &Stay::last_seen) : after[0];
+        if (nearest.node == word.node) return word.time;
+    }
+    return std::nullopt;
+}
+
+/// The results that count toward a mark, each with its part's id where that can be told. Oldest first.
+std::vector<Record> marking_results(const std::vector<Record>& faults, const SuitesInForce& suites,
+                                    history::PartIndex& index) {
+    std::vector<Record> results;
+    std::map<std::pair<std::string, std::string>, std::vector<const Record*>> wrong;
+    for (const Record& fault : faults) {
+        if (fault.fault == FaultKind::memory) results.push_back(fault);
+        if (fault.fault == FaultKind::corruption) wrong[{fault.cohort, fault.benchmark}].push_back(&fault);
+    }
+    for (auto& [test, of_test] : wrong) WrongResults(std::move(of_test), index).add_own(suites, results);
+    for (Record& result : results) index.identify(result);
+    for (Fall& fall : falls_in(faults, index)) {
+        if (!fall.is_of_node) results.push_back(std::move(fall.gpus[0]));
+    }
+    std::ranges::stable_sort(results, {}, &Record::time);
+    return results;
+}
+
+}  // namespace
+
+bool names_one_part(const std::string& device_id, history::PartIndex& index, const SuitesInForce& suites) {
+    const std::vector<Stay> places = index.sightings(device_id);
+    if (places.size() > max_places) return false;
+    for (const Stay& place : places) {
+        std::set<std::string_view> nodes;
+        for (const Stay& other : places) {
+            const bool is_elsewhere =
+                other.node != place.node ||
+                (other.device != place.device && is_slot(other.device) && is_slot(place.device));
+            if (is_elsewhere && other.last_seen == place.last_seen && place.last_seen != unknown_time)
+                return false;
+            if (other.first_seen <= place.first_seen &&
+                other.first_seen >= suites.start_of_round(place.first_seen))
+                nodes.insert(other.node);
+        }
+        if (nodes.size() > 2) return false;
+    }
+    return !places.empty();
+}
+
+std::vector<Fall> falls_in(const std::vector<Record>& faults, history::PartIndex& index) {
+    std::map<std::string, std::vector<Record>> standing;  // by node
+    std::vector<Fall> falls;
+    for (const Record& fault : faults) {
+        const bool names_gpu = !fault.device.empty() || !fault.address.empty() || !fault.device_id.empty();
+        if (fault.fault != FaultKind::lost || !names_gpu) continue;
+        std::vector<Record>& results = standing[fault.node];
+        if (!results.empty() && is_new_fall(results, fault, index))
+            falls.push_back(fall_of(std::exchange(results, {}), index));
+        results.push_back(fault);
+    }
+    for (const auto& [node, results] : standing) falls.push_back(fall_of(results, index));
+    std::ranges::stable_sort(falls, {}, &Fall::onset);
+    return falls;
+}
+
+std::vector<PartMark> find_marks(history::Store& store, const validator::EvidenceRules& rules, Time until) {
+    if (!has_failures(store)) return {};
+    history::PartIndex index(store, until);
+    std::vector<Record> faults = index.faults();
+    std::erase_if(faults, [&](const Record& one) { return one.time < rules.since; });
+    const std::vector<history::Word> words = words_on_parts(store, until);
+    std::map<std::string, bool> is_followed;
+    std::map<std::tuple<std::string, std::string, std::string, FaultKind>, PartMark> marks;
+    for (Record& result : marking_results(faults, rules.suites, index)) {
+        const std::string& id = result.device_id;
+        const auto [followed, is_new] = is_followed.try_emplace(id);
+        if (is_new) followed->second = names_one_part(id, index, rules.suites);
+        if (followed->second ? last_word_on(id, words, index) >= result.time
+                             : rules.roster.has_cleared(result.node, result.time))
+            continue;
+        const std::string none;
+        const std::string& slot = result.device.empty() ? result.address : result.device;
+        PartMark& mark = marks
+                             .try_emplace({id, followed->second ? none : result.node,
+                                           followed->second ? none : slot, result.fault},
+                                          PartMark{.times = 0, .is_followed = followed->second})
+                             .first->second;
+        ++mark.times;
+        mark.fault = std::move(result);
+    }
+    std::vector<PartMark> standing;
+    for (auto& [key, mark] : marks) {
+        if (mark.fault.fault != FaultKind::lost || mark.times >= falls_that_mark)
+            standing.push_back(std::move(mark));
+    }
+    return standing;
+}
+
+}  // namespace fleetvet::fleet
