@@ -104,8 +104,12 @@ public:
             thin(line.records, max_past);
             std::ranges::move(line.records, std::back_inserter(file_.records));
         }
-        for (auto& [name, device] : devices_) {
-            if (is_in_scope(name, device.device_id)) chapter_.devices.push_back(std::move(device));
+        for (const auto& [name, device] : devices_) {
+            const auto is_its_slot = [&id = device.device_id](const auto& other) {
+                return is_slot(other.first) && other.second.device_id == id;
+            };
+            if (is_in_scope(name, device.device_id) && (is_slot(name) || std::ranges::none_of(devices_, is_its_slot)))
+                chapter_.devices.push_back(device);
         }
     }
 
@@ -212,7 +216,7 @@ private:
             const Series& of = snapshot.series(i);
             const Snapshot::Remark& remark = snapshot.remark(i);
             const std::string id(snapshot.part(of.device));
-            if (is_slot(of.device) && (!id.empty() || !of.model.empty() || !remark.serial.empty())) {
+            if (!of.device.empty() && (!id.empty() || !of.model.empty() || !remark.serial.empty())) {
                 CaseFile::Device& device = devices_[of.device];
                 if (!id.empty() && device.device_id != id) device = {.device_id = id};
                 device.name = of.device;

@@ -91,10 +91,10 @@ Html exhibit_table(const CaseFile::Chapter& chapter) {
     for (const CaseFile::Exhibit& exhibit : chapter.exhibits) {
         const Finding& finding = exhibit.finding;
         const auto amount = [&](std::optional<double> value) {
-            return value ? std::string(trim(format_value(*value) + ' ' + finding.unit)) : "not known";
+            return value ? std::string(trim(format_value(*value) + ' ' + (finding.unit == "count" ? "" : finding.unit))) : "not known";
         };
         const Html what =
-            Html(finding.message + (finding.confirmed ? ", confirmed by a rerun" : "")) +
+            Html(finding.message + (finding.confirmed ? ", confirmed" : "")) +
             element("div", minute_of(finding.time) + (exhibit.stands ? "" : "; it no longer shows"),
                     {{"class", "faint"}});
         if (finding.observed) {
