@@ -9,6 +9,7 @@ add_executable(fleetvet
   commands/analysis/learn.cpp
   commands/analysis/report.cpp
   commands/analysis/stats.cpp
+  commands/fleet/accept.cpp
   commands/fleet/nightly.cpp
   commands/fleet/node.cpp
   commands/fleet/plan.cpp
@@ -38,6 +39,7 @@ add_executable(fleetvet
   options/filters.cpp
   options/hold_options.cpp
   options/launch_options.cpp
+  options/night_options.cpp
   options/node_sets.cpp
   options/rule_options.cpp
   options/verdict_options.cpp

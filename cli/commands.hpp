@@ -9,6 +9,7 @@
 namespace fleetvet::cli {
 
 Command nightly_command();
+Command accept_command();
 Command check_command();
 Command plan_command();
 Command simulate_command();
@@ -42,6 +43,7 @@ inline std::vector<Command> all_commands() {
     // clang-format off
     return {
         nightly_command(),
+        accept_command(),
         check_command(),
         plan_command(),
         simulate_command(),

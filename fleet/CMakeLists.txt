@@ -2,6 +2,12 @@ add_subdirectory(launchers)
 
 fleetvet_library(fleet
   SOURCES
+    acceptance/acceptance.cpp
+    acceptance/certification.cpp
+    acceptance/result_summary.cpp
+    acceptance/round_review.cpp
+    acceptance/round_tally.cpp
+    acceptance/spec.cpp
     admission/admission.cpp
     admission/fleet_state.cpp
     admission/job_admission.cpp

@@ -5,6 +5,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 fleetvet_library(history
   SOURCES
     export/plain_tables.cpp
+    ledger/acceptances.cpp
     ledger/criteria_versions.cpp
     ledger/earlier_runs.cpp
     ledger/holds.cpp

@@ -167,7 +167,7 @@ void YamlValue::allow_only(const std::vector<std::string>& keys) const {
 }
 
 void YamlValue::fail(std::string_view message) const {
-    throw Error("{}:{}: {}{}", *file_, line_, key_.empty() ? "" : printable(key_) + ": ", message);
+    throw Error("{}: {}{}", place(), key_.empty() ? "" : printable(key_) + ": ", message);
 }
 
 void YamlValue::fail_expecting(std::string_view kind) const {

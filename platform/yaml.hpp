@@ -55,6 +55,9 @@ public:
         }
     }
 
+    /// "file:line".
+    [[nodiscard]] std::string place() const { return *file_ + ':' + std::to_string(line_); }
+
     /// Throws an `Error` about this value.
     [[noreturn]] void fail(std::string_view message) const;
 

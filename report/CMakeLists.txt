@@ -2,6 +2,8 @@ add_subdirectory(html/page)
 
 fleetvet_library(report
   SOURCES
+    html/certificate.cpp
+    html/document.cpp
     html/forecast_json.cpp
     html/heat_map.cpp
     html/html.cpp
@@ -10,6 +12,7 @@ fleetvet_library(report
     html/page_json.cpp
     json.cpp
     prometheus.cpp
+    text/acceptance_text.cpp
     text/comparison_text.cpp
     text/criteria_text.cpp
     text/history_text.cpp

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "history/ledger/acceptances.hpp"
 #include "history/ledger/criteria_versions.hpp"
+#include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/ledger/suites.hpp"
 #include "history/results/fabric.hpp"
@@ -43,6 +45,21 @@ validator::EvidenceRules rules_for(history::Store& store, const JudgeOptions& as
     return rules;
 }
 
+/// Takes the nodes that the judgement is not about for retired, and returns those that are not really.
+std::set<std::string> leave_out_others(history::Store& store, const JudgeOptions& assessment,
+                                       Roster& roster) {
+    std::set<std::string> others;
+    if (assessment.is_of_fleet) others = nodes_not_joined(store);
+    if (assessment.delivery) {
+        for (const auto& [node, cohort] : known_nodes(store)) {
+            if (!assessment.delivery->nodes.contains(node)) others.insert(node);
+        }
+    }
+    std::erase_if(others, [&](const auto& node) { return roster.service_of(node) == Service::retired; });
+    for (const std::string& node : others) roster.absent[node] = {Service::retired};
+    return others;
+}
+
 /// A scan keeps the topology that it ran with, if it had one.
 std::vector<Scan> scans_in_force(history::Store& store, const validator::PairRecords& pairs,
                                  const JudgeOptions& assessment, validator::EvidenceRules& rules) {
@@ -70,6 +87,7 @@ void FleetView::catch_up() {
         std::vector<Snapshot> latest = index_ ? std::move(*index_).release() : std::vector<Snapshot>();
         index_.reset();
         validator::EvidenceRules rules = rules_for(store_, options_);
+        outsiders_ = leave_out_others(store_, options_, rules.roster);
         latest = latest_snapshots(store_, options_.until, options_.panel, std::move(latest),
                                   latest_real_time(rules));
         const validator::PairRecords pairs(latest, options_.topology, options_.settings);
@@ -111,7 +129,10 @@ validator::References FleetView::references(std::optional<Criteria> criteria) {
     const auto past = [this](const std::string& node, Steps steps) {
         const Time until = std::min(options_.until, latest_real_time(index_->rules()));
         const std::lock_guard lock(one_reader_);
-        return past_snapshots(store_, node, until, steps);
+        std::vector<Snapshot> snapshots = past_snapshots(store_, node, until, steps);
+        if (options_.delivery)
+            std::erase_if(snapshots, [&](const auto& one) { return one.time < options_.delivery->started; });
+        return snapshots;
     };
     return {std::move(*criteria), options_.floors, options_.topology, past, options_.references};
 }
@@ -141,6 +162,7 @@ void FleetView::add_scans(Judgement& judgement) {
 
 Judgement FleetView::with_network(Judgement judgement) {
     add_scans(judgement);
+    std::erase_if(judgement.retired, [&](const std::string& node) { return outsiders_.contains(node); });
     if (!options_.panel.empty() || cables().empty()) return judgement;
     name_cables(judgement, cables());
     std::ranges::move(cable_findings(cables()), std::back_inserter(judgement.findings));

@@ -20,6 +20,12 @@
 
 namespace fleetvet::fleet {
 
+/// The nodes that are being accepted.
+struct Delivery {
+    std::set<std::string> nodes;
+    Time started = unknown_time;
+};
+
 /// Which results count, and what they are held against besides the store's own content.
 struct JudgeOptions {
     JudgementSettings settings;
@@ -30,6 +36,13 @@ struct JudgeOptions {
     std::set<std::string> panel;  ///< If not empty, the store is taken to have no other nodes.
     std::vector<ModelReference> references;
     bool ages_from_now = false;  ///< Even in a store with no nights, which is otherwise taken for an archive.
+
+    /// Then no other node sets a standard or gets a verdict, and a node's past begins when it started. A part
+    /// that was marked elsewhere or before is still marked.
+    std::optional<Delivery> delivery;
+
+    /// Likewise leaves out the nodes that have not joined the fleet; see `history::nodes_not_joined`.
+    bool is_of_fleet = false;
 };
 
 struct Learned {
@@ -89,6 +102,7 @@ private:
     std::optional<validator::FleetIndex> index_;
     std::optional<Criteria> screened_by_;
     std::vector<Scan> scans_;
+    std::set<std::string> outsiders_;
     std::optional<std::vector<validator::Cable>> cables_;  // read only when they are wanted
     std::mutex one_reader_;
 };

@@ -38,6 +38,9 @@ struct RunSpec {
     /// Each is optional. The agents show their own progress if there is a `show`, which any thread may call.
     std::function<void(const NightProgress&)> on_progress;
     std::function<void(std::string_view line)> show;
+
+    /// Optional. It is told how long each benchmark ran, in the transaction that stores its results.
+    std::function<void(const std::string& node, Duration took)> on_load;
 };
 
 struct RunResults {

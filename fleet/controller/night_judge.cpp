@@ -11,12 +11,17 @@ void NightJudge::fit() {
     if (fitted_at_ == store.revision()) return;
     of_own_results_.reset();
     reported_since_fit_.clear();
-    if (!is_stored_) {
+    const bool is_of_delivery = view_.options().delivery.has_value();
+    if (is_of_delivery) {
+        learned_ = validator::learn(view_.index());
+        learned_.version = 0;
+    } else if (!is_stored_) {
         learned_ = newest_criteria(store);
         is_new_ = learned_.version == 0 || view_.has_fresh_results();
         if (is_new_) learned_ = validator::learn(view_.index(), learned_);
     }
-    const bool pinned = std::ranges::any_of(list_criteria(store), &history::CriteriaVersion::pinned);
+    const bool pinned =
+        !is_of_delivery && std::ranges::any_of(list_criteria(store), &history::CriteriaVersion::pinned);
     references_ = view_.references(pinned ? criteria_in_force(store) : learned_);
     fitted_at_ = store.revision();
 }

@@ -11,7 +11,8 @@
 
 namespace fleetvet::fleet {
 
-/// It judges by the pinned criteria, or else by those that the night would store if it ended now.
+/// It judges by the pinned criteria, or else by those that the night would store if it ended now. A
+/// delivery is judged by criteria that are learned from it alone, and never stored.
 class NightJudge {
 public:
     explicit NightJudge(FleetView& view) : view_(view) {}

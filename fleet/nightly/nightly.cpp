@@ -179,6 +179,46 @@ Verdict NightReport::overall() const {
     return (engine_failed || all_asleep) && of_nodes != Verdict::defective ? Verdict::inconclusive : of_nodes;
 }
 
+MeasuredNight measure_night(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& asked,
+                            const RunSpec& campaign, const std::optional<NightScan>& scan,
+                            NightReport& report) {
+    history::Store& store = judge.view().store();
+    RunResults measured;
+    const auto clean_up = [&] {
+        attempt(report, "jobs may be left; end them with --clean-up", [&] { launcher.clean_up(); });
+    };
+    try {
+        measured = measure_fleet(judge, launcher, night, campaign);
+    } catch (...) {
+        clean_up();
+        throw;
+    }
+    clean_up();
+    std::vector<std::string> scanned;
+    std::string scan_failure;
+    if (scan && !measured.interrupted) {
+        try {
+            scanned = scan_tonight(judge, launcher, asked, *scan, measured);
+        } catch (const Error& error) {
+            scan_failure = error.what();
+        }
+    }
+    for (const auto& [warning, nodes] : measured.warnings)
+        report.warnings.push_back(compress_hostlist(nodes) + ": " + warning);
+
+    report.interrupted = measured.interrupted;
+    history::Transaction one_moment(store, history::Transaction::Mode::write);
+    if (!report.interrupted && has_results(store)) judge.store_criteria();
+    report.judgement = judge_tonight(judge, measured);
+    one_moment.commit();
+    if (!scan_failure.empty()) {
+        report.judgement.findings.push_back({.kind = FleetFinding::Kind::network,
+                                             .message = "the network was not scanned: " + scan_failure,
+                                             .severity = Verdict::inconclusive});
+    }
+    return {std::move(measured), std::move(scanned)};
+}
+
 NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& job) {
     history::Store& store = judge.view().store();
     const platform::InterruptGuard guard;
@@ -212,39 +252,9 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
     }
     const RunSpec campaign = report.plan ? narrowed(asked, *report.plan) : asked;
 
-    RunResults measured;
-    const auto clean_up = [&] {
-        attempt(report, "jobs may be left; end them with --clean-up", [&] { launcher.clean_up(); });
-    };
-    try {
-        measured = measure_fleet(judge, launcher, night, campaign);
-    } catch (...) {
-        clean_up();
-        throw;
-    }
-    clean_up();
-    std::vector<std::string> scanned;
-    std::string scan_failure;
-    if (job.scan && !measured.interrupted) {
-        try {
-            scanned = scan_tonight(judge, launcher, asked, *job.scan, measured);
-        } catch (const Error& error) {
-            scan_failure = error.what();
-        }
-    }
-    for (const auto& [warning, nodes] : measured.warnings)
-        report.warnings.push_back(compress_hostlist(nodes) + ": " + warning);
-
-    report.interrupted = measured.interrupted;
-    history::Transaction one_moment(store, history::Transaction::Mode::write);
-    if (!report.interrupted && has_results(store)) judge.store_criteria();
-    report.judgement = judge_tonight(judge, measured);
-    one_moment.commit();
-    if (!scan_failure.empty()) {
-        report.judgement.findings.push_back({.kind = FleetFinding::Kind::network,
-                                             .message = "the network was not scanned: " + scan_failure,
-                                             .severity = Verdict::inconclusive});
-    }
+    const MeasuredNight done = measure_night(judge, launcher, night, asked, campaign, job.scan, report);
+    const RunResults& measured = done.results;
+    const std::vector<std::string>& scanned = done.scanned;
     if (!report.interrupted) {
         const bool has_acted = attempt(report, "no node was held or released", [&] {
             if (job.quarantine.act) add_actions(report, quarantine.settle(report.judgement));

@@ -44,6 +44,17 @@ struct NightReport {
     [[nodiscard]] Verdict overall() const;
 };
 
+struct MeasuredNight {
+    RunResults results;
+    std::vector<std::string> scanned;
+};
+
+/// The part of a night that acts on nothing: it measures `campaign`, scans the fit nodes of `asked`, and puts
+/// the judgement, the warnings and any interruption in `report`. The caller holds an `InterruptGuard`.
+MeasuredNight measure_night(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& asked,
+                            const RunSpec& campaign, const std::optional<NightScan>& scan,
+                            NightReport& report);
+
 /// The caller holds the store's controller lock.
 [[nodiscard]] NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& job);
 

@@ -5,17 +5,36 @@
 #include "platform/yaml.hpp"
 
 namespace fleetvet::formats {
+namespace {
+
+/// Given `defaults`, a floor may leave out what they have.
+Floor floor_in(const platform::YamlValue& item, const Floor* defaults = nullptr) {
+    item.allow_only({"model", "benchmark", "metric", "unit", "limit", "source"});
+    if (item.at("limit").number() <= 0) item.at("limit").fail("expected a number above 0");
+    const auto text = [&](std::string_view key, std::string Floor::*member) {
+        return defaults != nullptr && item.find(key) == nullptr ? defaults->*member : item.at(key).text();
+    };
+    return {text("model", &Floor::model), item.at("benchmark").text(), item.at("metric").text(),
+            text("unit", &Floor::unit),   item.at("limit").number(),   text("source", &Floor::source)};
+}
+
+}  // namespace
 
 std::vector<Floor> load_floors(const std::filesystem::path& file) {
     const platform::YamlValue root = platform::YamlValue::load(file);
     std::vector<Floor> floors;
-    for (const platform::YamlValue& item : root.at("floors").items()) {
-        item.allow_only({"model", "benchmark", "metric", "unit", "limit", "source"});
-        if (item.at("limit").number() <= 0) item.at("limit").fail("expected a number above 0");
-        floors.push_back({item.at("model").text(), item.at("benchmark").text(), item.at("metric").text(),
-                          item.at("unit").text(), item.at("limit").number(), item.at("source").text()});
-    }
+    for (const platform::YamlValue& item : root.at("floors").items()) floors.push_back(floor_in(item));
     return floors;
+}
+
+std::vector<Floor> load_spec(const std::filesystem::path& file) {
+    const platform::YamlValue root = platform::YamlValue::load(file);
+    const Floor defaults{.model = "*", .source = "the buyer's spec"};
+    std::vector<Floor> lines;
+    for (const platform::YamlValue& item : root.at("floors").items())
+        lines.emplace_back(floor_in(item, &defaults)).spec_line = item.place();
+    if (lines.empty()) root.at("floors").fail("the spec has no line, so it would check nothing");
+    return lines;
 }
 
 std::vector<ModelReference> load_references(const std::filesystem::path& file) {

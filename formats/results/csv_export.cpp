@@ -73,6 +73,12 @@ std::string csv_rows(const Record& record, CsvTimes times) {
     return rows;
 }
 
+std::string csv_line(std::initializer_list<std::string_view> texts) {
+    std::string line = cells(texts);
+    line.back() = '\n';
+    return line;
+}
+
 std::string_view unguard_cell(std::string_view cell) {
     return cell.starts_with('\'') ? cell.substr(1) : cell;
 }

@@ -19,6 +19,9 @@ enum class CsvTimes { seconds, microseconds };
 /// A record with no values has one row, whose value is empty.
 [[nodiscard]] std::string csv_rows(const Record& record, CsvTimes times = CsvTimes::microseconds);
 
+/// A row of any table, of at least one cell, in which each text stays text. With its line ending.
+[[nodiscard]] std::string csv_line(std::initializer_list<std::string_view> texts);
+
 /// A text that a spreadsheet would run as a formula is written behind an apostrophe. This takes it off.
 [[nodiscard]] std::string_view unguard_cell(std::string_view cell);
 

@@ -23,7 +23,7 @@ struct LedgerTable {
 };
 
 constexpr std::array<LedgerTable, 6> ledger_tables{{
-    {"nights", "SELECT id AS night, started, finished FROM nights"},
+    {"nights", "SELECT id AS night, started, finished, nullif(acceptance, 0) AS acceptance FROM nights"},
     {"verdicts",
      "SELECT night, finished AS time, node, verdict, reason, criteria FROM verdicts JOIN nights ON night = "
      "id"},

@@ -33,7 +33,8 @@ std::vector<RunVerdicts> nights_before(Store& store, Time time, std::size_t coun
     return guarded(store.path(), [&] {
         std::vector<RunVerdicts> runs;
         SQLite::Statement& nights = connection.query(
-            "SELECT id, finished FROM nights WHERE finished > 0 AND finished < ? ORDER BY id DESC LIMIT ?",
+            "SELECT id, finished FROM nights WHERE finished > 0 AND finished < ? AND NOT acceptance ORDER BY "
+            "id DESC LIMIT ?",
             micros(time), static_cast<std::int64_t>(count));
         while (nights.executeStep()) runs.push_back({nights.getColumn(0).getInt64(), time_in(nights, 1)});
         std::ranges::reverse(runs);

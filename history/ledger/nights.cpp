@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "history/sqlite/connection.hpp"
@@ -78,6 +79,68 @@ void add_fleet_finding(Connection& connection, std::int64_t night, const FleetFi
     row.exec();
 }
 
+Verdict verdict_in(SQLite::Statement& row, int column) {
+    return value_named<Verdict>(row.getColumn(column).getText(), static_cast<int>(Verdict::defective) + 1);
+}
+
+std::optional<double> number_in(SQLite::Statement& row, int column) {
+    return row.isColumnNull(column) ? std::nullopt : std::optional(row.getColumn(column).getDouble());
+}
+
+/// From the columns that `add_findings` writes, without the night.
+Finding finding_in(SQLite::Statement& row) {
+    const auto text = [&](int column) { return row.getColumn(column).getString(); };
+    return {.severity = verdict_in(row, 1),
+            .symptom = value_named<Symptom>(text(2), static_cast<int>(Symptom::rule) + 1),
+            .against = value_named<Against>(text(3), static_cast<int>(Against::model) + 1),
+            .benchmark = text(4),
+            .metric = text(5),
+            .device = text(6),
+            .peer = text(8),
+            .unit = text(9),
+            .outcome = parse_outcome(text(10)),
+            .time = time_in(row, 13),
+            .deviation = number_in(row, 18),
+            .observed = number_in(row, 16),
+            .expected = number_in(row, 17),
+            .confirmed = row.getColumn(14).getInt() != 0,
+            .message = text(15),
+            .fault = find_fault_kind(text(11)).value_or(FaultKind::none),
+            .action = find_action(text(12)).value_or(Action::none),
+            .device_id = text(7)};
+}
+
+/// None where an imported name has made the list unreadable.
+std::vector<std::string> names_in(const std::string& hostlist) {
+    try {
+        return expand_hostlist(hostlist);
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+std::vector<FleetFinding> fleet_findings_of(Connection& connection, std::int64_t night) {
+    SQLite::Statement& rows = connection.query(
+        "SELECT kind, severity, cohort, benchmark, part, message, metric, nodes, deviation FROM "
+        "fleet_findings "
+        "WHERE night = ?",
+        night);
+    std::vector<FleetFinding> findings;
+    while (rows.executeStep()) {
+        const auto text = [&](int column) { return rows.getColumn(column).getString(); };
+        findings.push_back({.kind = value_named<FleetFinding::Kind>(text(0), FleetFinding::kind_count),
+                            .cohort = text(2),
+                            .benchmark = text(3),
+                            .metric = text(6),
+                            .nodes = names_in(text(7)),
+                            .deviation = number_in(rows, 8),
+                            .message = text(5),
+                            .part = text(4),
+                            .severity = verdict_in(rows, 1)});
+    }
+    return findings;
+}
+
 }  // namespace
 
 std::string store_id(Store& store) {
@@ -98,23 +161,24 @@ std::map<std::string, std::string> known_nodes(Store& store) {
 }
 
 std::optional<Night> last_night(Store& store) {
-    return select_night(
-        store, "SELECT id, signature, started, finished, is_retest FROM nights ORDER BY id DESC LIMIT 1");
+    return select_night(store,
+                        "SELECT id, signature, started, finished, is_retest FROM nights WHERE NOT acceptance "
+                        "ORDER BY id DESC LIMIT 1");
 }
 
 std::optional<Night> last_finished_night(Store& store) {
     return select_night(store,
                         "SELECT id, signature, started, finished, is_retest FROM nights WHERE finished > 0 "
-                        "ORDER BY id DESC LIMIT 1");
+                        "AND NOT acceptance ORDER BY id DESC LIMIT 1");
 }
 
 std::optional<Night> last_fleet_night(Store& store, Nights which) {
     return select_night(
         store, which == Nights::finished
                    ? "SELECT id, signature, started, finished, is_retest FROM nights WHERE finished > 0 "
-                     "AND NOT is_retest ORDER BY id DESC LIMIT 1"
+                     "AND NOT is_retest AND NOT acceptance ORDER BY id DESC LIMIT 1"
                    : "SELECT id, signature, started, finished, is_retest FROM nights WHERE NOT "
-                     "is_retest ORDER BY id DESC LIMIT 1");
+                     "is_retest AND NOT acceptance ORDER BY id DESC LIMIT 1");
 }
 
 Night begin_night(Store& store, const std::string& signature, Time now, std::size_t nodes) {
@@ -122,8 +186,9 @@ Night begin_night(Store& store, const std::string& signature, Time now, std::siz
     return guarded(store.path(), [&] {
         constexpr std::int64_t a_few = 3;
         const auto asked = static_cast<std::int64_t>(nodes);
-        const std::int64_t before = Connection::integer(connection.query(
-            "SELECT node_count FROM nights WHERE finished > 0 AND NOT is_retest ORDER BY id DESC LIMIT 1"));
+        const std::int64_t before =
+            Connection::integer(connection.query("SELECT node_count FROM nights WHERE finished > 0 AND NOT "
+                                                 "is_retest AND NOT acceptance ORDER BY id DESC LIMIT 1"));
         const bool is_retest = asked > 0 && 2 * asked <= before && asked <= std::max(a_few, before / 10);
         connection
             .query(
@@ -160,25 +225,46 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
 std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store) {
     Connection& connection = store.connection();
     return guarded(store.path(), [&]() -> std::optional<std::vector<FleetFinding>> {
-        const std::int64_t night = Connection::integer(
-            connection.query("SELECT max(id) FROM nights WHERE revision = ?", revision_of(connection)));
+        const std::int64_t night = Connection::integer(connection.query(
+            "SELECT max(id) FROM nights WHERE revision = ? AND NOT acceptance", revision_of(connection)));
         if (night == 0) return std::nullopt;
-        SQLite::Statement& rows = connection.query(
-            "SELECT kind, severity, cohort, benchmark, part, message FROM fleet_findings WHERE night = ? AND "
-            "severity != 'healthy'",
-            night);
-        std::vector<FleetFinding> findings;
-        while (rows.executeStep()) {
-            const auto text = [&](int column) { return rows.getColumn(column).getString(); };
-            findings.push_back(
-                {.kind = value_named<FleetFinding::Kind>(text(0), FleetFinding::kind_count),
-                 .cohort = text(2),
-                 .benchmark = text(3),
-                 .message = text(5),
-                 .part = text(4),
-                 .severity = value_named<Verdict>(text(1), static_cast<int>(Verdict::defective) + 1)});
-        }
+        std::vector<FleetFinding> findings = fleet_findings_of(connection, night);
+        std::erase_if(findings, [](const FleetFinding& one) { return one.severity == Verdict::healthy; });
         return findings;
+    });
+}
+
+std::vector<Night> rounds_of(Store& store, std::int64_t acceptance) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT id, started, finished FROM nights WHERE acceptance = ? ORDER BY id", acceptance);
+        std::vector<Night> rounds;
+        while (rows.executeStep())
+            rounds.push_back({rows.getColumn(0).getInt64(), "", time_in(rows, 1), time_in(rows, 2)});
+        return rounds;
+    });
+}
+
+Judgement judgement_of_night(Store& store, std::int64_t night) {
+    Connection& connection = store.connection();
+    return guarded(store.path(), [&] {
+        std::map<std::string, NodeVerdict, NaturalLess> nodes;
+        for (auto& rows = connection.query("SELECT node, verdict FROM verdicts WHERE night = ?", night);
+             rows.executeStep();) {
+            const std::string node = rows.getColumn(0).getString();
+            nodes[node] = {.node = node, .verdict = verdict_in(rows, 1)};
+        }
+        for (auto& rows = connection.query(
+                 "SELECT node, severity, symptom, against, benchmark, metric, device, device_id, peer, unit, "
+                 "outcome, fault, action, time, confirmed, message, observed, expected, deviation FROM "
+                 "findings "
+                 "WHERE night = ? ORDER BY node, rowid",
+                 night);
+             rows.executeStep();)
+            nodes[rows.getColumn(0).getString()].findings.push_back(finding_in(rows));
+        Judgement judgement{.findings = fleet_findings_of(connection, night)};
+        for (auto& [name, node] : nodes) judgement.nodes.push_back(std::move(node));
+        return judgement;
     });
 }
 

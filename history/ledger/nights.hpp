@@ -19,6 +19,7 @@ namespace fleetvet::history {
 /// Every node that has results, with the cohort of its newest.
 [[nodiscard]] std::map<std::string, std::string> known_nodes(Store& store);
 
+/// The rounds of an acceptance are kept as nights, but none is the last night in any of these senses.
 [[nodiscard]] std::optional<Night> last_night(Store& store);
 [[nodiscard]] std::optional<Night> last_finished_night(Store& store);
 
@@ -36,6 +37,12 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
 /// The stored findings of the fleet that have a severity; nothing if the store has changed since its last
 /// night.
 [[nodiscard]] std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store);
+
+/// Oldest first. Only the last can be unfinished.
+[[nodiscard]] std::vector<Night> rounds_of(Store& store, std::int64_t acceptance);
+
+/// As much of it as `finish_night` has kept: the verdicts and the findings.
+[[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 
 /// Whether both nodes finished a task in the same night.
 [[nodiscard]] bool shared_a_night(Store& store, const std::string& a, const std::string& b);

@@ -163,6 +163,16 @@ CREATE TABLE fabric_links (
     guid INTEGER NOT NULL, port INTEGER NOT NULL, first_seen INTEGER NOT NULL, last_seen INTEGER NOT NULL,
     json TEXT NOT NULL, PRIMARY KEY (guid, port, first_seen)) WITHOUT ROWID;
 CREATE TABLE fabric_errors (time INTEGER PRIMARY KEY, json TEXT NOT NULL);
+)sql",
+                                  R"sql(
+ALTER TABLE nights ADD acceptance INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE acceptances (
+    id INTEGER PRIMARY KEY, signature TEXT NOT NULL, spec TEXT NOT NULL, started INTEGER NOT NULL,
+    last_active INTEGER NOT NULL, finished INTEGER NOT NULL, elapsed INTEGER NOT NULL,
+    snapshot_before INTEGER NOT NULL, snapshot_read INTEGER NOT NULL);
+CREATE TABLE acceptance_nodes (
+    node TEXT NOT NULL, acceptance INTEGER NOT NULL REFERENCES acceptances, is_new INTEGER NOT NULL,
+    load INTEGER NOT NULL, scans INTEGER NOT NULL, PRIMARY KEY (node, acceptance)) WITHOUT ROWID;
 )sql"};
 
 /// Before it, every layout had a track of its own.

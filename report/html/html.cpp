@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/results/synthetic_run.hpp"
+#include "report/html/document.hpp"
 #include "report/html/node_details.hpp"
 #include "report/html/page_json.hpp"
 #include "report/html/page_sections.hpp"
@@ -26,15 +27,7 @@ std::string plain_verdicts(const Judgement& judgement) {
         const std::size_t totals = text.rfind('\n', text.size() - 2);
         text = text.substr(0, text.rfind('\n', max_bytes) + 1) + "..." + text.substr(totals);
     }
-    std::string html;
-    for (const char c : text) {
-        if (c == '<' || c == '>' || c == '&') {
-            html += fmt::format("&#{};", static_cast<int>(c));
-        } else {
-            html += c;
-        }
-    }
-    return html;
+    return escape_html(text);
 }
 
 bool is_synthetic(const validator::FleetIndex& fleet) {

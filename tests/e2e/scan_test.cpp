@@ -46,6 +46,21 @@ echo "{\"metric\":\"bw\",\"better\":\"higher\",\"peer\":\"$peer\",\"values\":[$s
     const testing::Scratch& files = site.fleetvet.files;
 };
 
+TEST_F(ScanCommand, AcceptScansInEveryRoundAndRemembersALinkThatWasSlowInOne) {
+    files.write("speed.n3", "40");
+    // Its second run alone begins the second round.
+    site.stage(
+        "n3",
+        R"sh([ -n "$members" ] || { [ ! -e "$SITE/seen" ] || rm -f "$SITE/speed.n3"; touch "$SITE/seen"; })sh");
+    const auto report = site.json(
+        over_ssh("accept", "n[1-6]", {"--rounds", "2", "--scan", "quick", "--out", files.path("lot")}));
+    EXPECT_EQ(verdicts_in(report),
+              "n1 healthy, n2 healthy, n3 defective, n4 healthy, n5 healthy, n6 healthy");
+    EXPECT_EQ(report["nodes"][2]["findings"][0]["symptom"], "link");
+    EXPECT_THAT(report["burn_in"][2]["reason"].get<std::string>(), HasSubstr("(in round 1)"));
+    EXPECT_EQ(report["burn_in"][0]["scans"], 2);
+}
+
 TEST_F(ScanCommand, ADryRunPrintsTheRoundsAndNeedsNoLauncherOrStore) {
     const std::string db = files.path("never.db");
     EXPECT_EQ(site({"scan", "--mode", "full", "--nodes", "a,b\"c,d", "--dry-run", "--json", "--db", db}).out,

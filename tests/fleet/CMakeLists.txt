@@ -1,4 +1,4 @@
-fleetvet_test(fleet SOURCES admission/admission_test.cpp controller/night_judge_test.cpp
+fleetvet_test(fleet SOURCES acceptance/acceptance_test.cpp acceptance/replayed_delivery.cpp admission/admission_test.cpp controller/night_judge_test.cpp
   nightly/planning_test.cpp dispatch/transport_test.cpp launchers/slurm_test.cpp LIBRARIES fleetvet_fleet fleetvet_formats)
 fleetvet_test(kubernetes SOURCES launchers/kubernetes_test.cpp LIBRARIES fleetvet_fleet nlohmann_json::nlohmann_json)
 fleetvet_test(risk_store SOURCES analysis/risk_test.cpp LIBRARIES fleetvet_fleet fleetvet_synthetic_incidents)

@@ -20,6 +20,9 @@ add_executable(controller_scale controller_scale.cpp)
 target_link_libraries(controller_scale PRIVATE fleetvet_agent fleetvet_history fleetvet_test_support)
 add_dependencies(controller_scale fleetvet)
 
+add_executable(accept_scale accept_scale.cpp ../fleet/acceptance/replayed_delivery.cpp)
+target_link_libraries(accept_scale PRIVATE fleetvet_fleet fleetvet_report fleetvet_test_support)
+
 add_executable(risk_models risk_models.cpp)
 target_link_libraries(risk_models PRIVATE fleetvet_selector fleetvet_synthetic_incidents)
 

@@ -49,6 +49,26 @@ std::pair<std::size_t, std::size_t> key_distance(const FloorKey& floor, const Fl
     return distance;
 }
 
+std::optional<std::string> mismatch_of(const char* kind, const Floor& floor,
+                                       const std::set<FloorKey>& results) {
+    const std::string message =
+        fmt::format("the {} of {} {} for {} {} matches no result, so it checks nothing", kind, floor.limit,
+                    floor.unit, floor.benchmark, floor.metric);
+    if (results.empty()) return message;
+    const FloorKey key{floor.model, floor.benchmark, floor.metric, floor.unit};
+    const FloorKey& nearest =
+        *std::ranges::min_element(results, {}, [&](const FloorKey& one) { return key_distance(key, one); });
+    std::vector<std::string> differences;
+    for (std::size_t field = 0; field < key.size(); ++field) {
+        if (field_matches(key, nearest, field)) continue;
+        differences.push_back(fmt::format("the {} {}, not {}", floor_key_names.at(field),
+                                          quoted(nearest.at(field)), quoted(key.at(field))));
+    }
+    if (differences.empty()) return std::nullopt;
+    return fmt::format("{}. The nearest, {} {}, has {}", message, nearest[1], nearest[2],
+                       join(differences, ", and "));
+}
+
 }  // namespace
 
 std::vector<FleetFinding> unused_floors(const FleetIndex& fleet, std::span<const Floor> floors,
@@ -65,24 +85,14 @@ std::vector<FleetFinding> unused_floors(const FleetIndex& fleet, std::span<const
     if (results.empty()) return {};
     std::vector<FleetFinding> findings;
     for (const auto& [kind, floor] : own) {
-        const FloorKey key{floor.model, floor.benchmark, floor.metric, floor.unit};
-        const FloorKey& nearest = *std::ranges::min_element(
-            results, {}, [&](const FloorKey& one) { return key_distance(key, one); });
-        std::vector<std::string> differences;
-        for (std::size_t field = 0; field < key.size(); ++field) {
-            if (field_matches(key, nearest, field)) continue;
-            differences.push_back(fmt::format("the {} {}, not {}", floor_key_names.at(field),
-                                              quoted(nearest.at(field)), quoted(key.at(field))));
-        }
-        if (differences.empty()) continue;
-        findings.push_back(
-            {.kind = FleetFinding::Kind::unused_floor,
-             .message = fmt::format("the {} of {} {} for {} {} matches no result, so it checks nothing. "
-                                    "The nearest, {} {}, has {}",
-                                    kind, floor.limit, floor.unit, floor.benchmark, floor.metric, nearest[1],
-                                    nearest[2], join(differences, ", and "))});
+        if (std::optional<std::string> message = mismatch_of(kind, floor, results))
+            findings.push_back({.kind = FleetFinding::Kind::unused_floor, .message = std::move(*message)});
     }
     return findings;
+}
+
+std::optional<std::string> spec_line_mismatch(const FleetIndex& fleet, const Floor& line) {
+    return mismatch_of("limit", line, judged_results(fleet));
 }
 
 }  // namespace fleetvet::validator

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/verdicts/floor.hpp"
@@ -14,5 +16,8 @@ namespace fleetvet::validator {
 /// nearest to it.
 [[nodiscard]] std::vector<FleetFinding> unused_floors(const FleetIndex& fleet, std::span<const Floor> floors,
                                                       std::span<const ModelReference> references);
+
+/// What such a finding would say of a line of a buyer's spec; nothing if it matches a result.
+[[nodiscard]] std::optional<std::string> spec_line_mismatch(const FleetIndex& fleet, const Floor& line);
 
 }  // namespace fleetvet::validator

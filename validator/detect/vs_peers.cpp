@@ -329,18 +329,26 @@ bool compare_with_floors(std::uint32_t column, std::span<const Sample> samples,
     bool all_covered = true;
     for (const Sample& sample : samples) {
         const std::string& model = sample.series().model;
-        const auto floor = std::ranges::find_if(
-            floors, [&](const Floor* one) { return matches_pattern(one->model, model); });
-        all_covered = all_covered && floor != floors.end();
-        if (floor == floors.end()) continue;
-        const double gap = scale.level(sample.median) - scale.level((*floor)->limit);
+        const auto first = [&](bool of_spec) -> const Floor* {
+            const auto found = std::ranges::find_if(floors, [&](const Floor* one) {
+                return one->spec_line.empty() != of_spec && matches_pattern(one->model, model);
+            });
+            return found == floors.end() ? nullptr : *found;
+        };
+        const Floor* floor = first(false);
+        if (const Floor* line = first(true);
+            floor == nullptr || (line != nullptr && scale.level(line->limit) >= scale.level(floor->limit)))
+            floor = line;
+        all_covered = all_covered && floor != nullptr;
+        if (floor == nullptr) continue;
+        const double gap = scale.level(sample.median) - scale.level(floor->limit);
         if (gap >= 0) continue;
         Finding finding = finding_about(*sample.snapshot, sample.index, Symptom::floor, Against::rule);
-        set_levels(finding, scale, scale.level(sample.median), scale.level((*floor)->limit));
+        set_levels(finding, scale, scale.level(sample.median), scale.level(floor->limit));
         finding.severity = Verdict::defective;
         finding.message = fmt::format(
             "{} is {}; source: {}", subject_of(finding),
-            comparison_of(finding, model.empty() ? "its limit" : "the limit for " + model), (*floor)->source);
+            comparison_of(finding, model.empty() ? "its limit" : "the limit for " + model), floor->source);
         result.candidates.push_back({std::move(finding), column, sample, gap});
     }
     return all_covered;

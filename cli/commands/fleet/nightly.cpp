@@ -1,16 +1,13 @@
 #include "fleet/nightly/nightly.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 
-#include "agent/remote/protocol.hpp"
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
 #include "cli/options/hold_options.hpp"
-#include "cli/options/launch_options.hpp"
+#include "cli/options/night_options.hpp"
 #include "cli/options/verdict_options.hpp"
+#include "cli/progress_line.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "fleet/reporting/fleet_page.hpp"
@@ -25,35 +22,6 @@ namespace fleetvet::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// One line that is kept up to date on a terminal, and a line every five minutes in a log.
-class ProgressLine {
-public:
-    ProgressLine() = default;
-    ProgressLine(const ProgressLine&) = delete;
-    ProgressLine& operator=(const ProgressLine&) = delete;
-    ~ProgressLine() {
-        if (terminal_ && shown_ != start_) std::fputs("\r\x1b[K", stderr);
-    }
-
-    void show(const fleet::NightProgress& progress) {
-        using namespace std::chrono_literals;
-        const auto now = std::chrono::steady_clock::now();
-        if (now - shown_ < (terminal_ ? 250ms : 300s)) return;
-        shown_ = now;
-        const std::string text =
-            fmt::format("{}: {} of {} nodes measured, {} running, {} waiting, {} lost",
-                        format_duration(std::chrono::duration_cast<Duration>(now - start_)),
-                        progress.finished - progress.lost, progress.nodes, progress.running, progress.waiting,
-                        progress.lost);
-        std::fputs((terminal_ ? '\r' + text + "\x1b[K" : text + '\n').c_str(), stderr);
-    }
-
-private:
-    bool terminal_ = ::isatty(STDERR_FILENO) == 1;
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-    std::chrono::steady_clock::time_point shown_ = start_;
-};
 
 void print_report(const fleet::NightReport& report, const std::optional<std::string>& page,
                   const Session& session, const fleet::NightlyJob& job, const report::TextStyle& style) {
@@ -86,14 +54,10 @@ void print_report(const fleet::NightReport& report, const std::optional<std::str
     print_result(text);
 }
 
-struct Nightly : LaunchOptions {
-    AgentOptions agent;
+struct Nightly : NightOptions {
     BudgetOptions budget;
     VerdictOptions verdicts;
     std::string max_age;
-    std::string fan_out;
-    std::string window;
-    std::string scan;
     std::string hold_via;
     std::string max_holds;
     std::string page;
@@ -102,13 +66,8 @@ struct Nightly : LaunchOptions {
     bool clean_up = false;
 
     void declare(Options& options) {
-        declare_launch(options);
-        agent.declare(options);
+        declare_night(options);
         budget.declare(options);
-        options.text("--fan-out", "N", fan_out, "How many nodes to measure at once");
-        options.text("--window", "DURATION", window, "Start no node later than this (default: 6h)");
-        options.text("--scan", "auto|quick|full|groups|none", scan,
-                     "Then scan the network (default: quick, where the nodes have RDMA cards)");
         options.flag("--act", act, "Hold and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
                      "One of " + join(fleet::holder_names(), ", ") + " (default: the launcher)");
@@ -121,24 +80,6 @@ struct Nightly : LaunchOptions {
         options.text("--max-age", "DURATION", max_age,
                      "Results older than this are stale, such as 48h or none (default: 30d)");
         verdicts.declare(options);
-    }
-
-    /// Unasked, only a night of the whole suite scans.
-    [[nodiscard]] std::optional<fleet::NightScan> night_scan(const Config& config,
-                                                             const fleet::NightlyJob& job) const {
-        const std::string mode = scan.empty() ? config.scan.nightly : scan;
-        const bool asked_for = mode != "auto";
-        if (mode == "none" || (!asked_for && (!job.campaign.nodes_are_hosts || !job.campaign.only.empty())))
-            return std::nullopt;
-        fleet::ScanJob work{.mode = asked_for ? parse_scan_mode(mode) : ScanMode::quick,
-                            .settings = config.scan};
-        if (!asked_for && !work.settings.benchmark.empty() && work.settings.benchmark != "rdma") {
-            work.settings.benchmark = "rdma";
-            work.settings.parameters.clear();
-        }
-        work.benchmark = scan_benchmark(work.mode, work.settings, job.campaign.suite);
-        if (::isatty(STDERR_FILENO) == 1) work.on_round = [](std::string_view line) { print_note(line); };
-        return fleet::NightScan{std::move(work), asked_for, job.planning.has_value()};
     }
 
     [[nodiscard]] fleet::QuarantineSettings quarantine(const Config& config) const {
@@ -212,22 +153,17 @@ struct Nightly : LaunchOptions {
                                         : "No job of this store is left.\n");
             return ExitStatus::success;
         }
-        job.campaign = campaign(agent, config, job.engines);
-        job.campaign.limits.fan_out = !fan_out.empty()
-                                          ? static_cast<std::size_t>(parse_positive(fan_out, "--fan-out"))
-                                          : config.nightly.fan_out.value_or(launcher->default_fan_out());
-        job.campaign.limits.window = window.empty() ? config.nightly.window : parse_duration(window);
+        job.campaign = night_campaign(config, job.engines, *launcher);
         const fleet::RunSpec& work = job.campaign;
-        job.signature = join({via, nodes.signature(), suite_to_json(work.suite), join(work.only, ","),
-                              work.cohort, work.profile, work.dir},
-                             "\n");
+        job.signature = signature_of(work);
         job.planning = planning(session, job);
         if (job.planning)
             job.signature +=
                 fmt::format("\n{}\n{}", job.planning->settings.budget->count(), join(budget.due, " "));
-        job.scan = night_scan(config, job);
+        job.scan = night_scan(config, work, job.planning.has_value());
         if (!nodes.is_empty()) warn_unless_hosts();
 
+        assessment.is_of_fleet = true;
         fleet::FleetView view(store, assessment);
         fleet::NightJudge judge(view);
         fleet::NightReport report;

@@ -111,6 +111,7 @@ void write_prometheus(Session& session, const ResultFilter& filter, const Write&
     history::Store& store = session.store(history::Store::IfMissing::refuse);
     fleet::JudgeOptions assessment = VerdictOptions().assessment(session);
     apply_period(filter, assessment);
+    assessment.is_of_fleet = true;
     settle_holds(session, store);
     fleet::FleetView view(store, assessment);
     write(gauges_of(view, filter, platform::current_time()));

@@ -163,5 +163,10 @@ class Browser:
                 )
         self.settle()
 
+    def save_pdf(self, path):
+        Path(path).write_bytes(
+            base64.b64decode(self.send("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"])
+        )
+
     def save_picture(self, path):
         Path(path).write_bytes(base64.b64decode(self.send("Page.captureScreenshot")["data"]))

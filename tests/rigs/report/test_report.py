@@ -285,6 +285,46 @@ echo '{{"metric":"rate","unit":"op/s","better":"higher","values":['$speed']}}'
         self.assertIn("3 nodes not measured since", self.page.text("main"))
         self.visit_every_view()
 
+    def test_a_certificate_keeps_names_as_text_and_prints_each_node_on_one_sheet(self):
+        # Synthetic values: every node has eight parts, and n3 is half as fast as the rest.
+        records = [
+            {"metric": "rate", "unit": "GB/s", "better": "higher", "device": f"gpu{i}", "values": ["VALUE"]}
+            | {"device_id": f"GPU-NODE-{i}", "serial": f"serial-NODE-{i}", "model": AWKWARD[i]}
+            for i in range(8)
+        ]
+        (FOLDER / "parts.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        (FOLDER / "parts.sh").write_text(
+            '[ "$FLEETVET_NODE" = n3 ] && value=500 || value=1000\n'
+            f'sed "s/NODE/$FLEETVET_NODE/g; s/\\"VALUE\\"/$value/" {FOLDER}/parts.jsonl\n'
+        )
+        suite, spec, lot = FOLDER / "parts.yaml", FOLDER / "spec.yaml", FOLDER / "lot"
+        suite.write_text(f"settle: 0s\nbenchmarks: [{{name: b, command: [sh, {FOLDER}/parts.sh]}}]")
+        line = {"benchmark": "b", "metric": "rate", "unit": "GB/s", "limit": 900, "source": AWKWARD[0]}
+        spec.write_text(json.dumps({"floors": [line]}))
+        where = ["--via", "local", "--nodes", "n[1-8]", "--db", FOLDER / "lot.db", "--out", lot]
+        fleetvet("accept", "--rounds", "2", "--suite", suite, "--spec", spec, *where, status=1)
+
+        self.page.open(lot / "certificate.html", width=760)
+        self.assertEqual(
+            self.page.texts(".banner.bad"), ["The delivery has not passed. 8 nodes: 7 certified, 1 rejected."]
+        )
+        self.assertEqual(self.page.texts("#node0 table:first-of-type td:nth-child(2)"), AWKWARD)
+        self.assertEqual(self.page.run("document.querySelectorAll('script, img').length"), 0)
+        self.assertTrue(self.page.run("document.documentElement.scrollWidth <= innerWidth"))
+        self.page.click("a", "n3")
+        self.assertRegex(self.page.text(":target"), r"(?s)n3: rejected.*serial-n3-7.*500.*900.*misses")
+
+        self.page.save_pdf(lot / "certificate.pdf")
+        text = subprocess.run(
+            ["pdftotext", "-layout", lot / "certificate.pdf", "-"], capture_output=True, text=True, check=True
+        )
+        sheets = text.stdout.split("\f")[:-1]
+        self.assertIn("What was not tested", sheets[0])
+        self.assertRegex(sheets[-1], rf"7 certified, 1 rejected +{len(sheets)} of {len(sheets)}")
+        for n in range(1, 9):
+            whole = [f"n{n}: ", *(f"serial-n{n}-{i}" for i in range(8))]
+            self.assertTrue(any(all(words in sheet for words in whole) for sheet in sheets), n)
+
     def test_the_policy_refuses_requests_and_markup_and_the_rig_would_notice(self):
         self.page.open(DEMO)
         self.assertEqual(self.page.run("fetch('data:,x').then(() => 'sent', () => 'refused')"), "refused")
