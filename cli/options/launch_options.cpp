@@ -77,8 +77,8 @@ agent::NodeLock lock_controller(const history::Store& store, Duration wait) {
     }
     if (!lock) {
         throw Error(
-            "another `fleetvet nightly` or `scan` is using the store {}; wait for it with --wait 1h, or end "
-            "it",
+            "another `fleetvet nightly` or `scan` is using the store {}, or an `accept` is; wait for it with "
+            "--wait 1h, or end it",
             store.path().string());
     }
     return std::move(*lock);

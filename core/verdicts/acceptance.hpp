@@ -61,7 +61,7 @@ struct DeliveredNode {
     std::size_t scans = 0;
     std::vector<DeliveredPart> parts;
 
-    /// Its weakest for each line of the spec, and then for each benchmark that has no line.
+    /// Its weakest for each line of the spec and benchmark, and then for each benchmark that has no line.
     std::vector<DeviceResult> results;
 
     std::vector<std::string> remarks;  ///< What was seen too seldom to count, or is waived.
@@ -79,8 +79,8 @@ struct Acceptance {
     Duration elapsed{};  ///< Without the time in which no controller ran.
     std::size_t rounds = 0;
     std::string suite;
-    std::vector<std::string> benchmarks;
-    std::string network;  ///< How it was tested; empty if it was not.
+    std::vector<std::string> benchmarks;  ///< With the health watches.
+    std::string network;                  ///< How it was tested; empty if it was not.
     std::vector<Floor> spec;
     bool is_synthetic = false;
     bool is_one_machine = false;  ///< Its several nodes all stood for the controller's machine.

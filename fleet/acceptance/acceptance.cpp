@@ -212,14 +212,11 @@ private:
 
     void note_benchmarks_left_out() {
         const RunSpec& campaign = job_.campaign;
-        for (const agent::SuiteEntry& entry : select_entries(campaign.suite, campaign.only))
-            outcome_.benchmarks.push_back(entry.name);
         std::set<std::string> named(outcome_.benchmarks.begin(), outcome_.benchmarks.end());
         const auto note = [&](std::vector<std::string> names, std::string_view why) {
             std::erase_if(names, [&](const std::string& name) { return !named.insert(name).second; });
             if (!names.empty()) outcome_.not_tested[fmt::format("{}: {}", join(names, ", "), why)];
         };
-        named.insert(campaign.only.begin(), campaign.only.end());
         if (!campaign.only.empty()) {
             for (std::vector<std::string>& phase : phases_of(campaign.suite, {}))
                 note(std::move(phase), "left out by --only");
@@ -260,6 +257,7 @@ private:
         outcome_.elapsed = row_.elapsed;
         outcome_.rounds = tally_.rounds();
         outcome_.suite = job_.campaign.suite.name;
+        outcome_.benchmarks = benchmarks_run_by(job_.campaign);
         outcome_.spec = job_.spec;
         outcome_.is_one_machine = !job_.campaign.nodes_are_hosts && job_.campaign.nodes.size() > 1;
         certify(view_, row_, tally_, outcome_);

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
 #include "fleet/acceptance/result_summary.hpp"
 #include "fleet/acceptance/round_review.hpp"
@@ -103,6 +104,7 @@ private:
     /// Of the node that was listed last.
     void take_inventory(const validator::FleetIndex::Node& node) {
         std::map<std::string, std::string, NaturalLess> models;  // by device
+        std::set<std::string> reported;
         std::set<std::string> measured;
         std::map<std::string, std::string> unsupported;  // by benchmark, with the reason
         Versions versions;
@@ -113,10 +115,16 @@ private:
             for (std::size_t i = 0; i < snapshot.size(); ++i) {
                 const Series& of = snapshot.series(i);
                 if (!of.model.empty() && models[of.device].empty()) models[of.device] = of.model;
+                reported.insert(of.benchmark);
                 if (of.outcome == Outcome::ok) measured.insert(of.benchmark);
                 if (of.outcome == Outcome::unsupported)
                     unsupported.try_emplace(of.benchmark, snapshot.remark(i).detail);
             }
+        }
+        for (const std::string& name : acceptance_.benchmarks) {
+            if (reported.contains(name) || measured.empty() || acceptance_.interrupted) continue;
+            unsupported[name] = agent::find_watch(name) != nullptr ? "there was no such part to read"
+                                                                   : "no round came so far";
         }
         validator::Boards boards = validator::boards_of(node);
         for (const auto& [device, model] : models) {
@@ -126,12 +134,12 @@ private:
         }
         for (const auto& [software, version] : versions)
             acceptance_.versions[software + ' ' + version].push_back(node.name);
-        for (const auto& [benchmark, why] : unsupported) {
-            acceptance_
-                .not_tested[fmt::format("{}{}: {}", measured.contains(benchmark) ? "a part of " : "",
-                                        benchmark, why.empty() ? "unsupported" : why)]
-                .push_back(node.name);
-        }
+        std::map<std::string, std::vector<std::string>> by_reason;
+        for (const auto& [benchmark, why] : unsupported)
+            by_reason[why.empty() ? "unsupported" : why].push_back(
+                (measured.contains(benchmark) ? "a part of " : "") + benchmark);
+        for (const auto& [why, benchmarks] : by_reason)
+            acceptance_.not_tested[join(benchmarks, ", ") + ": " + why].push_back(node.name);
         if (const std::vector<std::string>& names = verdicts_.back().unverified; !names.empty())
             acceptance_
                 .not_tested[fmt::format("the speed of {}: it met no fleet, reference or spec",

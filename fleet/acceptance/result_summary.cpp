@@ -149,7 +149,7 @@ private:
     }
 
     void summarize_node(std::size_t node) {
-        // By line, and then by benchmark.
+        // By line and benchmark. What has no line comes last.
         std::map<std::pair<std::size_t, std::string_view>, std::pair<double, const DeviceRuns*>> weakest;
         std::set<std::string_view> in_spec;
         for (const DeviceRuns& device : devices_[node]) {
@@ -157,14 +157,13 @@ private:
             const std::string& benchmark = device.series->benchmark;
             const double ratio =
                 role.ratio(device.median, limit_of(role).value_or(medians_.at(key_of(node, *device.series))));
-            const auto key = role.line ? std::pair(*role.line, std::string_view())
-                                       : std::pair(spec_.size(), std::string_view(benchmark));
+            const std::pair<std::size_t, std::string_view> key{role.line.value_or(spec_.size()), benchmark};
             auto& so_far = weakest.try_emplace(key, ratio, &device).first->second;
             if (ratio < so_far.first) so_far = {ratio, &device};
             if (role.line) in_spec.insert(benchmark);
         }
         for (const auto& [key, found] : weakest) {
-            if (in_spec.contains(key.second)) continue;
+            if (key.first == spec_.size() && in_spec.contains(key.second)) continue;
             const auto& [ratio, device] = found;
             const Series& of = *device->series;
             const std::optional<double> limit = limit_of(roles_.at(&of));

@@ -10,17 +10,13 @@
 #include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
-namespace {
 
-/// With the health watches.
 std::vector<std::string> benchmarks_run_by(const RunSpec& campaign) {
     std::set<std::string> names;
     for (const auto& phase : phases_of(campaign.suite, campaign.only))
         names.insert(phase.begin(), phase.end());
     return {names.begin(), names.end()};
 }
-
-}  // namespace
 
 std::optional<std::size_t> spec_line_for(std::span<const Floor> spec, const Series& series,
                                          const JudgementSettings& settings) {

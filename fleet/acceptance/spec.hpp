@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/base/text.hpp"
 #include "core/verdicts/floor.hpp"
@@ -20,6 +21,9 @@ namespace fleetvet::fleet {
     return line.unit == subject.unit && matches_pattern(line.model, subject.model) &&
            matches_pattern(line.benchmark, subject.benchmark) && matches_pattern(line.metric, subject.metric);
 }
+
+/// All that a line can name: the benchmarks and the health watches, in alphabetical order.
+[[nodiscard]] std::vector<std::string> benchmarks_run_by(const RunSpec& campaign);
 
 /// The first that is for the series. One that failed, or has no direction, has none.
 [[nodiscard]] std::optional<std::size_t> spec_line_for(std::span<const Floor> spec, const Series& series,

@@ -12,7 +12,9 @@ Floor floor_in(const platform::YamlValue& item, const Floor* defaults = nullptr)
     item.allow_only({"model", "benchmark", "metric", "unit", "limit", "source"});
     if (item.at("limit").number() <= 0) item.at("limit").fail("expected a number above 0");
     const auto text = [&](std::string_view key, std::string Floor::*member) {
-        return defaults != nullptr && item.find(key) == nullptr ? defaults->*member : item.at(key).text();
+        const platform::YamlValue* value = item.find(key);
+        return defaults != nullptr && (value == nullptr || value->is_blank()) ? defaults->*member
+                                                                              : item.at(key).text();
     };
     return {text("model", &Floor::model), item.at("benchmark").text(), item.at("metric").text(),
             text("unit", &Floor::unit),   item.at("limit").number(),   text("source", &Floor::source)};

@@ -35,8 +35,9 @@ std::string hours_of(Duration load) {
     return hours >= 0.1 || load == Duration::zero() ? fmt::format("{:.1f} h", hours) : format_duration(load);
 }
 
+/// A figure that someone has written down is shown unrounded.
 std::string value_or_blank(std::optional<double> value) {
-    return value ? format_value(*value) : "";
+    return value ? fmt::format("{}", *value) : "";
 }
 
 std::string whole_seconds(Time time) {
@@ -75,9 +76,9 @@ public:
         body += element("h2", "Nodes", {{"class", "sheet"}}) + roster();
         body += element("h2", "Each node's parts and results",
                         of_.nodes.size() > 24 ? Html::Attributes{{"class", "sheet"}} : Html::Attributes{});
-        body += element("p",
-                        "A row is the node's weakest result for a line of the spec, or else for a benchmark.",
-                        {{"class", "faint"}});
+        body += element(
+            "p", "A row is the node's weakest result of a benchmark, for each line of the spec that it has.",
+            {{"class", "faint"}});
         for (std::size_t node = 0; node < of_.nodes.size(); ++node) body += record_of(node);
         return html_document(
             "Acceptance certificate",
@@ -173,7 +174,7 @@ private:
         HtmlRows rows;
         for (const Floor& line : of_.spec)
             rows.push_back({line.model == "*" ? "any" : line.model, line.benchmark, line.metric,
-                            fmt::format("{}", line.limit), line.unit, line.source});
+                            value_or_blank(line.limit), line.unit, line.source});
         return html_table({{"Model"}, {"Benchmark"}, {"Metric"}, {"Limit", true}, {"Unit"}, {"Source"}},
                           rows);
     }
@@ -250,7 +251,7 @@ private:
                            {"Delivery", true},
                            {"Spec", true},
                            {"Unit"},
-                           {"Median and spec"}},
+                           {"By its median"}},
                           rows);
     }
 

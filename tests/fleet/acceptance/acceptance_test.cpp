@@ -67,6 +67,8 @@ TEST_F(Accepting, ASoundDeliveryIsCertifiedWithItsPartsAndItsTimeUnderLoad) {
     ASSERT_EQ(node(1).results.size(), 2);
     EXPECT_EQ(node(1).results[0].limit, 650);
     EXPECT_NEAR(node(1).results[0].median, 700, 15);
+    EXPECT_TRUE(
+        outcome.not_tested.contains("gpu-health, gpu-xid, rdma-health: there was no such part to read"));
     EXPECT_TRUE(outcome.not_tested.contains("the network: the nodes are replayed"));
 }
 
@@ -122,6 +124,12 @@ TEST_F(Accepting, SlownessThatWandersOverTheDevicesIsNotCertified) {
     };
     EXPECT_EQ(accept(6), "n[2-8] | n1 | ");
     EXPECT_THAT(node(1).reason, HasSubstr("passed only 2 of the 6 rounds"));
+}
+
+TEST_F(Accepting, ThePhasesThatARejectedNodeNeverReachedAreListedAsNotTested) {
+    delivery.alter = [](Replay& run) { run.scale(run.node == "n2" ? 0.7 : 1, 0); };
+    EXPECT_EQ(accept(2), "n[1,3-8] |  | n2");
+    EXPECT_THAT(outcome.not_tested["burn: no round came so far"], ElementsAre("n2"));
 }
 
 TEST_F(Accepting, AHangIsARemarkOnceAndRejectsWhenItComesAgain) {
