@@ -52,6 +52,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME fleetvet)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "libcurl4t64 | libcurl4") # opened at run time, which shlibdeps cannot see
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "ca-certificates, openmpi-bin")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "fleetvet-cuda, openssh-client")
 set(CPACK_DEBIAN_MAIN_DESCRIPTION

@@ -1,11 +1,14 @@
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
+pkg_check_modules(curl REQUIRED "libcurl>=7.66") # only its headers: it is opened at run time
 
 fleetvet_library(platform
   SOURCES
     encoding.cpp
     files.cpp
     host.cpp
+    http/client.cpp
+    http/url.cpp
     interrupt.cpp
     mounts.cpp
     nccl_settings.cpp
@@ -17,9 +20,11 @@ fleetvet_library(platform
     regex.cpp
     yaml.cpp
   PUBLIC fleetvet_core
-  PRIVATE PkgConfig::icu PkgConfig::re2 simdjson::simdjson yaml-cpp)
+  PRIVATE PkgConfig::icu PkgConfig::re2 simdjson::simdjson yaml-cpp ${CMAKE_DL_LIBS})
+target_include_directories(fleetvet_platform SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 # Apart, so that a worker that does not use them needs none of their libraries.
-set_source_files_properties(encoding.cpp regex.cpp yaml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(encoding.cpp http/client.cpp http/url.cpp regex.cpp yaml.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(fleetvet-reaper reaper_main.cpp)
 target_link_libraries(fleetvet-reaper PRIVATE fleetvet_settings)
