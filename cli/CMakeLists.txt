@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(fleetvet
+  announce.cpp
   commands/analysis/compare.cpp
   commands/analysis/criteria.cpp
   commands/analysis/demo.cpp
@@ -9,8 +10,10 @@ add_executable(fleetvet
   commands/analysis/learn.cpp
   commands/analysis/report.cpp
   commands/analysis/stats.cpp
+  commands/fleet/night_news.cpp
   commands/fleet/nightly.cpp
   commands/fleet/node.cpp
+  commands/fleet/notify.cpp
   commands/fleet/plan.cpp
   commands/fleet/release.cpp
   commands/fleet/risk.cpp

@@ -16,6 +16,7 @@ Command scan_command();
 Command status_command();
 Command release_command();
 Command node_command();
+Command notify_command();
 Command run_command();
 Command list_command();
 Command doctor_command();
@@ -49,6 +50,7 @@ inline std::vector<Command> all_commands() {
         status_command(),
         release_command(),
         node_command(),
+        notify_command(),
         run_command(),
         list_command(),
         doctor_command(),

@@ -1,11 +1,14 @@
 #include "cli/config.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "agent/suite/shipped.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/network/scan.hpp"
+#include "platform/http/url.hpp"
 #include "platform/paths.hpp"
 #include "platform/yaml.hpp"
 
@@ -33,6 +36,8 @@ Duration positive_duration(const platform::YamlValue& value) {
 class Section {
 public:
     Section(const platform::YamlValue& map, fs::path folder) : map_(map), folder_(std::move(folder)) {}
+
+    [[nodiscard]] const fs::path& folder() const { return folder_; }
 
     template <typename Target, typename Convert>
     void read(const char* key, Target& target, Convert convert) {
@@ -191,6 +196,45 @@ void read_scan_keys(Section& section, fleet::ScanSettings& scan) {
     section.read("window", scan.window);
 }
 
+/// The variable is taken out of the environment, which would otherwise carry it to every job and hook.
+void read_secret_source(Section& section, const char* file_key, const char* variable_key,
+                        fleet::Secret& secret) {
+    const auto refuse_second = [&](const platform::YamlValue& value) {
+        if (secret.is_given()) value.fail("it is given in another way too; keep one");
+        if (value.text().find("://") != std::string::npos) value.fail("expected a name, found a URL");
+        return value.text();
+    };
+    section.read(file_key, secret.file,
+                 [&](const platform::YamlValue& value) { return section.folder() / refuse_second(value); });
+    section.read(variable_key, secret.variable, refuse_second);
+    if (secret.variable.empty()) return;
+    secret.value = trim(platform::environment_value(secret.variable.c_str()).value_or(""));
+    ::unsetenv(secret.variable.c_str());
+}
+
+void read_notify_keys(Section& section, fleet::NotifySettings& notify) {
+    section.read("webhook", notify.webhook.value, [](const platform::YamlValue& value) {
+        static_cast<void>(value.parsed(platform::parse_url));
+        return value.text();
+    });
+    read_secret_source(section, "webhook_file", "webhook_env", notify.webhook);
+    read_secret_source(section, "token_file", "token_env", notify.token);
+    section.read("format", notify.format, [](const platform::YamlValue& value) {
+        const std::vector<std::string> names{"auto", "json", "slack", "alertmanager"};
+        const auto name = std::ranges::find(names, to_lower(value.text()));
+        if (name == names.end()) value.fail(suggest(value.text(), names));
+        return static_cast<fleet::WebhookFormat>(name - names.begin());
+    });
+    section.read("ca_file", notify.ca_file);
+    section.read("command", notify.command);
+    section.read("name", notify.name);
+    section.read("every_night", notify.every_night);
+    section.read("timeout", notify.timeout, [](const platform::YamlValue& value) {
+        if (value.duration() > std::chrono::minutes{10}) value.fail("expected a time of at most 10m");
+        return positive_duration(value);
+    });
+}
+
 void read_engine_keys(Section& root, fleet::EngineSettings& engines) {
     root.within("ssh", [&](Section& section) { section.read("options", engines.ssh.options); });
     root.within("mpi", [&](Section& section) { section.read("options", engines.mpi.options); });
@@ -237,7 +281,7 @@ std::optional<Duration> parse_max_age(const std::string& text) {
     return std::min<Duration>(age, std::chrono::years{1000});
 }
 
-Config load_config(const fs::path& file) {
+Config load_config(const fs::path& file) try {
     Config config{.file = file.empty() ? default_file() : file};
     if (config.file.empty()) return config;
     const platform::YamlValue map = platform::YamlValue::load(config.file);
@@ -271,8 +315,12 @@ Config load_config(const fs::path& file) {
         config.plan.max_age = std::min(config.plan.max_age, max_age.value_or(Duration::max()));
         root.within("scan", [&](Section& section) { read_scan_keys(section, config.scan); });
         read_engine_keys(root, config.engines);
+        root.within("notify", [&](Section& section) { read_notify_keys(section, config.notify); });
     });
     return config;
+} catch (const Error& error) {
+    // It quotes what it found, and a URL in the wrong place is still a secret.
+    throw Error("{}", platform::without_urls(error.what()));
 }
 
 }  // namespace fleetvet::cli

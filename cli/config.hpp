@@ -8,6 +8,7 @@
 #include "core/planning/plan.hpp"
 #include "core/verdicts/validator_options.hpp"
 #include "fleet/launchers/settings.hpp"
+#include "fleet/notify/settings.hpp"
 #include "fleet/settings.hpp"
 #include "history/maintenance/retention.hpp"
 
@@ -45,6 +46,7 @@ struct Config {
     std::filesystem::path coverage_prior;
     fleet::QuarantineSettings quarantine;
     fleet::ScanSettings scan;
+    fleet::NotifySettings notify;
     fleet::EngineSettings engines;
 };
 

@@ -3,6 +3,7 @@
 #include <CLI/Formatter.hpp>
 #include <new>
 
+#include "cli/announce.hpp"
 #include "cli/commands.hpp"
 #include "cli/usage.hpp"
 #include "core/base/error.hpp"
@@ -63,6 +64,17 @@ std::string version_text() {
                        workers.empty() ? "none" : join(workers, " "));
 }
 
+ExitStatus run_and_announce(const CommandBody& action, Session& session) {
+    try {
+        const ExitStatus status = action(session);
+        announce_own_actions(session);
+        return status;
+    } catch (...) {
+        announce_own_actions(session);
+        throw;
+    }
+}
+
 ExitStatus dispatch(int argc, char** argv) {
     CLI::App app(program_summary, "fleetvet");
     app.set_version_flag("--version", version_text, "Print the version and the workers present");
@@ -98,7 +110,7 @@ ExitStatus dispatch(int argc, char** argv) {
     for (const auto& [parser, action] : actions) {
         if (!parser->parsed()) continue;
         Session session(shared.db, shared.config_file, shared.json);
-        return action(session);
+        return run_and_announce(action, session);
     }
     std::fputs(app.help().c_str(), stderr);
     return ExitStatus::bad_input;

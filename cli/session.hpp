@@ -19,6 +19,9 @@ public:
     [[nodiscard]] const std::filesystem::path& store_path();
     [[nodiscard]] history::Store& store(history::Store::IfMissing if_missing);
 
+    /// Null if nothing has asked for it.
+    [[nodiscard]] history::Store* opened_store() { return store_ ? &*store_ : nullptr; }
+
     /// Thins the store as the config asks, if it is open. For after results were added, so a failure only
     /// warns.
     void apply_retention();

@@ -22,6 +22,12 @@ fleetvet_library(fleet
     dispatch/receiver.cpp
     nightly/night_scan.cpp
     nightly/nightly.cpp
+    notify/alerts.cpp
+    notify/collect.cpp
+    notify/delivery.cpp
+    notify/fault_tracker.cpp
+    notify/hand_over.cpp
+    notify/message.cpp
     quarantine/node_life.cpp
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp

@@ -18,6 +18,8 @@ fleetvet_library(history
     maintenance/pruning.cpp
     maintenance/retention.cpp
     maintenance/scan_pruning.cpp
+    notify/announced.cpp
+    notify/outbox.cpp
     results/fabric.cpp
     results/latest_runs.cpp
     results/result_reader.cpp

@@ -115,6 +115,8 @@ std::string format_prometheus(const FleetStatus& status) {
     }
     gauges.begin("criteria_version", "The version of the criteria in force; 0 if there are none.");
     gauges.add(static_cast<double>(judgement.criteria_version));
+    gauges.begin("undelivered_messages", "Notifications that their receiver has not taken.");
+    gauges.add(static_cast<double>(status.undelivered_messages));
     if (!status.night) return gauges.text();
     gauges.begin("night_finished_timestamp_seconds", "When the fleet job last finished.");
     gauges.add(std::chrono::duration<double>(status.night->finished.time_since_epoch()).count());

@@ -14,6 +14,7 @@ struct FleetStatus {
     std::map<std::string, Hold> holds;
     std::optional<Night> night;  ///< The last that finished, and was no retest.
     std::size_t blocked_holds = 0;
+    std::size_t undelivered_messages = 0;
 
     struct Node {
         std::optional<Duration> age;               ///< Of its newest result.

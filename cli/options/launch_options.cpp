@@ -68,7 +68,7 @@ fleet::RunSpec LaunchOptions::campaign(const AgentOptions& agent, const Config& 
 }
 
 agent::NodeLock lock_controller(const history::Store& store, Duration wait) {
-    const std::vector<fs::path> file{fs::canonical(store.path()).string() + ".lock"};
+    const std::vector<fs::path> file{controller_lock_file(store)};
     std::optional<agent::NodeLock> lock = agent::NodeLock::take(file, {});
     if (!lock && wait > Duration::zero()) {
         print_note(fmt::format("Waiting up to {} for the lock of another `fleetvet nightly` or `scan`",

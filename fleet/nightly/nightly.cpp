@@ -259,6 +259,7 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
             add_actions(report, quarantine.apply(report.judgement, tonight));
         });
         report.engine_failed = report.engine_failed || !has_acted;
+        if (!has_acted) report.engine_error = report.warnings.back();
         record_defects(store, report.judgement, platform::current_time());
         record_finds(store, night, report.judgement, measured);
         finish_night(store, night.id, report.judgement, platform::current_time());

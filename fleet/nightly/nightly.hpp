@@ -39,6 +39,7 @@ struct NightReport {
     std::vector<std::string> asleep;  ///< Powered down and left so. They are not in the judgement.
     std::optional<NightPlan> plan;    ///< The nodes that it skipped are not in the judgement.
     bool engine_failed = false;       ///< What holds nodes could not be asked, or refused an action.
+    std::string engine_error;         ///< Why it could not be asked.
 
     /// What the exit status tells.
     [[nodiscard]] Verdict overall() const;

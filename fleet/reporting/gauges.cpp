@@ -8,6 +8,7 @@
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/notify/outbox.hpp"
 #include "history/results/latest_runs.hpp"
 #include "report/html/heat_map.hpp"
 #include "report/prometheus.hpp"
@@ -57,6 +58,7 @@ std::string gauges_of(FleetView& view, const ResultFilter& filter, Time now) {
                !filter.has_cohort(cohort == cohorts.end() ? "" : cohort->second);
     });
     status.blocked_holds = blocked_holds(store, now).size();
+    status.undelivered_messages = list_outbox(store).size();
     add_deviations({status.judgement, view.index(), references, filter}, status);
     add_ages(store, filter, now, status);
     for (const selector::NodeRisk& node : risk_from_store(store, now, std::chrono::days{1}).nodes)

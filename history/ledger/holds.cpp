@@ -128,4 +128,20 @@ std::vector<QuarantineAction> audit_log(Store& store, Time since) {
     });
 }
 
+std::int64_t last_action_id(Store& store) {
+    return guarded(store.path(), [&] {
+        return Connection::integer(store.connection().query("SELECT max(id) FROM audit"));
+    });
+}
+
+std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id) {
+    Connection& connection = store.connection();
+    return guarded(store.path(), [&] {
+        return actions_in(connection,
+                          connection.query("SELECT node, action, reason, evidence, engine, time, '' "
+                                           "FROM audit WHERE id > ? ORDER BY id",
+                                           id));
+    });
+}
+
 }  // namespace fleetvet::history

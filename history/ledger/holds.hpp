@@ -29,4 +29,8 @@ void settle_intent(Store& store, const QuarantineAction& outcome);
 /// Oldest first.
 [[nodiscard]] std::vector<QuarantineAction> audit_log(Store& store, Time since = unknown_time);
 
+/// For a reader that keeps its place, whatever the clock does: the actions after one that was once the last.
+[[nodiscard]] std::int64_t last_action_id(Store& store);
+[[nodiscard]] std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id);
+
 }  // namespace fleetvet::history

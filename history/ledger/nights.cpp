@@ -11,12 +11,17 @@
 namespace fleetvet::history {
 namespace {
 
+/// From a row of id, signature, started, finished and is_retest.
+Night night_in(SQLite::Statement& row) {
+    return {row.getColumn(0).getInt64(), row.getColumn(1).getString(), time_in(row, 2), time_in(row, 3),
+            row.getColumn(4).getInt() != 0};
+}
+
 std::optional<Night> select_night(Store& store, const char* sql) {
     return guarded(store.path(), [&]() -> std::optional<Night> {
         SQLite::Statement& row = store.connection().query(sql);
         if (!row.executeStep()) return std::nullopt;
-        Night night{row.getColumn(0).getInt64(), row.getColumn(1).getString(), time_in(row, 2),
-                    time_in(row, 3), row.getColumn(4).getInt() != 0};
+        Night night = night_in(row);
         row.reset();
         return night;
     });
@@ -78,7 +83,54 @@ void add_fleet_finding(Connection& connection, std::int64_t night, const FleetFi
     row.exec();
 }
 
+/// For an enum whose last value is `last`.
+template <typename Enum>
+Enum value_in(SQLite::Statement& row, int column, Enum last) {
+    return value_named<Enum>(row.getColumn(column).getString(), static_cast<int>(last) + 1);
+}
+
+std::vector<FleetFinding> fleet_findings_of(Connection& connection, std::int64_t night) {
+    SQLite::Statement& rows = connection.query(
+        "SELECT kind, severity, cohort, benchmark, part, message FROM fleet_findings WHERE night = ?", night);
+    std::vector<FleetFinding> findings;
+    while (rows.executeStep()) {
+        const auto text = [&](int column) { return rows.getColumn(column).getString(); };
+        findings.push_back({.kind = value_named<FleetFinding::Kind>(text(0), FleetFinding::kind_count),
+                            .cohort = text(2),
+                            .benchmark = text(3),
+                            .message = text(5),
+                            .part = text(4),
+                            .severity = value_in(rows, 1, Verdict::defective)});
+    }
+    return findings;
+}
+
+std::vector<Finding> findings_of(Connection& connection, std::int64_t night, const std::string& node) {
+    SQLite::Statement& rows = connection.query(
+        "SELECT severity, symptom, against, benchmark, metric, device, outcome, deviation, message, fault, "
+        "action "
+        "FROM findings WHERE night = ? AND node = ? ORDER BY rowid",
+        night, node);
+    std::vector<Finding> findings;
+    while (rows.executeStep()) {
+        const auto text = [&](int column) { return rows.getColumn(column).getString(); };
+        Finding& one = findings.emplace_back(
+            Finding{value_in(rows, 0, Verdict::defective), value_in(rows, 1, Symptom::rule),
+                    value_in(rows, 2, Against::model), text(3), text(4), text(5)});
+        one.outcome = parse_outcome(text(6));
+        if (!rows.getColumn(7).isNull()) one.deviation = rows.getColumn(7).getDouble();
+        one.message = text(8);
+        one.fault = find_fault_kind(text(9)).value_or(FaultKind::none);
+        one.action = find_action(text(10)).value_or(Action::none);
+    }
+    return findings;
+}
+
 }  // namespace
+
+std::filesystem::path controller_lock_file(const Store& store) {
+    return std::filesystem::canonical(store.path()).string() + ".lock";
+}
 
 std::string store_id(Store& store) {
     return guarded(store.path(), [&] {
@@ -106,6 +158,16 @@ std::optional<Night> last_finished_night(Store& store) {
     return select_night(store,
                         "SELECT id, signature, started, finished, is_retest FROM nights WHERE finished > 0 "
                         "ORDER BY id DESC LIMIT 1");
+}
+
+std::vector<Night> nights_after(Store& store, std::int64_t id) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT id, signature, started, finished, is_retest FROM nights WHERE id > ? ORDER BY id", id);
+        std::vector<Night> nights;
+        while (rows.executeStep()) nights.push_back(night_in(rows));
+        return nights;
+    });
 }
 
 std::optional<Night> last_fleet_night(Store& store, Nights which) {
@@ -157,27 +219,30 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
     });
 }
 
+Judgement judgement_of_night(Store& store, std::int64_t night) {
+    Connection& connection = store.connection();
+    return guarded(store.path(), [&] {
+        Judgement judgement{.findings = fleet_findings_of(connection, night)};
+        SQLite::Statement& rows =
+            connection.query("SELECT node, verdict FROM verdicts WHERE night = ?", night);
+        while (rows.executeStep()) {
+            const std::string node = rows.getColumn(0).getString();
+            judgement.nodes.push_back(
+                {node, "", value_in(rows, 1, Verdict::defective), findings_of(connection, night, node)});
+        }
+        std::ranges::sort(judgement.nodes, NaturalLess{}, &NodeVerdict::node);
+        return judgement;
+    });
+}
+
 std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store) {
     Connection& connection = store.connection();
     return guarded(store.path(), [&]() -> std::optional<std::vector<FleetFinding>> {
         const std::int64_t night = Connection::integer(
             connection.query("SELECT max(id) FROM nights WHERE revision = ?", revision_of(connection)));
         if (night == 0) return std::nullopt;
-        SQLite::Statement& rows = connection.query(
-            "SELECT kind, severity, cohort, benchmark, part, message FROM fleet_findings WHERE night = ? AND "
-            "severity != 'healthy'",
-            night);
-        std::vector<FleetFinding> findings;
-        while (rows.executeStep()) {
-            const auto text = [&](int column) { return rows.getColumn(column).getString(); };
-            findings.push_back(
-                {.kind = value_named<FleetFinding::Kind>(text(0), FleetFinding::kind_count),
-                 .cohort = text(2),
-                 .benchmark = text(3),
-                 .message = text(5),
-                 .part = text(4),
-                 .severity = value_named<Verdict>(text(1), static_cast<int>(Verdict::defective) + 1)});
-        }
+        std::vector<FleetFinding> findings = fleet_findings_of(connection, night);
+        std::erase_if(findings, [](const FleetFinding& one) { return one.severity == Verdict::healthy; });
         return findings;
     });
 }

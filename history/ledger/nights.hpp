@@ -16,11 +16,17 @@ namespace fleetvet::history {
 /// 12 hexadecimal digits, drawn when the store was made.
 [[nodiscard]] std::string store_id(Store& store);
 
+/// The file that a controller keeps locked while it runs.
+[[nodiscard]] std::filesystem::path controller_lock_file(const Store& store);
+
 /// Every node that has results, with the cohort of its newest.
 [[nodiscard]] std::map<std::string, std::string> known_nodes(Store& store);
 
 [[nodiscard]] std::optional<Night> last_night(Store& store);
 [[nodiscard]] std::optional<Night> last_finished_night(Store& store);
+
+/// Oldest first.
+[[nodiscard]] std::vector<Night> nights_after(Store& store, std::int64_t id);
 
 /// The last that was no retest.
 enum class Nights { any, finished };
@@ -32,6 +38,9 @@ enum class Nights { any, finished };
 /// Keeps the night's verdicts and findings, and marks it finished.
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
+
+/// What `finish_night` kept. It has no problems: a finding's `action` is that of the problem that it was in.
+[[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 
 /// The stored findings of the fleet that have a severity; nothing if the store has changed since its last
 /// night.

@@ -163,6 +163,19 @@ CREATE TABLE fabric_links (
     guid INTEGER NOT NULL, port INTEGER NOT NULL, first_seen INTEGER NOT NULL, last_seen INTEGER NOT NULL,
     json TEXT NOT NULL, PRIMARY KEY (guid, port, first_seen)) WITHOUT ROWID;
 CREATE TABLE fabric_errors (time INTEGER PRIMARY KEY, json TEXT NOT NULL);
+)sql",
+                                  R"sql(
+CREATE TABLE news_marks (action INTEGER NOT NULL, night INTEGER NOT NULL, failed_night INTEGER NOT NULL);
+INSERT INTO news_marks
+    SELECT (SELECT coalesce(max(id), 0) FROM audit), coalesce(max(iif(finished > 0, id, 0)), 0), coalesce(max(id), 0)
+    FROM nights;
+CREATE TABLE standing_faults (
+    kind TEXT NOT NULL, node TEXT NOT NULL, subject TEXT NOT NULL, first_name TEXT NOT NULL, severity INTEGER NOT NULL,
+    signs TEXT NOT NULL, message TEXT NOT NULL, action TEXT NOT NULL, since INTEGER NOT NULL, sent INTEGER NOT NULL);
+INSERT INTO standing_faults SELECT 'hold', node, '', node, 2, '', reason, '', since, 0 FROM holds;
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY, receiver TEXT NOT NULL, time INTEGER NOT NULL, title TEXT NOT NULL,
+    attempts INTEGER NOT NULL, error TEXT NOT NULL, set_aside INTEGER NOT NULL, body TEXT NOT NULL, alerts TEXT NOT NULL);
 )sql"};
 
 /// Before it, every layout had a track of its own.

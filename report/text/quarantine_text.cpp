@@ -53,6 +53,10 @@ std::string format_actions(const std::vector<QuarantineAction>& actions) {
     return text;
 }
 
+std::string_view action_verb(const QuarantineAction& action) {
+    return verb_of(action);
+}
+
 void NodeList::keep_only(const std::vector<std::string>& nodes) {
     const auto is_other = [&](const std::string& node) { return std::ranges::count(nodes, node) == 0; };
     std::erase_if(roster.absent, [&](const auto& one) { return is_other(one.first); });

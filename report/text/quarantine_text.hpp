@@ -13,6 +13,9 @@ namespace fleetvet::report {
 /// What was done or, for actions that have no time, would be. Nodes with the same story share a line.
 [[nodiscard]] std::string format_actions(const std::vector<QuarantineAction>& actions);
 
+/// How its line starts: "held", "would release".
+[[nodiscard]] std::string_view action_verb(const QuarantineAction& action);
+
 [[nodiscard]] std::vector<JsonText> actions_json(const std::vector<QuarantineAction>& actions);
 
 /// The nodes that are not simply in service.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "core/base/text.hpp"
 #include "report/text/criteria_text.hpp"
@@ -17,6 +18,52 @@ namespace {
 constexpr std::size_t findings_in_summary = 3;
 constexpr std::size_t reasons_in_summary = 12;
 
+/// One for the findings that are one result against several references, the worst first.
+std::vector<std::vector<const Finding*>> distinct_faults(const NodeVerdict& node, const Problem& problem,
+                                                         const TextStyle& style) {
+    std::map<std::tuple<std::string, Symptom>, std::size_t> places;
+    std::vector<std::vector<const Finding*>> faults;
+    for (const std::size_t index : problem.findings) {
+        const Finding& one = node.findings[index];
+        std::size_t place = faults.size();
+        if (!style.everything && one.deviation && one.outcome == Outcome::ok &&
+            one.symptom != Symptom::rule) {
+            const bool is_of_level = one.symptom == Symptom::step || one.symptom == Symptom::decline ||
+                                     one.symptom == Symptom::floor;
+            place = places
+                        .try_emplace({validator::subject_of(one), is_of_level ? Symptom::slow : one.symptom},
+                                     place)
+                        .first->second;
+        }
+        (place == faults.size() ? faults.emplace_back() : faults[place]).push_back(&one);
+    }
+    return faults;
+}
+
+std::string_view reference_in(const Finding& finding) {
+    switch (finding.against) {
+        case Against::history: return "its own past";
+        case Against::model: return "its model";
+        case Against::rule:
+        case Against::health: return "its limit";
+        default: return validator::reference_phrase(finding.against);
+    }
+}
+
+std::string describe_fault(const std::vector<const Finding*>& findings) {
+    const Finding& worst = *findings[0];
+    std::vector<std::string> others;
+    std::string since;
+    for (const Finding* one : findings) {
+        if (one->against == worst.against) continue;
+        if (std::ranges::count(others, reference_in(*one)) == 0) others.emplace_back(reference_in(*one));
+        if (one->against == Against::history && one->since)
+            since = ", since " + format_time(std::chrono::floor<std::chrono::seconds>(*one->since));
+    }
+    return worst.message + (worst.confirmed ? ", confirmed" : "") +
+           (others.empty() ? "" : "; also against " + join(others, " and ") + since);
+}
+
 std::string format_problem(const NodeVerdict& node, const Problem& problem, const TextStyle& style) {
     std::vector<std::string> devices;
     std::ranges::transform(problem.devices, std::back_inserter(devices), validator::device_phrase);
@@ -25,14 +72,11 @@ std::string format_problem(const NodeVerdict& node, const Problem& problem, cons
     if (style.everything || problem.parts.size() <= findings_in_summary) {
         for (const Problem::Part& part : problem.parts) text += paragraph(validator::part_phrase(part), 4);
     }
-    const std::size_t shown =
-        style.everything ? problem.findings.size() : std::min(problem.findings.size(), findings_in_summary);
-    for (std::size_t i = 0; i < shown; ++i) {
-        const Finding& finding = node.findings[problem.findings[i]];
-        text += paragraph(finding.message + (finding.confirmed ? ", confirmed" : ""), 4);
-    }
-    if (shown < problem.findings.size())
-        text += fmt::format("    and {} more (--all lists them)\n", problem.findings.size() - shown);
+    const std::vector<std::vector<const Finding*>> faults = distinct_faults(node, problem, style);
+    const std::size_t shown = style.everything ? faults.size() : std::min(faults.size(), findings_in_summary);
+    for (std::size_t i = 0; i < shown; ++i) text += paragraph(describe_fault(faults[i]), 4);
+    if (shown < faults.size())
+        text += fmt::format("    and {} more (--all lists them)\n", faults.size() - shown);
     return text;
 }
 
@@ -40,11 +84,12 @@ std::string heading(Verdict verdict, const std::string& nodes, const TextStyle& 
     return fmt::format("{}  {}\n", style.paint(to_string(verdict), verdict), nodes);
 }
 
-std::string format_flagged(const Judgement& judgement, const TextStyle& style) {
+std::string format_flagged(const Judgement& judgement, const TextStyle& style,
+                           const std::function<bool(const NodeVerdict&)>& is_wanted) {
     std::vector<const NodeVerdict*> flagged;
     for (const NodeVerdict& node : judgement.nodes) {
         if (node.verdict >= Verdict::suspect && node.service == Service::active &&
-            (style.everything || !node.explained))
+            (style.everything || !node.explained) && is_wanted(node))
             flagged.push_back(&node);
     }
     std::ranges::stable_sort(flagged, {}, [](const NodeVerdict* node) {
@@ -59,9 +104,11 @@ bool names_flagged_nodes(const FleetFinding& finding) {
     return finding.kind == FleetFinding::Kind::rack || finding.kind == FleetFinding::Kind::version;
 }
 
-std::string format_shared(const Judgement& judgement, const TextStyle& style) {
+std::string format_shared(const Judgement& judgement, const TextStyle& style,
+                          const std::function<bool(const FleetFinding&)>& is_wanted) {
     std::string text;
     for (const FleetFinding& finding : judgement.findings) {
+        if (!is_wanted(finding)) continue;
         if (finding.severity != Verdict::healthy) {
             text += heading(finding.severity,
                             printable(finding.part.empty() ? to_string(finding.kind) : finding.part), style) +
@@ -194,6 +241,30 @@ std::string format_smallest_faults(const Judgement& judgement, const TextStyle& 
         0);
 }
 
+/// All that follows the `faults`.
+std::string format_after(const std::string& faults, const Judgement& judgement, const TextStyle& style) {
+    std::vector<FleetFinding> notes = judgement.findings;
+    std::erase_if(notes, [](const FleetFinding& one) { return one.severity != Verdict::healthy; });
+    std::string text;
+    for (const std::string& section :
+         {faults, format_inconclusive(judgement, style), format_unverified(judgement, style),
+          format_references(judgement, style),
+          format_healthy(judgement, style) + format_excused(judgement, style) + format_fleet_findings(notes),
+          format_smallest_faults(judgement, style)}) {
+        if (!section.empty()) text += section + '\n';
+    }
+    std::vector<std::string> totals;
+    for (const Verdict verdict :
+         {Verdict::defective, Verdict::suspect, Verdict::inconclusive, Verdict::healthy}) {
+        if (const std::size_t count = judgement.count(verdict))
+            totals.push_back(style.paint(fmt::format("{} {}", count, to_string(verdict)), verdict));
+    }
+    text += counted(judgement.nodes.size(), "node") + (totals.empty() ? "" : ": ") + join(totals, ", ");
+    if (judgement.criteria_version > 0)
+        text += fmt::format(" (criteria version {})", judgement.criteria_version);
+    return text + '\n';
+}
+
 }  // namespace
 
 std::string format_node(const NodeVerdict& node, const TextStyle& style) {
@@ -218,27 +289,24 @@ std::string format_fleet_findings(std::span<const FleetFinding> findings) {
 }
 
 std::string format_judgement(const Judgement& judgement, const TextStyle& style) {
-    std::vector<FleetFinding> notes = judgement.findings;
-    std::erase_if(notes, [](const FleetFinding& one) { return one.severity != Verdict::healthy; });
-    std::string text;
-    for (const std::string& section :
-         {format_shared(judgement, style) + format_flagged(judgement, style),
-          format_inconclusive(judgement, style), format_unverified(judgement, style),
-          format_references(judgement, style),
-          format_healthy(judgement, style) + format_excused(judgement, style) + format_fleet_findings(notes),
-          format_smallest_faults(judgement, style)}) {
-        if (!section.empty()) text += section + '\n';
-    }
-    std::vector<std::string> totals;
-    for (const Verdict verdict :
-         {Verdict::defective, Verdict::suspect, Verdict::inconclusive, Verdict::healthy}) {
-        if (const std::size_t count = judgement.count(verdict))
-            totals.push_back(style.paint(fmt::format("{} {}", count, to_string(verdict)), verdict));
-    }
-    text += counted(judgement.nodes.size(), "node") + (totals.empty() ? "" : ": ") + join(totals, ", ");
-    if (judgement.criteria_version > 0)
-        text += fmt::format(" (criteria version {})", judgement.criteria_version);
-    return text + '\n';
+    const auto any = [](const auto&) { return true; };
+    return format_after(format_shared(judgement, style, any) + format_flagged(judgement, style, any),
+                        judgement, style);
+}
+
+std::string format_judgement(const Judgement& judgement, const TextStyle& style, const Novelty& novelty) {
+    const auto faults = [&](bool are_new) {
+        return format_shared(judgement, style,
+                             [&](const FleetFinding& one) { return novelty.is_new(one) == are_new; }) +
+               format_flagged(judgement, style, [&](const NodeVerdict& node) {
+                   return novelty.nodes.contains(node.node) == are_new;
+               });
+    };
+    const std::string fresh = faults(true) + novelty.changes;
+    const std::string known = faults(false);
+    std::string text = !fresh.empty() ? "New:\n" + fresh : known.empty() ? "" : "No fault is new.\n";
+    if (!known.empty()) text += "\nKnown before:\n" + known;
+    return format_after(text, judgement, style);
 }
 
 }  // namespace fleetvet::report

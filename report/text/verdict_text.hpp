@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -10,6 +12,17 @@ namespace fleetvet::report {
 
 /// Leads with the nodes that need attention, worst first, and ends with the totals.
 [[nodiscard]] std::string format_judgement(const Judgement& judgement, const TextStyle& style);
+
+/// What a night shows that the one before did not.
+struct Novelty {
+    std::set<std::string> nodes;
+    std::function<bool(const FleetFinding&)> is_new;
+    std::string changes;  ///< Lines on all else: holds, releases, and what has ended.
+};
+
+/// The same, with what is new before the faults that were known.
+[[nodiscard]] std::string format_judgement(const Judgement& judgement, const TextStyle& style,
+                                           const Novelty& novelty);
 
 /// Its verdict, with the reasons.
 [[nodiscard]] std::string format_node(const NodeVerdict& node, const TextStyle& style);

@@ -7,6 +7,7 @@
 
 #include "agent/remote/protocol.hpp"
 #include "cli/commands.hpp"
+#include "cli/commands/fleet/night_news.hpp"
 #include "cli/options/budget_options.hpp"
 #include "cli/options/hold_options.hpp"
 #include "cli/options/launch_options.hpp"
@@ -19,7 +20,6 @@
 #include "platform/files.hpp"
 #include "report/text/plan_text.hpp"
 #include "report/text/quarantine_text.hpp"
-#include "report/text/verdict_text.hpp"
 
 namespace fleetvet::cli {
 namespace {
@@ -55,21 +55,23 @@ private:
     std::chrono::steady_clock::time_point shown_ = start_;
 };
 
-void print_report(const fleet::NightReport& report, const std::optional<std::string>& page,
-                  const Session& session, const fleet::NightlyJob& job, const report::TextStyle& style) {
+void print_report(const fleet::NightReport& report, const NightNews& news,
+                  const std::optional<std::string>& page, const Session& session,
+                  const fleet::NightlyJob& job, const report::TextStyle& style) {
     if (session.json()) {
         report::JsonText json = report::to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
         json.add("report", page).add("asleep", report.asleep);
+        news.add_to(json);
         if (report.plan) json.add("plan", report::to_json(*report.plan));
         return print_result(json.add("warnings", report.warnings)
                                 .add("actions", report::actions_json(report.actions))
                                 .line());
     }
-    std::string text = report.judgement.nodes.empty() ? "" : format_judgement(report.judgement, style);
+    std::string text = news.format(report, style);
     if (report.plan) text += report::format_skipped(*report.plan);
     for (const std::string& warning : report.warnings) text += report::paragraph("warning: " + warning, 0);
-    text += report::format_actions(report.actions);
+    text += report::format_actions(news.other_actions(report));
     const auto any = [&](auto predicate) { return std::ranges::any_of(report.actions, predicate); };
     if (any([](const QuarantineAction& one) { return one.kind == QuarantineAction::Kind::blocked; })) {
         text +=
@@ -194,6 +196,17 @@ struct Nightly : LaunchOptions {
     }
 
     ExitStatus run(Session& session) {
+        NightNews news(session);
+        std::optional<agent::NodeLock> lock;  // a failure is told before another controller can begin
+        try {
+            return run_locked(session, news, lock);
+        } catch (const std::exception& error) {
+            if (!clean_up) news.fail(error);
+            throw;
+        }
+    }
+
+    ExitStatus run_locked(Session& session, NightNews& news, std::optional<agent::NodeLock>& lock) {
         const Config& config = session.config();
         take_defaults(config);
         fleet::JudgeOptions assessment = verdicts.assessment(session);
@@ -205,7 +218,8 @@ struct Nightly : LaunchOptions {
         job.engines = engines(config, store);
         const std::unique_ptr<fleet::Launcher> launcher = kind().make(job.engines);
 
-        const agent::NodeLock lock = lock_controller(store, agent.settings(config).lock_wait);
+        lock = lock_controller(store, agent.settings(config).lock_wait);
+        news.begin(store);
         if (clean_up) {
             launcher->clean_up();
             print_result(session.json() ? report::JsonText().add("cleaned_up", via).line()
@@ -243,7 +257,8 @@ struct Nightly : LaunchOptions {
         std::optional<std::string> written;
         if (page != "none" && !report.interrupted && report.night > 0)
             written = write_page(session, judge, job, report);
-        print_report(report, written, session, job, verdicts.style());
+        news.finish(store, report, !job.quarantine.engine.empty());
+        print_report(report, news, written, session, job, verdicts.style());
         if (!report.interrupted) session.apply_retention();
         return exit_status_of(report.overall());
     }

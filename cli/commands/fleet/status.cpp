@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/announce.hpp"
 #include "cli/commands.hpp"
 #include "cli/options/hold_options.hpp"
 #include "cli/options/verdict_options.hpp"
@@ -10,6 +11,7 @@
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/maintenance/integrity.hpp"
+#include "history/notify/outbox.hpp"
 #include "platform/host.hpp"
 #include "report/text/quarantine_text.hpp"
 #include "report/text/terminal.hpp"
@@ -109,6 +111,12 @@ public:
         json.add("findings", faults);
     }
 
+    void add_outbox() {
+        const std::vector<OutboxEntry> outbox = list_outbox(store_);
+        text += format_outbox(outbox);
+        json.add("undelivered", outbox_json(outbox));
+    }
+
     std::string text;
     report::JsonText json;
 
@@ -137,6 +145,7 @@ struct Status {
         }
         const ExitStatus status =
             settle_holds(session, store) ? ExitStatus::success : ExitStatus::inconclusive;
+        announce_aside(session, store, {});
         if (audit) {
             print_result(
                 session.json()
@@ -151,6 +160,7 @@ struct Status {
         overview.add_night("retest", last && last->is_retest ? last : std::nullopt);
         overview.add_blocked();
         overview.add_shared_faults(session);
+        overview.add_outbox();
         print_result(session.json() ? overview.json.line() : overview.text);
         return status;
     }

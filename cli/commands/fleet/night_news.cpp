@@ -1,0 +1,122 @@
+#include "cli/commands/fleet/night_news.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "agent/state/node_lock.hpp"
+#include "fleet/notify/fault_tracker.hpp"
+#include "fleet/notify/message.hpp"
+#include "history/ledger/nights.hpp"
+#include "platform/host.hpp"
+#include "report/text/verdict_text.hpp"
+
+namespace fleetvet::cli {
+namespace {
+
+/// Suspects are not announced, so the store's verdicts tell. The last of those is tonight's.
+bool was_flagged_before(history::Store& store, const std::string& node) {
+    std::vector<history::NightVerdict> verdicts = verdicts_of_node(store, node, Time::max());
+    if (!verdicts.empty()) verdicts.pop_back();
+    std::erase_if(verdicts, [](const auto& one) { return one.verdict == Verdict::inconclusive; });
+    return !verdicts.empty() && verdicts.back().verdict != Verdict::healthy;
+}
+
+}  // namespace
+
+void NightNews::take(Announced announced) {
+    std::ranges::move(announced.changes, std::back_inserter(announced_.changes));
+    announced_.warnings = std::move(announced.warnings);
+    announced_.is_known = announced.is_known;
+}
+
+void NightNews::begin(history::Store& store) {
+    begun_ = platform::current_time();
+    if (const std::optional<Night> last = last_night(store); last && last->finished == unknown_time)
+        take(announce(session_, store, {fleet::Collector::Role::controller}));
+}
+
+void NightNews::finish(history::Store& store, fleet::NightReport& report, bool has_engine) {
+    has_finished_ = true;
+    fleet::Collector collector{fleet::Collector::Role::controller};
+    if (report.interrupted) {
+        collector.failure_cause = "interrupted";
+        collector.failure =
+            fmt::format("night {} was interrupted by a signal; the same command resumes it", report.night);
+    } else if (report.night == 0 && !report.asleep.empty()) {
+        collector.failure_cause = "asleep";
+        collector.failure = "no node was measured, since all are powered down; --wake starts them";
+    } else if (report.night > 0 && (has_engine || !report.engine_error.empty())) {
+        collector.engine_error = report.engine_error;
+    }
+    take(announce(session_, store, collector));
+    report.warnings.insert(report.warnings.end(), announced_.warnings.begin(), announced_.warnings.end());
+
+    for (const Change& change : announced_.changes) {
+        if (change.kind == "defect" && change.state == Change::State::began) new_nodes_.insert(change.node);
+    }
+    for (const NodeVerdict& node : report.judgement.nodes) {
+        if (!report.interrupted && node.verdict == Verdict::suspect && !was_flagged_before(store, node.node))
+            new_nodes_.insert(node.node);
+    }
+}
+
+void NightNews::fail(const std::exception& error) noexcept {
+    if (has_finished_) return;
+    try {
+        using Role = fleet::Collector::Role;
+        history::Store* store = session_.opened_store();
+        const std::optional<Night> last = begun_ ? last_night(*store) : std::nullopt;
+        const bool has_night = last && (last->finished == unknown_time || last->started >= *begun_);
+        if (!has_night && (session_.config().notify.receivers().empty() || ::isatty(STDERR_FILENO) == 1))
+            return;
+        store = &session_.store(history::Store::IfMissing::create);
+        // If another controller has the store, the night is that one's to tell of.
+        const auto lock = begun_ ? std::nullopt : agent::NodeLock::take({controller_lock_file(*store)}, {});
+        if (!begun_ && !lock) return;
+        const fleet::Collector collector{Role::controller, "error",
+                                         fmt::format("it stopped with an error: {}", error.what())};
+        for (const std::string& warning : announce(session_, *store, collector).warnings)
+            print_warning(warning);
+    } catch (const std::exception& second) {
+        print_warning(std::string("the failure was not announced: ") + second.what());
+    }
+}
+
+std::string NightNews::format(const fleet::NightReport& report, const report::TextStyle& style) const {
+    if (report.interrupted || !announced_.is_known)
+        return report.judgement.nodes.empty() ? "" : format_judgement(report.judgement, style);
+    report::Novelty novelty{.nodes = new_nodes_};
+    std::set<std::string> subjects;
+    std::vector<Change> rest;
+    for (const Change& change : announced_.changes) {
+        const bool has_begun = change.state == Change::State::began;
+        if (has_begun && change.kind == "fleet") subjects.insert(change.subject);
+        if (!has_begun || (change.kind != "fleet" && change.kind != "defect")) rest.push_back(change);
+    }
+    novelty.is_new = [&](const FleetFinding& one) { return subjects.contains(fleet::fault_subject(one)); };
+    for (const std::string& line : fleet::change_lines(rest)) novelty.changes += report::paragraph(line, 0);
+    return report.judgement.nodes.empty() ? novelty.changes
+                                          : format_judgement(report.judgement, style, novelty);
+}
+
+std::vector<QuarantineAction> NightNews::other_actions(const fleet::NightReport& report) const {
+    std::vector<QuarantineAction> actions = report.actions;
+    if (report.interrupted || !announced_.is_known) return actions;
+    std::set<std::tuple<std::string, std::string, Time>> told;
+    for (const Change& change : announced_.changes) told.emplace(change.node, change.kind, change.time);
+    std::erase_if(actions, [&](const QuarantineAction& one) {
+        return told.contains({one.node, std::string(to_string(one.kind)), one.time});
+    });
+    return actions;
+}
+
+void NightNews::add_to(report::JsonText& json) const {
+    std::vector<report::JsonText> changes;
+    std::ranges::transform(announced_.changes, std::back_inserter(changes), fleet::change_json);
+    json.add("changes", changes).add("newly_flagged", std::vector(new_nodes_.begin(), new_nodes_.end()));
+}
+
+}  // namespace fleetvet::cli
