@@ -66,3 +66,9 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.node }} has been held for a week"
+
+      - alert: FleetvetMessagesUndelivered
+        expr: fleetvet_undelivered_messages > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of fleetvet's messages have not been delivered; see fleetvet status"

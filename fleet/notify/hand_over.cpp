@@ -58,6 +58,7 @@ std::optional<DeliveryFailure> call_webhook(const OutboxEntry& entry, const Noti
     std::vector<std::string> bodies;
     if (target.format == WebhookFormat::alertmanager) {
         bodies = alert_bodies(entry.alerts, standing, source, platform::current_time());
+        if (bodies.empty()) bodies = {"[]"};  // a message counts as taken only if it has answered
     } else if (!entry.body.empty()) {
         bodies = {target.format == WebhookFormat::slack ? slack_body(entry.body) : entry.body};
     }

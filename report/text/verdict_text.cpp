@@ -88,8 +88,7 @@ std::string format_flagged(const Judgement& judgement, const TextStyle& style,
                            const std::function<bool(const NodeVerdict&)>& is_wanted) {
     std::vector<const NodeVerdict*> flagged;
     for (const NodeVerdict& node : judgement.nodes) {
-        if (node.verdict >= Verdict::suspect && node.service == Service::active &&
-            (style.everything || !node.explained) && is_wanted(node))
+        if (node.verdict >= Verdict::suspect && node.service == Service::active && is_wanted(node))
             flagged.push_back(&node);
     }
     std::ranges::stable_sort(flagged, {}, [](const NodeVerdict* node) {
@@ -289,18 +288,28 @@ std::string format_fleet_findings(std::span<const FleetFinding> findings) {
 }
 
 std::string format_judgement(const Judgement& judgement, const TextStyle& style) {
-    const auto any = [](const auto&) { return true; };
-    return format_after(format_shared(judgement, style, any) + format_flagged(judgement, style, any),
-                        judgement, style);
+    return format_after(
+        format_shared(judgement, style, [](const FleetFinding&) { return true; }) +
+            format_flagged(judgement, style,
+                           [&](const NodeVerdict& node) { return style.everything || !node.explained; }),
+        judgement, style);
 }
 
 std::string format_judgement(const Judgement& judgement, const TextStyle& style, const Novelty& novelty) {
+    // A new node is shown even if a known fault of the fleet explains it, since nothing else would say so.
+    std::set<std::string> unmentioned = novelty.nodes;
+    for (const FleetFinding& finding : judgement.findings) {
+        if (!novelty.is_new(finding)) continue;
+        for (const std::string& node : finding.nodes) unmentioned.erase(node);
+    }
     const auto faults = [&](bool are_new) {
+        const auto has_node = [&](const NodeVerdict& node) {
+            return novelty.nodes.contains(node.node) == are_new &&
+                   (style.everything || !node.explained || unmentioned.contains(node.node));
+        };
         return format_shared(judgement, style,
                              [&](const FleetFinding& one) { return novelty.is_new(one) == are_new; }) +
-               format_flagged(judgement, style, [&](const NodeVerdict& node) {
-                   return novelty.nodes.contains(node.node) == are_new;
-               });
+               format_flagged(judgement, style, has_node);
     };
     const std::string fresh = faults(true) + novelty.changes;
     const std::string known = faults(false);

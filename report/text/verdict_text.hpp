@@ -16,7 +16,7 @@ namespace fleetvet::report {
 /// What a night shows that the one before did not.
 struct Novelty {
     std::set<std::string> nodes;
-    std::function<bool(const FleetFinding&)> is_new;
+    std::function<bool(const FleetFinding&)> is_new = [](const FleetFinding&) { return false; };
     std::string changes;  ///< Lines on all else: holds, releases, and what has ended.
 };
 

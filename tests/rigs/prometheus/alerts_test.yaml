@@ -118,3 +118,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, node: waiting}
             exp_annotations: {summary: waiting has been held for a week}
+
+  - name: an undelivered message alerts at once
+    interval: 5m
+    input_series:
+      - {series: fleetvet_undelivered_messages, values: 0 2}
+    alert_rule_test:
+      - {alertname: FleetvetMessagesUndelivered, eval_time: 0m}
+      - alertname: FleetvetMessagesUndelivered
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "2 of fleetvet's messages have not been delivered; see fleetvet status"}
