@@ -15,6 +15,34 @@ namespace fleetvet::platform {
 constexpr int max_values = 200'000;
 constexpr std::size_t max_yaml_bytes = std::size_t{16} << 20;
 
+namespace {
+
+/// yaml-cpp ends a plain value at a question mark if it is between braces or brackets, as YAML does not. So
+/// those of URLs pass through it as this, which Unicode keeps out of texts for such uses.
+constexpr std::string_view hidden_question_mark = "\uFDD0";
+
+std::string with_queries_hidden(std::string_view text) {
+    std::string hidden;
+    bool is_in_url = false;
+    for (const char c : text) {
+        is_in_url = (is_in_url && c > ' ') || hidden.ends_with("://");
+        hidden += is_in_url && c == '?' ? hidden_question_mark : std::string_view(&c, 1);
+    }
+    return hidden;
+}
+
+std::string with_queries_shown(std::string_view text) {
+    std::string shown;
+    for (const char c : text) {
+        shown += c;
+        if (shown.ends_with(hidden_question_mark))
+            shown.replace(shown.size() - hidden_question_mark.size(), hidden_question_mark.size(), "?");
+    }
+    return shown;
+}
+
+}  // namespace
+
 /// Copies yaml-cpp's graph into a tree. Aliases can make that tree huge or endless, hence the limits.
 class YamlValue::Builder {
 public:
@@ -30,7 +58,7 @@ public:
         }
         if (node.IsScalar()) {
             value.kind_ = Kind::scalar;
-            value.text_ = node.Scalar();
+            value.text_ = with_queries_shown(node.Scalar());
             text_bytes_ += value.text_.size();
             if (text_bytes_ > max_yaml_bytes)
                 value.fail("with its aliases written out, the file is over " + format_size(max_yaml_bytes));
@@ -90,7 +118,7 @@ YamlValue YamlValue::parse(const std::string& text, const std::string& file_name
         marks_found += !is_in_word && marks.find(text[i]) != std::string_view::npos ? 1 : 0;
     }
     if (marks_found > 3 * max_values) throw Error("{} has over {} values", file_name, max_values);
-    std::string lines = text;
+    std::string lines = with_queries_hidden(text);
     if (text.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');  // yaml-cpp wants one
     try {
         return Builder(file_name).build(YAML::Load(lines), 0);

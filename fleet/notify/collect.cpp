@@ -60,7 +60,8 @@ void read_nights(history::Store& store, const Collector& collector, history::New
         }
         tracker.read_night(night, judgement_of_night(store, night.id), tasks_of_night(store, night.id));
         if (night.is_retest && night.id == marks.failed_night) tracker.night_recovered(night);
-        message.night = marks.night = night.id;
+        if (!message.night || !night.is_retest) message.night = night.id;
+        marks.night = night.id;
     }
 }
 
@@ -111,6 +112,7 @@ Collected collect_news(history::Store& store, const NotifySettings& settings, co
     for (const auto& [node, hold] : current_holds(store)) held.insert(node);
     FaultTracker tracker(standing_faults(store), std::move(held), message.time);
 
+    for (const QuarantineAction& action : last_actions(store, marks.action)) tracker.recall_action(action);
     for (const QuarantineAction& action : audit_log_after(store, marks.action)) tracker.read_action(action);
     marks.action = last_action_id(store);
     if (!is_night_running(store, marks, collector.role))

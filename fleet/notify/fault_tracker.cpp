@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "report/text/quarantine_text.hpp"
@@ -87,11 +88,13 @@ Verdict severity_as_fault(const FleetFinding& finding) {
     return is_common_cause ? std::max(finding.severity, Verdict::suspect) : finding.severity;
 }
 
-/// "it could not be held", "circuit breaker": what comes before the details.
-std::string gist_of(std::string_view reason) {
-    std::string gist(reason.substr(0, reason.find(':')));
-    std::erase_if(gist, is_digit);
-    return gist;
+std::string without_figures(std::string text) {
+    std::erase_if(text, is_digit);
+    return text;
+}
+
+std::string story_of(const QuarantineAction& action) {
+    return fmt::format("{} {}", to_string(action.kind), without_figures(action.reason));
 }
 
 }  // namespace
@@ -140,11 +143,16 @@ void FaultTracker::end(const std::string& node, const std::string& kind, const s
         end((next++)->first, message);
 }
 
+void FaultTracker::recall_action(const QuarantineAction& action) {
+    last_actions_[action.node] = story_of(action);
+}
+
 void FaultTracker::read_action(const QuarantineAction& action) {
     using Kind = QuarantineAction::Kind;
     // What changes nothing, and what a person has only noted.
     constexpr std::array silent{Kind::leave,  Kind::waive, Kind::maintenance,
                                 Kind::retire, Kind::clear, Kind::rename};
+    const bool repeats = std::exchange(last_actions_[action.node], story_of(action)) == story_of(action);
     if (std::ranges::count(silent, action.kind) > 0) return;
     Change change{.kind = std::string(to_string(action.kind)),
                   .state = Change::State::done,
@@ -155,7 +163,8 @@ void FaultTracker::read_action(const QuarantineAction& action) {
     const bool holds = action.kind == Kind::hold || action.kind == Kind::adopt;
     if (action.kind == Kind::blocked || action.kind == Kind::failed) {
         change.state = Change::State::began;
-        change.subject = gist_of(action.reason);
+        // "circuit breaker", "it could not be held": what comes before the details.
+        change.subject = without_figures(action.reason.substr(0, action.reason.find(':')));
         if (!raise({.kind = change.kind,
                     .node = action.node,
                     .subject = change.subject,
@@ -163,6 +172,8 @@ void FaultTracker::read_action(const QuarantineAction& action) {
             return;
         announced_.emplace(action.node, change.kind, change.subject);
         if (action.kind == Kind::failed) end(action.node, "blocked", "");
+    } else if (repeats) {
+        return;
     } else if (holds || action.kind == Kind::release || action.kind == Kind::forget) {
         end(action.node, "blocked", "");
         end(action.node, "failed", "");
@@ -254,8 +265,7 @@ void FaultTracker::read_night(const Night& night, const Judgement& judgement,
     if (night.is_retest || tasks.empty()) return;
     if (has_reached) return night_recovered(night);
     night_failed("unreached",
-                 fmt::format("night {} reached none of its {}; {}: {}", night.id,
-                             counted(judgement.nodes.size(), "node"), tasks[0].node, tasks[0].detail));
+                 fmt::format("night {} reached no node; {}: {}", night.id, tasks[0].node, tasks[0].detail));
 }
 
 void FaultTracker::night_failed(const std::string& cause, const std::string& message) {

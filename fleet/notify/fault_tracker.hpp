@@ -26,7 +26,10 @@ public:
     /// `held` are the nodes that are held now.
     FaultTracker(const std::vector<StandingFault>& standing, std::set<std::string> held, Time now);
 
-    /// A kind of action that it has no rule for is news each time.
+    /// Of a node's last action before those that are read.
+    void recall_action(const QuarantineAction& action);
+
+    /// Any kind that it has no rule for is news, unless it repeats the node's last action.
     void read_action(const QuarantineAction& action);
 
     void read_night(const Night& night, const Judgement& judgement, const std::vector<Task>& tasks);
@@ -59,6 +62,7 @@ private:
 
     std::map<Key, StandingFault> faults_;
     std::set<Key> announced_;
+    std::map<std::string, std::string> last_actions_;  ///< By node.
     std::set<std::string> held_;
     Time now_;
     News news_;

@@ -16,7 +16,7 @@ struct Message {
     std::string id;
     std::string fleet;
     Time time = unknown_time;
-    std::optional<std::int64_t> night;        ///< The last finished one that it tells of.
+    std::optional<std::int64_t> night;        ///< The one that it tells of, without the retests after it.
     std::map<Verdict, std::size_t> verdicts;  ///< Of that night.
     std::vector<Change> changes;
     std::size_t dropped = 0;  ///< Earlier messages for which the outbox had no more room.

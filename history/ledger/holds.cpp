@@ -144,4 +144,14 @@ std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id) {
     });
 }
 
+std::vector<QuarantineAction> last_actions(Store& store, std::int64_t id) {
+    Connection& connection = store.connection();
+    return guarded(store.path(), [&] {
+        return actions_in(connection,
+                          connection.query("SELECT node, action, reason, evidence, engine, time, '', max(id) "
+                                           "FROM audit WHERE id <= ? GROUP BY node",
+                                           id));
+    });
+}
+
 }  // namespace fleetvet::history

@@ -33,4 +33,7 @@ void settle_intent(Store& store, const QuarantineAction& outcome);
 [[nodiscard]] std::int64_t last_action_id(Store& store);
 [[nodiscard]] std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id);
 
+/// Each node's last action up to that one.
+[[nodiscard]] std::vector<QuarantineAction> last_actions(Store& store, std::int64_t id);
+
 }  // namespace fleetvet::history

@@ -119,6 +119,12 @@ TEST_F(Notifying, ANightThatThrowsOrIsInterruptedIsToldAsSuchAndOnlyOnce) {
                 AllOf(HasSubstr("interrupted"), Not(HasSubstr("killed"))));
 }
 
+TEST_F(Notifying, AUrlWithAQueryNeedsNoQuotesBetweenBracesOrBrackets) {
+    site.configure(R"(notify: {command: [sh, -c, 'echo "$0" > "$SITE/url"', http://localhost/a?b=c&d=?]})");
+    EXPECT_EQ(site({"notify", "--test"}).status, 0);
+    EXPECT_EQ(platform::read_file(files.path("url")), "http://localhost/a?b=c&d=?\n");
+}
+
 TEST_F(Notifying, AUrlInTheWrongPlaceOfTheConfigIsNotRepeated) {
     for (const char* line :
          {"notify: http://localhost/SECRET", "notify: {webhook: localhost/SECRET}",

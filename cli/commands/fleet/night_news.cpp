@@ -89,12 +89,19 @@ std::string NightNews::format(const fleet::NightReport& report, const report::Te
     if (report.interrupted || !announced_.is_known)
         return report.judgement.nodes.empty() ? "" : format_judgement(report.judgement, style);
     report::Novelty novelty{.nodes = new_nodes_};
+    std::set<std::string> defective;
+    for (const NodeVerdict& node : report.judgement.nodes) {
+        if (node.verdict == Verdict::defective) defective.insert(node.node);
+    }
     std::set<std::string> subjects;
     std::vector<Change> rest;
     for (const Change& change : announced_.changes) {
         const bool has_begun = change.state == Change::State::began;
         if (has_begun && change.kind == "fleet") subjects.insert(change.subject);
-        if (!has_begun || (change.kind != "fleet" && change.kind != "defect")) rest.push_back(change);
+        // The verdicts tell of a fault that has begun, unless it has been mended again.
+        const bool is_in_verdicts =
+            change.kind == "fleet" || (change.kind == "defect" && defective.contains(change.node));
+        if (!has_begun || !is_in_verdicts) rest.push_back(change);
     }
     novelty.is_new = [&](const FleetFinding& one) { return subjects.contains(fleet::fault_subject(one)); };
     for (const std::string& line : fleet::change_lines(rest)) novelty.changes += report::paragraph(line, 0);

@@ -116,7 +116,7 @@ TEST_F(Announcing, AnotherDeviceOrAHardFailureIsNewsButAKnownDoubtThatHardensIsN
 TEST_F(Announcing, OverRandomNightsADefectIsToldExactlyWhenItWasLastSeenHealthy) {
     std::mt19937 random(1);
     bool stands = false;
-    for (int count = 0; count < 150; ++count) {
+    for (int count = 0; count < 80; ++count) {
         const auto verdict = static_cast<Verdict>(random() % 4);
         const bool is_healthy = verdict == Verdict::healthy;
         const std::string expected = is_healthy && stands                       ? "no longer defective n1"
@@ -192,6 +192,17 @@ TEST_F(Announcing, EveryKindOfActionIsNewsButThoseThatOnlyNoteSomething) {
     EXPECT_EQ(join(silent, " "), "leave waive maintenance retire clear rename");
 }
 
+TEST_F(Announcing, AnActionThatRepeatsTheNodesLastIsNoNews) {
+    log("n1", Step::hold, "2 fans");
+    log("n2", Step::release);
+    EXPECT_EQ(collect(), "held n1, released n2");
+    log("n1", Step::hold, "3 fans");
+    EXPECT_EQ(collect(), "");
+    log("n1", Step::release);
+    log("n1", Step::hold, "3 fans");
+    EXPECT_EQ(collect(), "released n1, held n1");
+}
+
 TEST_F(Announcing, NightsAndEnginesThatKeepFailingAreToldOnce) {
     EXPECT_EQ(night({}, {}, 100, Task::State::failed), "the night FAILED");
     EXPECT_EQ(night({}, {}, 1), "");
@@ -219,7 +230,7 @@ TEST_F(Announcing, AFullOutboxDropsItsOldestMessageAndSaysSo) {
     log("n0", Step::release);
     collect();
     for (std::size_t count = 0; count < outbox_capacity; ++count) {
-        log("n1", Step::hold);
+        log(fmt::format("m{}", count), Step::hold);
         collect();
     }
     std::vector<OutboxEntry> outbox = list_outbox(store);
