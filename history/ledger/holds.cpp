@@ -47,6 +47,16 @@ std::vector<QuarantineAction> actions_in(const Connection& connection, SQLite::S
     return actions;
 }
 
+std::vector<QuarantineAction> select_actions(Store& store, const std::string& condition, std::int64_t value) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement rows(
+            store.connection().database,
+            "SELECT node, action, reason, evidence, engine, time, '' FROM audit WHERE " + condition);
+        rows.bind(1, value);
+        return actions_in(store.connection(), rows);
+    });
+}
+
 }  // namespace
 
 std::map<std::string, Hold> current_holds(Store& store) {
@@ -120,12 +130,7 @@ std::vector<QuarantineAction> open_intents(Store& store) {
 }
 
 std::vector<QuarantineAction> audit_log(Store& store, Time since) {
-    return guarded(store.path(), [&] {
-        return actions_in(store.connection(),
-                          store.connection().query("SELECT node, action, reason, evidence, engine, time, '' "
-                                                   "FROM audit WHERE time >= ? ORDER BY id",
-                                                   micros(since)));
-    });
+    return select_actions(store, "time >= ? ORDER BY id", micros(since));
 }
 
 std::int64_t last_action_id(Store& store) {
@@ -135,23 +140,11 @@ std::int64_t last_action_id(Store& store) {
 }
 
 std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id) {
-    Connection& connection = store.connection();
-    return guarded(store.path(), [&] {
-        return actions_in(connection,
-                          connection.query("SELECT node, action, reason, evidence, engine, time, '' "
-                                           "FROM audit WHERE id > ? ORDER BY id",
-                                           id));
-    });
+    return select_actions(store, "id > ? ORDER BY id", id);
 }
 
 std::vector<QuarantineAction> last_actions(Store& store, std::int64_t id) {
-    Connection& connection = store.connection();
-    return guarded(store.path(), [&] {
-        return actions_in(connection,
-                          connection.query("SELECT node, action, reason, evidence, engine, time, '', max(id) "
-                                           "FROM audit WHERE id <= ? GROUP BY node",
-                                           id));
-    });
+    return select_actions(store, "id IN (SELECT max(id) FROM audit WHERE id <= ? GROUP BY node)", id);
 }
 
 }  // namespace fleetvet::history
