@@ -254,7 +254,7 @@ class Webhooks(Site):
 
 
 class Units(Site):
-    def test_the_nightly_service_exports_the_gauges_and_tells_of_a_kill(self):
+    def test_the_nightly_service_ends_by_notifying_and_exporting_the_gauges(self):
         units = REPOSITORY / "configs/systemd"
         lines = (units / "fleetvet-nightly.service").read_text().splitlines()
         self.configure()
