@@ -12,12 +12,17 @@
 namespace fleetvet::history {
 namespace {
 
+/// From a row of id, signature, started, finished and is_retest.
+Night night_in(SQLite::Statement& row) {
+    return {row.getColumn(0).getInt64(), row.getColumn(1).getString(), time_in(row, 2), time_in(row, 3),
+            row.getColumn(4).getInt() != 0};
+}
+
 std::optional<Night> select_night(Store& store, const char* sql) {
     return guarded(store.path(), [&]() -> std::optional<Night> {
         SQLite::Statement& row = store.connection().query(sql);
         if (!row.executeStep()) return std::nullopt;
-        Night night{row.getColumn(0).getInt64(), row.getColumn(1).getString(), time_in(row, 2),
-                    time_in(row, 3), row.getColumn(4).getInt() != 0};
+        Night night = night_in(row);
         row.reset();
         return night;
     });
@@ -143,6 +148,10 @@ std::vector<FleetFinding> fleet_findings_of(Connection& connection, std::int64_t
 
 }  // namespace
 
+std::filesystem::path controller_lock_file(const Store& store) {
+    return std::filesystem::canonical(store.path()).string() + ".lock";
+}
+
 std::string store_id(Store& store) {
     return guarded(store.path(), [&] {
         return store.connection().database.execAndGet("SELECT id FROM identity").getString();
@@ -170,6 +179,16 @@ std::optional<Night> last_finished_night(Store& store) {
     return select_night(store,
                         "SELECT id, signature, started, finished, is_retest FROM nights WHERE finished > 0 "
                         "AND NOT acceptance ORDER BY id DESC LIMIT 1");
+}
+
+std::vector<Night> nights_after(Store& store, std::int64_t id) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT id, signature, started, finished, is_retest FROM nights WHERE id > ? AND NOT acceptance ORDER BY id", id);
+        std::vector<Night> nights;
+        while (rows.executeStep()) nights.push_back(night_in(rows));
+        return nights;
+    });
 }
 
 std::optional<Night> last_fleet_night(Store& store, Nights which) {

@@ -16,12 +16,18 @@ namespace fleetvet::history {
 /// 12 hexadecimal digits, drawn when the store was made.
 [[nodiscard]] std::string store_id(Store& store);
 
+/// The file that a controller keeps locked while it runs.
+[[nodiscard]] std::filesystem::path controller_lock_file(const Store& store);
+
 /// Every node that has results, with the cohort of its newest.
 [[nodiscard]] std::map<std::string, std::string> known_nodes(Store& store);
 
 /// The rounds of an acceptance are kept as nights, but none is the last night in any of these senses.
 [[nodiscard]] std::optional<Night> last_night(Store& store);
 [[nodiscard]] std::optional<Night> last_finished_night(Store& store);
+
+/// Oldest first.
+[[nodiscard]] std::vector<Night> nights_after(Store& store, std::int64_t id);
 
 /// The last that was no retest.
 enum class Nights { any, finished };
@@ -34,6 +40,9 @@ enum class Nights { any, finished };
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
 
+/// What `finish_night` kept. It has no problems: a finding's `action` is that of the problem that it was in.
+[[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
+
 /// The stored findings of the fleet that have a severity; nothing if the store has changed since its last
 /// night.
 [[nodiscard]] std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store);
@@ -41,8 +50,6 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
 /// Oldest first. Only the last can be unfinished.
 [[nodiscard]] std::vector<Night> rounds_of(Store& store, std::int64_t acceptance);
 
-/// As much of it as `finish_night` has kept: the verdicts and the findings.
-[[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 
 /// Whether both nodes finished a task in the same night.
 [[nodiscard]] bool shared_a_night(Store& store, const std::string& a, const std::string& b);

@@ -173,6 +173,17 @@ CREATE TABLE acceptances (
 CREATE TABLE acceptance_nodes (
     node TEXT NOT NULL, acceptance INTEGER NOT NULL REFERENCES acceptances, is_new INTEGER NOT NULL,
     load INTEGER NOT NULL, scans INTEGER NOT NULL, PRIMARY KEY (node, acceptance)) WITHOUT ROWID;
+CREATE TABLE news_marks (action INTEGER NOT NULL, night INTEGER NOT NULL, failed_night INTEGER NOT NULL);
+INSERT INTO news_marks
+    SELECT (SELECT coalesce(max(id), 0) FROM audit), coalesce(max(iif(finished > 0, id, 0)), 0), coalesce(max(id), 0)
+    FROM nights;
+CREATE TABLE standing_faults (
+    kind TEXT NOT NULL, node TEXT NOT NULL, subject TEXT NOT NULL, first_name TEXT NOT NULL, severity INTEGER NOT NULL,
+    signs TEXT NOT NULL, message TEXT NOT NULL, action TEXT NOT NULL, since INTEGER NOT NULL, sent INTEGER NOT NULL);
+INSERT INTO standing_faults SELECT 'hold', node, '', node, 2, '', reason, '', since, 0 FROM holds;
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY, receiver TEXT NOT NULL, time INTEGER NOT NULL, title TEXT NOT NULL,
+    attempts INTEGER NOT NULL, error TEXT NOT NULL, set_aside INTEGER NOT NULL, body TEXT NOT NULL, alerts TEXT NOT NULL);
 )sql"};
 
 /// Before it, every layout had a track of its own.
