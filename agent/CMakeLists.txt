@@ -24,6 +24,8 @@ fleetvet_library(agent
     remote/protocol.cpp
     remote/serve.cpp
     remote/spool.cpp
+    repair/gpu_use.cpp
+    repair/inspection.cpp
     state/last_check.cpp
     state/node_lock.cpp
     state/private_file.cpp

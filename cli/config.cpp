@@ -1,5 +1,6 @@
 #include "cli/config.hpp"
 
+#include <algorithm>
 #include <functional>
 
 #include "agent/suite/shipped.hpp"
@@ -160,6 +161,38 @@ void read_fleet_keys(Section& root, Config& config) {
     });
 }
 
+std::vector<std::string> repair_command(const platform::YamlValue& value) {
+    const auto is_word = [](const platform::YamlValue& item) { return !item.is_map() && !item.is_list(); };
+    if (!value.is_list() || value.items().empty())
+        value.fail("expected a command as a list, such as [/usr/local/bin/mend, \"{node}\"]");
+    if (!std::ranges::all_of(value.items(), is_word))
+        value.fail("put each placeholder in quotes, as in \"{node}\"");
+    return value.texts();
+}
+
+void read_repair_keys(Section& section, fleet::RepairSettings& repair) {
+    for (int code = 1; code <= static_cast<int>(Action::replace_part); ++code) {
+        const auto action = static_cast<Action>(code);
+        const std::string built_in = action == Action::reset_gpu ? "agent"
+                                     : action == Action::reboot  ? "slurm"
+                                                                 : "";
+        std::optional<std::vector<std::string>> command;
+        section.read(std::string(to_string(action)).c_str(), command, [&](const platform::YamlValue& value) {
+            if (built_in.empty() || value.is_list()) return repair_command(value);
+            if (value.is_map() || value.is_blank() || value.text() != built_in)
+                value.fail(fmt::format("expected `{}`, or a command as a list", built_in));
+            return std::vector<std::string>();
+        });
+        if (command) repair.steps[action] = *command;
+    }
+    section.read("ticket", repair.ticket, repair_command);
+    section.read("max_per_node", repair.max_per_node, count);
+    section.read("max_per_day", repair.max_per_day, count);
+    section.read("wait", repair.wait, &platform::YamlValue::duration);
+    section.read("timeout", repair.timeout);
+    section.read("reboot_wait", repair.reboot_wait);
+}
+
 void read_scan_keys(Section& section, fleet::ScanSettings& scan) {
     section.read("nightly", scan.nightly, [](const platform::YamlValue& value) {
         if (value.text() != "auto" && value.text() != "none")
@@ -269,6 +302,7 @@ Config load_config(const fs::path& file) {
         root.read("max_age", max_age,
                   [](const platform::YamlValue& value) { return value.parsed(parse_max_age); });
         config.plan.max_age = std::min(config.plan.max_age, max_age.value_or(Duration::max()));
+        root.within("remediate", [&](Section& section) { read_repair_keys(section, config.remediate); });
         root.within("scan", [&](Section& section) { read_scan_keys(section, config.scan); });
         read_engine_keys(root, config.engines);
     });

@@ -44,6 +44,7 @@ struct Config {
     PlanSettings plan;
     std::filesystem::path coverage_prior;
     fleet::QuarantineSettings quarantine;
+    fleet::RepairSettings remediate;
     fleet::ScanSettings scan;
     fleet::EngineSettings engines;
 };

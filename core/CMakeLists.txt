@@ -13,6 +13,7 @@ fleetvet_library(core
     planning/night.cpp
     planning/plan.cpp
     planning/policy_comparison.cpp
+    planning/repair.cpp
     planning/risk_fit.cpp
     planning/suites_in_force.cpp
     results/fault.cpp

@@ -26,6 +26,10 @@ fleetvet_library(fleet
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp
     quarantine/retest.cpp
+    repair/chores.cpp
+    repair/repair_plan.cpp
+    repair/repairer.cpp
+    repair/site_steps.cpp
     reporting/fleet_page.cpp
     reporting/gauges.cpp
     reporting/night_page.cpp

@@ -1,11 +1,13 @@
 #pragma once
 
-// What a site can set about admission, quarantine and scans.
+// What a site can set about admission, quarantine, repairs and scans.
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "core/base/time.hpp"
+#include "core/results/fault.hpp"
 
 namespace fleetvet::fleet {
 
@@ -26,6 +28,22 @@ struct QuarantineSettings {
     bool act = false;    ///< Otherwise actions are only planned.
     std::string engine;  ///< Which holds nodes; empty for none.
     QuarantineLimits limits;
+};
+
+struct RepairSettings {
+    /// The site's command for each action that has a step. An empty one stands for the built-in step.
+    std::map<Action, std::vector<std::string>> steps;
+    std::vector<std::string> ticket;
+    std::size_t max_per_node = 3;                 ///< Steps in 24 hours. This and the next leave out tickets.
+    std::size_t max_per_day = 20;                 ///< Steps in 24 hours, on all nodes together.
+    Duration wait = std::chrono::minutes{10};     ///< For a node to be empty.
+    Duration timeout = std::chrono::minutes{10};  ///< Of one command, or one GPU's reset.
+    Duration reboot_wait = std::chrono::minutes{30};  ///< For a node to be back.
+
+    [[nodiscard]] bool is_on() const { return !steps.empty() || !ticket.empty(); }
+    [[nodiscard]] bool is_built_in(Action action) const {
+        return steps.contains(action) && steps.at(action).empty();
+    }
 };
 
 struct ScanSettings {

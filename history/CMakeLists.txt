@@ -11,6 +11,7 @@ fleetvet_library(history
     ledger/incidents.cpp
     ledger/nights.cpp
     ledger/plans.cpp
+    ledger/repairs.cpp
     ledger/roster.cpp
     ledger/suites.cpp
     ledger/yields.cpp

@@ -79,7 +79,19 @@ Duration read_uptime(const std::filesystem::path& root) {
     return std::chrono::duration_cast<Duration>(seconds);
 }
 
+health::XidLog xids_in(std::string_view text, const WatchContext& context) {
+    const std::filesystem::path memory = node_folder(context.state_folder, context.node) / "xids";
+    return health::read_xid_log(with_overwritten_lines(text, memory, boot_mark(context.root)));
+}
+
 }  // namespace
+
+health::XidLog read_xids(const WatchContext& context) {
+    KernelLog log(context.root);
+    if (log.problem) return {};
+    log.read();
+    return xids_in(log.text, context);
+}
 
 std::optional<std::string> kernel_log_problem(const std::filesystem::path& root) {
     return KernelLog(root).problem;
@@ -94,8 +106,8 @@ WatchEnd watch_xids(const WatchContext& context) {
     log->read();  // now as well, since the load may push earlier lines out of the ring
     return [&context, log] {
         log->read();
-        health::XidLog xids = health::read_xid_log(with_overwritten_lines(
-            log->text, node_folder(context.state_folder, context.node) / "xids", boot_mark(context.root)));
+        health::XidLog xids = xids_in(log->text, context);
+        clear_reset_xids(xids, node_folder(context.state_folder, context.node), boot_mark(context.root));
         xids.uptime = read_uptime(context.root);
         return xid_records(xids, health::shipped_xid_table(), context.inventory.gpus);
     };

@@ -7,11 +7,15 @@
 #include <string>
 
 #include "agent/health/monitor.hpp"
+#include "health/xid_records.hpp"
 
 namespace fleetvet::agent {
 
 /// Why the kernel log cannot be read, with the cure; nothing if it can.
 [[nodiscard]] std::optional<std::string> kernel_log_problem(const std::filesystem::path& root);
+
+/// This boot's Xids, with those that a reset of ours has cleared. None if the log cannot be read.
+[[nodiscard]] health::XidLog read_xids(const WatchContext& context);
 
 /// The watch `gpu-xid`, over this boot's log. Where a node with GPUs cannot read that, it is `unsupported`
 /// and required.

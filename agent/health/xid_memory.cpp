@@ -1,12 +1,12 @@
 #include "agent/health/xid_memory.hpp"
 
+#include <algorithm>
 #include <ranges>
 #include <set>
 
 #include "agent/state/private_file.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "health/xid_records.hpp"
 
 namespace fleetvet::agent {
 namespace {
@@ -48,7 +48,38 @@ void remember_lines(std::string_view log, const std::filesystem::path& file, con
     }
 }
 
+constexpr const char* resets_file = "resets.json";
+
+/// A file that cannot be trusted clears nothing.
+std::vector<RepairTarget> remembered_resets(const std::filesystem::path& folder) {
+    try {
+        return parse_targets(read_private_file(folder / resets_file).value_or("[]"));
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 }  // namespace
+
+void remember_resets(const std::filesystem::path& folder, const std::vector<RepairTarget>& gpus) {
+    write_private_file(folder / resets_file, to_json_text(gpus));
+}
+
+void clear_reset_xids(health::XidLog& log, const std::filesystem::path& folder, const std::string& boot) {
+    for (const RepairTarget& gpu : remembered_resets(folder)) {
+        const std::string slot = platform::pci_slot_of(gpu.address);
+        const auto is_last = [&](const health::Xid& xid) {
+            return xid.address == slot && xid.since_boot == gpu.last_xid;
+        };
+        // Where the node does not name its boot, only the Xid itself shows that this is the same one.
+        if (gpu.boot != boot || (boot.empty() && std::ranges::none_of(log.standing, is_last))) continue;
+        std::size_t seen = 0;
+        std::erase_if(log.standing, [&](const health::Xid& xid) {
+            if (is_last(xid)) return seen++ < gpu.xids_at_last;
+            return xid.address == slot && xid.since_boot && *xid.since_boot < gpu.last_xid;
+        });
+    }
+}
 
 std::string with_overwritten_lines(std::string_view log, const std::filesystem::path& file,
                                    const std::string& boot) {

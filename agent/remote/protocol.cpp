@@ -17,7 +17,9 @@ using Json = nlohmann::json;
 
 constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 constexpr std::string_view message_start = "{\"fleetvet\":";
-constexpr std::array<std::string_view, 6> kind_names{"hello", "pulse", "batch", "done", "warning", "refusal"};
+constexpr std::array<std::string_view, 7> kind_names{"hello",   "pulse",   "batch", "done",
+                                                     "warning", "refusal", "report"};
+constexpr std::array<std::string_view, 3> chore_names{"", "inspect", "reset-gpus"};
 
 constexpr std::array<std::pair<const char*, std::string TaskRequest::*>, 7> order_texts{
     {{"store", &TaskRequest::store},
@@ -84,6 +86,8 @@ std::string encode_order(const TaskRequest& order) {
                                {"most_wait_us", appointment->max_wait.count()},
                                {"shares_machine", appointment->shares_machine}};
     }
+    if (order.chore != Chore::none) json["chore"] = chore_names.at(static_cast<std::size_t>(order.chore));
+    if (!order.gpus.empty()) json["gpus"] = to_json_text(order.gpus);
     std::string text = regroup(dump_json<Json>(json), 8, 6, true);
     for (char& c : text) c = base64url[static_cast<std::size_t>(c)];
     return text;
@@ -112,6 +116,12 @@ TaskRequest decode_order(std::string_view text) {
                                  Duration{appointment.at("most_wait_us").get<std::int64_t>()},
                                  appointment.at("shares_machine")};
         }
+        const std::string chore = json.value("chore", "");
+        const auto* known = std::ranges::find(chore_names, chore);
+        if (known == chore_names.end())
+            throw Error("fleetvet {} cannot {}; upgrade it on this node", program_version(), quoted(chore));
+        order.chore = static_cast<Chore>(known - chore_names.begin());
+        order.gpus = parse_targets(json.value("gpus", "[]"));
         return order;
     } catch (const Json::exception&) {
         throw Error(

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/suite/suite.hpp"
+#include "core/planning/repair.hpp"
 
 namespace fleetvet::agent {
 
@@ -21,6 +22,10 @@ struct StartBarrier {
     Duration max_wait{};          ///< For `start`, since the node's clock may be behind.
     bool shares_machine = false;  ///< With the other ends. The controller then holds the machine's lock.
 };
+
+/// What an agent does in place of measuring. It answers with a `report`. One that is too old for these only
+/// says that it is done.
+enum class Chore { none, inspect, reset_gpus };
 
 struct TaskRequest {
     std::string store;  ///< The controller's store, which has its own spool on the node.
@@ -36,6 +41,8 @@ struct TaskRequest {
     Duration pulse{};  ///< How often the agent shows that it lives.
     bool show_progress = false;
     std::optional<StartBarrier> appointment;
+    Chore chore = Chore::none;
+    std::vector<RepairTarget> gpus;  ///< Those to reset; or, with no chore, those that have been reset.
 };
 
 /// Letters, digits, `-` and `_` only, so that no shell or manifest can alter it.
@@ -52,6 +59,7 @@ struct Message {
         done,   ///< The task has no more to come.
         warning,
         refusal,  ///< The agent cannot do the task.
+        report,   ///< Its text is an `Inspection`.
     };
 
     Kind kind = Kind::pulse;

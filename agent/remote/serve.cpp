@@ -8,8 +8,10 @@
 #include <thread>
 
 #include "agent/agent.hpp"
+#include "agent/health/xid_memory.hpp"
 #include "agent/remote/protocol.hpp"
 #include "agent/remote/spool.hpp"
+#include "agent/repair/inspection.hpp"
 #include "agent/state/last_check.hpp"
 #include "agent/state/node_lock.hpp"
 #include "agent/state/private_file.hpp"
@@ -94,6 +96,7 @@ public:
             const std::set<std::string> measured = spool_->measured(order_.task);
             std::erase_if(remaining, [&](const std::string& name) { return measured.contains(name); });
         }
+        note_resets();
         AgentSettings settings{.node = order_.node,
                                .cohort = order_.cohort,
                                .only = remaining,
@@ -111,6 +114,16 @@ public:
     }
 
 private:
+    void note_resets() const {
+        try {
+            if (!order_.gpus.empty())
+                remember_resets(node_folder(platform::state_folder(), order_.node), order_.gpus);
+        } catch (const Error& error) {
+            send(to_line({Message::Kind::warning, "",
+                          fmt::format("the Xids of its reset GPUs still count: {}", error.what())}));
+        }
+    }
+
     /// Only the watches that are named run: a reading of the GPUs now would hide the one taken under load.
     void keep_appointment(AgentSettings& settings) {
         const StartBarrier& appointment = *order_.appointment;
@@ -183,7 +196,13 @@ bool serve_order(std::string_view encoded) {
             return true;
         }
         const std::jthread pulse = start_pulse(order.pulse);
-        return TaskRun(order).run();
+        if (order.chore == Chore::none) return TaskRun(order).run();
+        const Inspection found = order.chore == Chore::inspect
+                                     ? inspect_node(order.node)
+                                     : reset_gpus(order.node, order.gpus, order.timeout);
+        send(to_line({Message::Kind::report, order.task, to_json_text(found)}) +
+             to_line({Message::Kind::done, order.task}));
+        return true;
     } catch (const std::exception& error) {
         send(to_line({Message::Kind::refusal, "", error.what()}));
         return false;

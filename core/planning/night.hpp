@@ -66,7 +66,7 @@ struct Hold {
     [[nodiscard]] bool is_manual() const { return reason.starts_with(manual_hold_prefix); }
 };
 
-/// One line of the audit log: a step of quarantine, or what a person said of a node.
+/// One line of the audit log: a step of quarantine or of a repair, or what a person said of a node.
 struct QuarantineAction {
     enum class Kind {
         hold,
@@ -81,8 +81,13 @@ struct QuarantineAction {
         retire,
         clear,
         rename,
+        repair,  ///< A step that should mend the node begins.
+        repair_done,
+        repair_failed,  ///< Or it was cut short, or must not be made.
+        repair_deferred,
+        ticket,
     };
-    static constexpr int kind_count = static_cast<int>(Kind::rename) + 1;
+    static constexpr int kind_count = static_cast<int>(Kind::ticket) + 1;
 
     std::string node;
     Kind kind = Kind::hold;

@@ -13,6 +13,7 @@
 #include "fleet/dispatch/next_task.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/ledger/repairs.hpp"
 #include "history/ledger/yields.hpp"
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
@@ -57,6 +58,7 @@ public:
           store_id_(store_id(store_)),
           cohorts_(known_nodes(store_)),
           holds_(current_holds(store_)),
+          reset_gpus_(reset_gpus(store_)),
           hosts_(campaign.nodes.begin(), campaign.nodes.end()),
           dispatcher_(launcher, limits_through(launcher, campaign.limits),
                       {night.started, campaign.nodes_are_hosts ? &hosts_ : nullptr}, campaign.show) {
@@ -129,6 +131,7 @@ private:
                  time_around_a_task,
                  std::min<Duration>(campaign_.limits.silence / 4, 15s),
                  static_cast<bool>(campaign_.show)};
+        order.gpus = reset_gpus_[task.node];
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
@@ -348,6 +351,7 @@ private:
     std::string store_id_;
     std::map<std::string, std::string> cohorts_;
     std::map<std::string, Hold> holds_;
+    std::map<std::string, std::vector<RepairTarget>> reset_gpus_;
     std::set<std::string> hosts_;
     validator::PortUse ports_before_;
     RunResults measured_;

@@ -38,6 +38,7 @@ void Receiver::take_line(std::string_view line) {
         case agent::Message::Kind::done: done_ = message->task == task_; break;
         case agent::Message::Kind::warning: deliver_({.node = node_, .warning = message->text}); break;
         case agent::Message::Kind::refusal: problem_ = "its agent gave up: " + message->text; break;
+        case agent::Message::Kind::report: deliver_({.node = node_, .report = message->text}); break;
         default: break;
     }
 }

@@ -16,7 +16,8 @@ struct ResultBatch {
     std::vector<Record> records;  ///< Of one benchmark, whole.
     bool of_this_task = false;    ///< Or else left in the node's spool by an earlier one.
     std::string warning;
-    Duration took{};  ///< How long the benchmark ran; 0 if that is not known.
+    Duration took{};     ///< How long the benchmark ran; 0 if that is not known.
+    std::string report;  ///< The answer to a chore.
 };
 
 /// What the controller knows, by which it checks what an agent says.

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -47,6 +48,23 @@ std::vector<std::string> ask(const Words& command, const std::string& input,
         run_process(process, {.on_line = [&](std::string_view line) { lines.emplace_back(line); }});
     if (!result.succeeded()) throw EngineError("{} {}", printable(command[0]), describe(result));
     return lines;
+}
+
+platform::Process site_command(const Words& command, const std::map<std::string, std::string>& values) {
+    platform::Process process{.arguments = command, .interruptible = false};
+    for (const auto& [name, value] : values) {
+        const std::string placeholder = '{' + name + '}';
+        if (value.starts_with('-') && (name == "node" || std::ranges::count(command, placeholder) > 0))
+            throw Error("the {} {} would be taken for an option", name == "node" ? "name" : name,
+                        quoted(value));
+        for (std::size_t i = 0; i < command.size(); ++i) {
+            if (command[i] == placeholder) process.arguments[i] = value;
+        }
+        std::string variable = "FLEETVET_";
+        for (const char c : name) variable += static_cast<char>(std::toupper(c));
+        process.environment[variable] = value;
+    }
+    return process;
 }
 
 std::string carry_agent(const Words& command, const Dispatch& dispatch,

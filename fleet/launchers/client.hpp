@@ -24,6 +24,12 @@ void require_program(const std::string& program, std::string_view package);
 std::vector<std::string> ask(const Words& command, const std::string& input = {},
                              const platform::Variables& environment = {}, const Words& unset = {});
 
+/// A command of the site's, ready to run. An argument that is all of "{name}" becomes that one of `values`,
+/// so that a text never lands inside a script; and each is in the environment as FLEETVET_NAME. Throws
+/// `Error` for a value that would be taken for an option.
+[[nodiscard]] platform::Process site_command(const Words& command,
+                                             const std::map<std::string, std::string>& values);
+
 /// What is peculiar to a client that carries agents.
 struct TransportOptions {
     platform::Variables environment;

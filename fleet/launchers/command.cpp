@@ -1,7 +1,4 @@
-#include <algorithm>
-
 #include "core/base/error.hpp"
-#include "core/base/text.hpp"
 #include "fleet/launchers/client.hpp"
 #include "fleet/launchers/registry.hpp"
 
@@ -20,13 +17,9 @@ public:
     void release(const std::string& node) override { call(commands_.release, node, ""); }
 
 private:
-    /// Only whole arguments are replaced, so that a text never lands inside a script.
-    static void call(Words command, const std::string& node, const std::string& reason) {
-        if (node.starts_with('-')) throw Error("the name {} would be taken for an option", quoted(node));
-        for (std::string& word : command) {
-            if (word == "{node}" || word == "{reason}") word = word == "{node}" ? node : reason;
-        }
-        ask(command, "", {{"FLEETVET_NODE", node}, {"FLEETVET_REASON", reason}});
+    static void call(const Words& command, const std::string& node, const std::string& reason) {
+        const platform::Process filled = site_command(command, {{"node", node}, {"reason", reason}});
+        ask(filled.arguments, "", filled.environment);
     }
 
     EngineSettings::Commands commands_;

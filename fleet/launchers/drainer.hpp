@@ -1,9 +1,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
+#include "core/base/error.hpp"
 #include "core/planning/night.hpp"
 
 namespace fleetvet::fleet {
@@ -43,6 +46,16 @@ public:
     /// Gives the holds of an earlier version today's form, and removes what is left of those that others
     /// have lifted. No node goes out of service by it, and none comes back.
     virtual void tidy_holds() {}
+
+    /// Those of `nodes` that must not be reset or rebooted now, each with why: a job or a pod is on it, it is
+    /// rebooting, or someone else has a claim on it. Nothing if the engine does not know what runs where.
+    [[nodiscard]] virtual std::optional<std::map<std::string, std::string>> occupied(
+        const std::vector<std::string>& /*nodes*/) {
+        return std::nullopt;
+    }
+
+    /// Has the engine reboot a node that we hold, and returns at once. The hold outlasts the reboot.
+    virtual void reboot(const std::string& /*node*/) { throw Error("only Slurm has a reboot of its own"); }
 };
 
 }  // namespace fleetvet::fleet

@@ -8,6 +8,7 @@
 #include "fleet/analysis/risk.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
+#include "fleet/reporting/standing.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
@@ -125,6 +126,7 @@ Night open_night(history::Store& store, const NightlyJob& job, const RunSpec& as
                  const std::optional<Night>& resumed, Time start) {
     history::Transaction transaction(store, history::Transaction::Mode::write);
     const Night night = resumed ? *resumed : begin_night(store, job.signature, start, asked.nodes.size());
+    if (job.is_retest) mark_as_retest(store, night.id);
     record_suite(store, night.id, version_of(asked.suite), asked.nodes, asked.only.empty());
     transaction.commit();
     return night;
@@ -164,6 +166,10 @@ bool attempt(NightReport& report, std::string_view consequence, const std::funct
     }
 }
 
+void end_jobs(Launcher& launcher, NightReport& report) {
+    attempt(report, "jobs may be left; end them with --clean-up", [&] { launcher.clean_up(); });
+}
+
 void add_actions(NightReport& report, std::vector<QuarantineAction> actions) {
     for (QuarantineAction& action : actions) {
         report.engine_failed = report.engine_failed || action.kind == QuarantineAction::Kind::failed;
@@ -171,17 +177,8 @@ void add_actions(NightReport& report, std::vector<QuarantineAction> actions) {
     }
 }
 
-}  // namespace
-
-Verdict NightReport::overall() const {
-    const Verdict of_nodes = judgement.overall();
-    const bool all_asleep = night == 0 && !asleep.empty();
-    return (engine_failed || all_asleep) && of_nodes != Verdict::defective ? Verdict::inconclusive : of_nodes;
-}
-
-NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& job) {
+NightReport measure_and_hold(NightJudge& judge, Launcher& launcher, const NightlyJob& job) {
     history::Store& store = judge.view().store();
-    const platform::InterruptGuard guard;
     const Time start = platform::current_time();
     Quarantine quarantine(store, job.quarantine, job.engines, job.make_drainer);
     launcher.clean_up();
@@ -213,16 +210,13 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
     const RunSpec campaign = report.plan ? narrowed(asked, *report.plan) : asked;
 
     RunResults measured;
-    const auto clean_up = [&] {
-        attempt(report, "jobs may be left; end them with --clean-up", [&] { launcher.clean_up(); });
-    };
     try {
         measured = measure_fleet(judge, launcher, night, campaign);
     } catch (...) {
-        clean_up();
+        end_jobs(launcher, report);
         throw;
     }
-    clean_up();
+    end_jobs(launcher, report);
     std::vector<std::string> scanned;
     std::string scan_failure;
     if (job.scan && !measured.interrupted) {
@@ -249,7 +243,7 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
         const bool has_acted = attempt(report, "no node was held or released", [&] {
             if (job.quarantine.act) add_actions(report, quarantine.settle(report.judgement));
             add_actions(report, quarantine.reconcile(platform::current_time()));
-            RunEvidence tonight = evidence_of(start, campaign, measured);
+            RunEvidence& tonight = report.evidence = evidence_of(start, campaign, measured);
             for (const std::string& node : scanned) {
                 std::vector<std::string>& ran = tonight.measured[node];
                 if (std::ranges::count(ran, job.scan->job.benchmark.name) == 0)
@@ -266,6 +260,85 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
                 [&] { refresh_risk_fit(store, platform::current_time()); });
     }
     report.elapsed = platform::current_time() - start;
+    return report;
+}
+
+/// A night of its own, so that the rules of any release apply, and the defect's verdict stays on record.
+NightReport retest_repaired(FleetView& view, Launcher& launcher, NightlyJob job,
+                            std::vector<std::string> nodes) {
+    std::ranges::sort(nodes, NaturalLess{});
+    job.campaign.nodes = std::move(nodes);
+    job.campaign.only.clear();
+    job.scan.reset();
+    job.planning.reset();
+    job.signature = "a retest after repairs";
+    job.fresh = job.is_retest = true;
+    NightJudge judge(view);
+    return measure_and_hold(judge, launcher, job);
+}
+
+void add_retest(NightReport& report, NightReport retest) {
+    add_actions(report, std::move(retest.actions));
+    report.engine_failed = report.engine_failed || retest.engine_failed;
+    for (std::string& warning : retest.warnings) {
+        if (std::ranges::count(report.warnings, warning) == 0) report.warnings.push_back(std::move(warning));
+    }
+    if (retest.interrupted || retest.night == 0) return;
+    ++report.retests;
+    for (NodeVerdict& node : retest.judgement.nodes) {
+        const auto before = std::ranges::find(report.judgement.nodes, node.node, &NodeVerdict::node);
+        if (before != report.judgement.nodes.end()) *before = std::move(node);
+    }
+}
+
+bool has_breaker_tripped(history::Store& store, const NightReport& report) {
+    return std::ranges::count(report.actions, QuarantineAction::Kind::blocked, &QuarantineAction::kind) > 0 ||
+           !blocked_holds(store, platform::current_time()).empty();
+}
+
+/// Steps and retests in turn, until each node is released, has its ticket, or must wait for another night.
+void repair_held_nodes(FleetView& view, Launcher& launcher, const NightlyJob& job, NightReport& report) {
+    history::Store& store = view.store();
+    Quarantine quarantine(store, job.quarantine, job.engines, job.make_drainer);
+    Repairer repairer(store, launcher, quarantine, job.quarantine, job.campaign, job.repair, report.actions);
+    if (has_breaker_tripped(store, report)) {
+        report.warnings.emplace_back("nothing is repaired while the circuit breaker stops holds");
+        return;
+    }
+    repairer.take(report.judgement, report.evidence);
+    if (!job.quarantine.act) return repairer.show();
+    while (std::optional<std::vector<std::string>> mended = repairer.step()) {
+        if (mended->empty() || platform::interrupted()) continue;
+        NightReport retest = retest_repaired(view, launcher, job, std::move(*mended));
+        repairer.take(retest.judgement, retest.evidence);
+        add_retest(report, std::move(retest));
+        if (has_breaker_tripped(store, report)) break;
+    }
+    if (platform::interrupted())
+        report.warnings.emplace_back("the repairs were interrupted; the next night or retest carries on");
+}
+
+}  // namespace
+
+Verdict NightReport::overall() const {
+    const Verdict of_nodes = judgement.overall();
+    const bool all_asleep = night == 0 && !asleep.empty();
+    return (engine_failed || all_asleep) && of_nodes != Verdict::defective ? Verdict::inconclusive : of_nodes;
+}
+
+NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& job) {
+    const platform::InterruptGuard guard;
+    std::vector<QuarantineAction> closed;
+    if (job.quarantine.act) closed = close_cut_short(judge.view().store(), job.repair.settings);
+    NightReport report = measure_and_hold(judge, launcher, job);
+    report.actions.insert(report.actions.begin(), closed.begin(), closed.end());
+    if (!job.repair.settings.is_on() || report.interrupted || report.night == 0) return report;
+    const Time start = platform::current_time();
+    if (!attempt(report, "the repairs have stopped",
+                 [&] { repair_held_nodes(judge.view(), launcher, job, report); }))
+        report.engine_failed = true;
+    if (job.quarantine.act) end_jobs(launcher, report);
+    report.elapsed += platform::current_time() - start;
     return report;
 }
 

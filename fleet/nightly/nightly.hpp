@@ -1,6 +1,6 @@
 #pragma once
 
-// The fleet job: measure, store, learn, judge, quarantine.
+// The fleet job: measure, store, learn, judge, quarantine, repair.
 
 #include <map>
 #include <optional>
@@ -11,6 +11,7 @@
 #include "fleet/controller/controller.hpp"
 #include "fleet/nightly/night_scan.hpp"
 #include "fleet/quarantine/quarantine.hpp"
+#include "fleet/repair/repairer.hpp"
 
 namespace fleetvet::fleet {
 
@@ -26,6 +27,8 @@ struct NightlyJob {
     std::optional<PlanRequest> planning;
 
     DrainerMaker make_drainer = make_holder;
+    RepairJob repair;
+    bool is_retest = false;  ///< However many nodes it has.
 };
 
 struct NightReport {
@@ -39,6 +42,11 @@ struct NightReport {
     std::vector<std::string> asleep;  ///< Powered down and left so. They are not in the judgement.
     std::optional<NightPlan> plan;    ///< The nodes that it skipped are not in the judgement.
     bool engine_failed = false;       ///< What holds nodes could not be asked, or refused an action.
+    RunEvidence evidence;
+
+    /// How many nights followed, to retest nodes after a repair. `judgement` has the last verdict of each
+    /// node.
+    std::size_t retests = 0;
 
     /// What the exit status tells.
     [[nodiscard]] Verdict overall() const;

@@ -9,6 +9,7 @@
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/ledger/repairs.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
@@ -53,6 +54,17 @@ void check_with_engine(QuarantineAction& action, Drainer& drainer, const Judgeme
         drainer.has_healthy_gpus(action.node))
         obstacle = "its GPUs are no longer marked unhealthy";
     if (!obstacle.empty()) action = {action.node, Kind::leave, obstacle, action.evidence, action.engine};
+}
+
+/// A reboot that is still to come would end the first job that the node is given.
+void check_with_repairs(QuarantineAction& release, history::Store& store) {
+    for (const Repair& step : repairs(store)) {
+        if (step.node != release.node || step.is_ticket || step.has_ended()) continue;
+        const Time now = platform::current_time();
+        if (step.began - max_clock_skew > now || step.deadline <= now) continue;
+        release.kind = Kind::leave;
+        release.reason = fmt::format("its {} has not ended", step.name());
+    }
 }
 
 }  // namespace
@@ -182,6 +194,15 @@ void Quarantine::tidy_holds() {
     holder(settings_.engine).tidy_holds();
 }
 
+void Quarantine::restore_reason(const std::string& node) {
+    const agent::NodeLock only_ours = lock();
+    const std::map<std::string, Hold> holds = current_holds(store_);
+    if (!holds.contains(node)) return;
+    Drainer& engine = holder(holds.at(node).engine);
+    if (const auto actual = engine.holds(); actual.contains(node) && actual.at(node).ours)
+        engine.hold(node, holds.at(node).reason);
+}
+
 void Quarantine::perform(QuarantineAction& action) {
     action.time = platform::current_time();
     const bool holds = action.kind == Kind::hold;
@@ -204,11 +225,11 @@ void Quarantine::perform(QuarantineAction& action) {
     one_step.commit();
 }
 
-void Quarantine::carry_out(QuarantineAction& action) {
+void Quarantine::carry_out(QuarantineAction& action, bool force) {
     if (action.engine.empty() && action.kind != Kind::release) action.engine = settings_.engine;
-    if (!settings_.act) return;
-    const agent::NodeLock only_ours = lock();
-    perform(action);
+    const std::optional<agent::NodeLock> only_ours = settings_.act ? std::optional(lock()) : std::nullopt;
+    if (action.kind == Kind::release && !force) check_with_repairs(action, store_);
+    if (settings_.act) perform(action);
 }
 
 std::vector<QuarantineAction> Quarantine::apply(const Judgement& judgement, const RunEvidence& tonight) {
@@ -249,7 +270,7 @@ QuarantineAction Quarantine::release(const std::string& node, const JudgeOptions
     if (!retest.remark.empty()) action.evidence += "; " + retest.remark;
     if (retest.obstacle) action = {node, Kind::leave, *retest.obstacle, action.evidence, hold.engine};
     if (!force && !hold.engine.empty()) check_with_engine(action, holder(hold.engine), {});
-    carry_out(action);
+    carry_out(action, force);
     return action;
 }
 

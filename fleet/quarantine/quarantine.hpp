@@ -35,6 +35,9 @@ public:
     /// As `Drainer::tidy_holds`, if it is to act.
     void tidy_holds();
 
+    /// Gives our hold its own reason again, to which the engine has added.
+    void restore_reason(const std::string& node);
+
     /// Plans what the night calls for, and does it if it is to act. An action that the engine refuses
     /// comes back as `failed`, and stops no other.
     std::vector<QuarantineAction> apply(const Judgement& judgement, const RunEvidence& tonight);
@@ -54,12 +57,15 @@ public:
     /// Has the engine hold `to` in place of `from`, if that is held. The store is left to the caller.
     void move_hold(const std::string& from, const std::string& to);
 
-private:
     [[nodiscard]] Drainer& holder(const std::string& engine);
-    [[nodiscard]] agent::NodeLock lock() const;
     [[nodiscard]] QuarantineState state();
+
+    /// While it is kept, no other command holds or releases a node. The functions above take it themselves.
+    [[nodiscard]] agent::NodeLock lock() const;
+
+private:
     std::vector<QuarantineAction> settle_by_asking(Time time);
-    void carry_out(QuarantineAction& action);
+    void carry_out(QuarantineAction& action, bool force = false);
     void perform(QuarantineAction& action);
 
     history::Store& store_;

@@ -111,6 +111,10 @@ std::string hold_reason(std::string_view prefix, std::string_view message) {
            (length < message.size() ? "..." : "");
 }
 
+std::vector<const Finding*> defects_of(const NodeVerdict& node, const RunEvidence& tonight) {
+    return evidence_against(node, tonight, is_certain_defect);
+}
+
 std::optional<std::string> flapping(const std::string& node, const QuarantineState& state,
                                     const QuarantineLimits& limits) {
     // Counted as of the hold, so that time spent out of service does not lift it.
@@ -138,8 +142,7 @@ std::vector<QuarantineAction> plan_quarantine(const Judgement& judgement, const 
             const auto end =
                 end_of_hold(node, ours->second, tonight, flapping(node.node, state, limits), criteria);
             if (end && actions.emplace_back(*end).kind == Kind::release) --held;
-        } else if (const auto defects = evidence_against(node, tonight, is_certain_defect);
-                   !defects.empty()) {
+        } else if (const auto defects = defects_of(node, tonight); !defects.empty()) {
             QuarantineAction hold = hold_for(node.node, defects, criteria);
             if (const auto reason = reason_to_leave(node.node, tonight, state)) {
                 actions.push_back({node.node, Kind::leave, *reason, hold.evidence});

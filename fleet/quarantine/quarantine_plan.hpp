@@ -43,6 +43,9 @@ struct RunEvidence {
 /// `message` as one line that any engine can carry.
 [[nodiscard]] std::string hold_reason(std::string_view prefix, std::string_view message);
 
+/// The node's findings that would hold it tonight.
+[[nodiscard]] std::vector<const Finding*> defects_of(const NodeVerdict& node, const RunEvidence& tonight);
+
 /// Why a retest does not free the node, if it has been held too often.
 [[nodiscard]] std::optional<std::string> flapping(const std::string& node, const QuarantineState& state,
                                                   const QuarantineLimits& limits);

@@ -78,6 +78,7 @@ void record_action(Store& store, const QuarantineAction& action) {
                 .exec();
         } else if (action.kind == Kind::release || action.kind == Kind::forget) {
             connection.query("DELETE FROM holds WHERE node = ?", action.node).exec();
+            connection.query("UPDATE repairs SET is_of_hold = 0 WHERE node = ?", action.node).exec();
             if (action.kind == Kind::release) close_defect(store, action.node, action.time);
         }
         transaction.commit();

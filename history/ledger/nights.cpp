@@ -135,6 +135,11 @@ Night begin_night(Store& store, const std::string& signature, Time now, std::siz
     });
 }
 
+void mark_as_retest(Store& store, std::int64_t night) {
+    guarded(store.path(),
+            [&] { store.connection().query("UPDATE nights SET is_retest = 1 WHERE id = ?", night).exec(); });
+}
+
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now) {
     guarded(store.path(), [&] {
         Transaction transaction(store, Transaction::Mode::write);

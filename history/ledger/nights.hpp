@@ -29,6 +29,9 @@ enum class Nights { any, finished };
 /// It is a retest if its `nodes` are at most half of the fleet's last night's, and at most three or a tenth.
 [[nodiscard]] Night begin_night(Store& store, const std::string& signature, Time now, std::size_t nodes = 0);
 
+/// Makes it one whatever its size.
+void mark_as_retest(Store& store, std::int64_t night);
+
 /// Keeps the night's verdicts and findings, and marks it finished.
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);

@@ -116,9 +116,9 @@ void rename_node(Store& store, const std::string& from, const std::string& to, T
             .exec();
 
         // Where both names have a row for the same thing, the new name's is the later.
-        for (const char* table :
-             {"tracks", "tasks", "verdicts", "findings", "holds", "intents", "audit", "found_defects",
-              "plan_nodes", "incidents", "watched", "scan_hosts", "last_scans", "node_suites", "roster"}) {
+        for (const char* table : {"tracks", "tasks", "verdicts", "findings", "holds", "intents", "audit",
+                                  "found_defects", "plan_nodes", "incidents", "watched", "scan_hosts",
+                                  "last_scans", "node_suites", "roster", "repairs"}) {
             SQLite::Statement move(connection.database,
                                    fmt::format("UPDATE OR IGNORE {} SET node = ? WHERE node = ?", table));
             move.bind(1, to);

@@ -163,6 +163,12 @@ CREATE TABLE fabric_links (
     guid INTEGER NOT NULL, port INTEGER NOT NULL, first_seen INTEGER NOT NULL, last_seen INTEGER NOT NULL,
     json TEXT NOT NULL, PRIMARY KEY (guid, port, first_seen)) WITHOUT ROWID;
 CREATE TABLE fabric_errors (time INTEGER PRIMARY KEY, json TEXT NOT NULL);
+)sql",
+                                  R"sql(
+CREATE TABLE repairs (
+    id INTEGER PRIMARY KEY, node TEXT NOT NULL, action TEXT NOT NULL, is_ticket INTEGER NOT NULL,
+    state TEXT NOT NULL, cause TEXT NOT NULL, detail TEXT NOT NULL, targets TEXT NOT NULL, boot TEXT NOT NULL,
+    evidence INTEGER NOT NULL, began INTEGER NOT NULL, deadline INTEGER NOT NULL, is_of_hold INTEGER NOT NULL);
 )sql"};
 
 /// Before it, every layout had a track of its own.

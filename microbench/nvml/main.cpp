@@ -1,5 +1,6 @@
 // Prints one reading of every GPU's health. Its counters hold totals; the agent
-// takes a reading before the load and one after it, and reports the growth.
+// takes a reading before the load and one after it, and reports the growth. Before a repair, it tells
+// which GPUs are in use.
 
 #include <algorithm>
 #include <array>
@@ -27,11 +28,32 @@ void read_health(const Parameters& /*none*/) {
     }
 }
 
+/// How many processes compute on each GPU. One that is out of order runs none.
+void count_processes(const Parameters& /*none*/) {
+    const GpuEnumeration census = enumerate_gpus();
+    if (!census.nvml) return emit(census.absence_record(census.driver_problem));
+    for (const NodeGpu& gpu : census.gpus) {
+        nvml::Answer count;
+        if (gpu.state == NodeGpu::State::ready) count = census.nvml->process_count(gpu.handle);
+        Record record = gpu.record();
+        record.metric = "processes";
+        record.address = gpu.address;
+        if (count || gpu.state == NodeGpu::State::broken) {
+            record.values = {count ? count.value : 0};
+        } else {
+            record.outcome = Outcome::error;
+            record.detail = "the driver does not tell what runs on " + gpu.name;
+        }
+        emit(std::move(record));
+    }
+}
+
 }  // namespace
 }  // namespace fleetvet::microbench
 
 int main(int argc, char** argv) {
-    const std::array<fleetvet::microbench::WorkerBenchmark, 1> benchmarks{
-        {{"gpu-health", fleetvet::microbench::read_health}}};
+    const std::array<fleetvet::microbench::WorkerBenchmark, 2> benchmarks{
+        {{"gpu-health", fleetvet::microbench::read_health},
+         {"gpu-use", fleetvet::microbench::count_processes}}};
     return fleetvet::microbench::worker_main(argc, argv, benchmarks);
 }

@@ -26,6 +26,11 @@ std::string_view verb_of(const QuarantineAction& action) {
         case Kind::retire: return "retired";
         case Kind::clear: return "cleared";
         case Kind::rename: return "renamed to";
+        case Kind::repair: return done ? "repairing" : "would repair";
+        case Kind::repair_done: return "step done on";
+        case Kind::repair_deferred: return done ? "not yet repairing" : "would not yet repair";
+        case Kind::repair_failed: return done ? "NOT repaired" : "would not repair";
+        case Kind::ticket: return done ? "reported" : "would report";
         case Kind::failed: break;
     }
     return "FAILED on";
@@ -38,12 +43,17 @@ std::string format_actions(const std::vector<QuarantineAction>& actions) {
     const auto rank = [](Kind kind) {
         return kind == Kind::adopt || kind == Kind::forget ? -1 : static_cast<int>(kind);
     };
-    std::map<std::tuple<int, std::string_view, std::string_view>, std::vector<std::string>> stories;
+    // The steps of a repair keep their order, with what came before and after each.
+    std::map<std::string_view, int> turns;
+    std::map<std::tuple<std::pair<int, int>, std::string_view, std::string_view>, std::vector<std::string>>
+        stories;
     for (const QuarantineAction& action : actions) {
         // A person knows the reason that they have just given, but not what has followed from it.
         const bool tells_effect =
             action.kind == Kind::waive || action.kind == Kind::clear || action.kind == Kind::rename;
-        stories[{rank(action.kind), verb_of(action), tells_effect ? action.evidence : action.reason}]
+        const int is_repair = action.kind >= Kind::repair && action.kind <= Kind::ticket ? 1 : 0;
+        const int turn = (turns[action.node] += 2 * is_repair) - is_repair;
+        stories[{{turn, rank(action.kind)}, verb_of(action), tells_effect ? action.evidence : action.reason}]
             .push_back(action.node);
     }
     std::string text;
@@ -104,7 +114,8 @@ std::vector<JsonText> actions_json(const std::vector<QuarantineAction>& actions)
     std::vector<JsonText> objects;
     for (const QuarantineAction& action : actions) {
         const bool done = action.time != unknown_time && action.kind != Kind::failed &&
-                          action.kind != Kind::blocked && action.kind != Kind::leave;
+                          action.kind != Kind::blocked && action.kind != Kind::leave &&
+                          action.kind != Kind::repair_failed && action.kind != Kind::repair_deferred;
         objects.emplace_back()
             .add("node", action.node)
             .add("action", to_string(action.kind))

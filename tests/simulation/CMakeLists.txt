@@ -1,4 +1,4 @@
-fleetvet_library(fleet_life SOURCES cluster.cpp events.cpp life.cpp world.cpp
+fleetvet_library(fleet_life SOURCES cluster.cpp events.cpp life.cpp repair_checks.cpp world.cpp
   PUBLIC fleetvet_fleet fleetvet_test_support)
 target_compile_options(fleetvet_fleet_life PRIVATE -O1)
 

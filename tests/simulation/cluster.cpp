@@ -1,7 +1,6 @@
 #include "tests/simulation/cluster.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <thread>
 
 #include "agent/remote/protocol.hpp"
@@ -18,7 +17,6 @@ using namespace std::chrono_literals;
 
 Cluster* the_cluster = nullptr;
 std::thread::id controller_thread;
-std::recursive_mutex world_mutex;
 
 Time simulated_time() {
     const std::lock_guard lock(world_mutex);
@@ -48,6 +46,8 @@ public:
             listener.on_line(trim(agent::to_line(message)));
         };
         say({Kind::hello, "", order.node, std::string(program_version())});
+        if (order.chore != agent::Chore::none)
+            say({Kind::report, order.task, to_json_text(cluster_.repairs.do_chore(order))});
         const bool clocks_are_right = node.clock_error == 0s && world_.controller_clock_error == 0s;
         for (const agent::SuiteEntry& entry : order.suite.entries) {
             const Time start = (world_.now += 10s) + node.clock_error;
@@ -86,6 +86,24 @@ public:
 
     void release(const std::string& node) override {
         act(node, [&] { cluster_.release(node); });
+    }
+
+    std::optional<std::map<std::string, std::string>> occupied(
+        const std::vector<std::string>& nodes) override {
+        if (!cluster_.can_be_asked) return std::nullopt;
+        answer();
+        std::map<std::string, std::string> why;
+        for (const std::string& node : nodes) {
+            if (cluster_.world.nodes.at(node).has_job) why[node] = "it has a job";
+        }
+        return why;
+    }
+
+    void reboot(const std::string& node) override {
+        const std::lock_guard lock(world_mutex);
+        cluster_.step();
+        cluster_.repairs.mend(node, Action::reboot);
+        cluster_.step();
     }
 
 private:
@@ -133,7 +151,13 @@ void Cluster::begin_command(std::optional<std::size_t> kill_at) {
 void Cluster::forget_command() {
     for (auto& [name, node] : world.nodes) {
         if (node.fault && node.fault->shown_in == command) node.fault->shown_in = 0;
+        if (node.ticket_command == command) node.may_repeat_ticket = true;
     }
+}
+
+void Cluster::kill_soon() {
+    steps_left_ = 0;
+    dies_in_action = false;
 }
 
 void Cluster::step() {
@@ -180,6 +204,8 @@ void Cluster::hold(const std::string& name, const std::string& reason) {
     // A command that cannot be asked what it did is run again.
     const bool is_repeat = !can_be_asked && cut_short.contains(name);
     if (!obeys_a_person && !is_repeat && !holds(name)) check_hold(name);
+    if (const auto node = world.nodes.find(name); node != world.nodes.end() && !holds(name))
+        node->second.tickets = 0;
     drained[name] = {true, reason};
 }
 

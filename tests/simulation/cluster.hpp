@@ -5,18 +5,23 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 
 #include "fleet/launchers/drainer.hpp"
 #include "fleet/launchers/launcher.hpp"
 #include "fleet/settings.hpp"
+#include "tests/simulation/repair_checks.hpp"
 #include "tests/simulation/world.hpp"
 
 namespace fleetvet::life {
 
 /// Stands for SIGKILL. It is no `std::exception`, so that the product does not catch it.
 struct Killed {};
+
+/// For the threads on which agents and the site's commands run.
+inline std::recursive_mutex world_mutex;
 
 /// While one lives, it is the process's clock. It checks each hold and release as the scheduler is asked for
 /// it.
@@ -39,6 +44,9 @@ public:
         return drained.contains(node) && drained.at(node).ours;
     }
 
+    /// The command dies at its next look at the clock.
+    void kill_soon();
+
     void step();
     void hold(const std::string& name, const std::string& reason);
     void release(const std::string& name);
@@ -53,6 +61,7 @@ public:
     std::set<std::string> cut_short;  ///< Nodes whose action a kill has interrupted.
     std::deque<Time> recent_holds;
     int command = 0;
+    RepairChecks repairs{*this};
 
 private:
     void check_hold(const std::string& name);

@@ -31,6 +31,11 @@ public:
         toggle(0.15, 0.6, &Node::is_busy, "is busy", "is idle");
         toggle(0.06, 0.15, &Node::is_silent, "falls silent", "answers again");
         toggle(0.05, 0.05, &Node::is_skipped, "is left out of the nights", "is in the nights again");
+        for (auto& [name, node] : world_.nodes) {
+            const bool may_have_job =
+                world_.has_repairs && (node.has_job || !cluster_.drained.contains(name));
+            node.has_job = may_have_job && world_.repair_random.uniform() < (node.has_job ? 0.5 : 0.2);
+        }
         with(0.06, any_node, &Events::admin_drains);
         with(0.35, any_node, &Events::admin_resumes);
         if (site_.night_is_open) {
@@ -137,6 +142,13 @@ private:
         node.fault = Fault{static_cast<FaultType>(world_.random.below(types.size())),
                            chance(0.6) ? Role::gemm : Role::copy,
                            static_cast<int>(world_.random.below(gpus_per_node))};
+        if (world_.has_repairs && world_.repair_random.uniform() < 0.5) {
+            constexpr std::array cures{Action::reset_gpu, Action::reboot, Action::none};
+            node.fault->type = FaultType::stuck_gpu;
+            node.fault->cure = cures.at(world_.repair_random.below(cures.size()));
+            return world_.tell(fmt::format("{} has a stuck GPU in {}, whose cure is '{}'", name,
+                                           world_.benchmarks[node.fault->role], to_string(node.fault->cure)));
+        }
         world_.tell(fmt::format("{} has {} in {}", name, types.at(static_cast<std::size_t>(node.fault->type)),
                                 world_.benchmarks[node.fault->role]));
     }

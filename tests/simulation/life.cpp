@@ -38,7 +38,9 @@ std::string faults_among(const std::vector<FleetFinding>& findings) {
 
 class Life {
 public:
-    explicit Life(std::uint64_t seed) : site_(seed), world_(site_.world), cluster_(site_.cluster) {}
+    explicit Life(std::uint64_t seed) : site_(seed), world_(site_.world), cluster_(site_.cluster) {
+        cluster_.repairs.store = site_.files.path("fleet.db");
+    }
 
     void live_day() {
         const Time morning = world_.now;
@@ -69,7 +71,8 @@ private:
                                            .agent = "simulated",
                                            .limits = {.fan_out = 1, .window = 6h, .silence = 1h}},
                               .quarantine = {true, "simulated", cluster_.limits},
-                              .make_drainer = site_.drainer_maker()};
+                              .make_drainer = site_.drainer_maker(),
+                              .repair = cluster_.repairs.job()};
         job.signature = join(job.campaign.nodes, ",");
         for (const agent::SuiteEntry& entry : job.campaign.suite.entries) job.signature += entry.name;
         return job;
@@ -97,8 +100,11 @@ private:
     /// Nothing if it was killed.
     std::optional<fleet::NightReport> attempt(const fleet::NightlyJob& job, bool may_be_killed) {
         const bool in_action = chance(0.5);
-        cluster_.begin_command(may_be_killed ? std::optional(world_.random.below(in_action ? 4 : 40))
-                                             : std::nullopt);
+        std::optional<std::size_t> kill_at;
+        if (may_be_killed) kill_at = world_.random.below(in_action ? 4 : 40);
+        if (kill_at && world_.has_repairs && !in_action) *kill_at += 40 * world_.repair_random.below(3);
+        cluster_.repairs.kills_after_step = may_be_killed && world_.repair_random.uniform() < 0.5;
+        cluster_.begin_command(kill_at);
         cluster_.dies_in_action = in_action;
         std::optional<fleet::NightReport> report;
         try {
@@ -257,7 +263,7 @@ private:
                 fail("the gauges disagree on " + tonight.node);
         }
         for (const auto& [verdict, count] : verdict_counts(store, report.night)) {
-            if (count != report.judgement.count(verdict))
+            if (report.retests == 0 && count != report.judgement.count(verdict))
                 fail("status counts other verdicts than nightly gave");
         }
         const std::string in_status = faults_among(fleet::shared_faults(store, site_.options));
@@ -306,6 +312,7 @@ private:
             check_verdict(verdict);
             check_return(verdict, report);
         }
+        cluster_.repairs.check_night(report);
         site_.command([&](history::Store& store) { check_agreement(store, report); });
     }
 

@@ -47,6 +47,18 @@ FAULTS = [
         "const bool is_cause = is_for_speed_of(hold, benchmark);",
         "const bool is_cause = false;",
     ),
+    Fault(
+        "A node is repaired on what the scheduler said before its inspection",
+        "fleet/repair/repairer.cpp",
+        "if (inspect()) ask_engines();",
+        "static_cast<void>(inspect());",
+    ),
+    Fault(
+        "A hold gets a ticket each night",
+        "fleet/repair/repair_plan.cpp",
+        "(step.is_ticket && step.state == RepairState::done)",
+        "false",
+    ),
 ]
 
 

@@ -46,6 +46,11 @@ bool apply(const Fault& fault, int gpu, bool is_last_metric, Record& record) {
                 break_off(record,
                           fault.type == FaultType::failure ? FaultKind::memory : FaultKind::corruption);
             break;
+        case FaultType::stuck_gpu:
+            if (!is_its_gpu) break;
+            break_off(record, FaultKind::firmware);
+            record.action = Action::reset_gpu;
+            break;
         case FaultType::gpus_vanish: return gpu <= fault.gpu && gpu + 1 < gpus_per_node;
         case FaultType::metric_vanishes: return !is_last_metric;
         case FaultType::negative_time:
@@ -56,7 +61,12 @@ bool apply(const Fault& fault, int gpu, bool is_last_metric, Record& record) {
 
 }  // namespace
 
-World::World(std::uint64_t seed) : random(seed), now(parse_time("2026-01-01T02:00:00Z")), seed_(seed) {
+World::World(std::uint64_t seed)
+    : random(seed),
+      has_repairs(seed % 3 != 0),
+      repair_random(~seed),
+      now(parse_time("2026-01-01T02:00:00Z")),
+      seed_(seed) {
     for (std::size_t count = 14 + random.below(10); count > 0; --count) add_node();
 }
 

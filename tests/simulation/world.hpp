@@ -32,13 +32,15 @@ enum class FaultType {
     gpus_vanish,
     metric_vanishes,
     negative_time,
+    stuck_gpu,  ///< Its record asks for a reset, which may not be enough.
 };
 
 struct Fault {
     FaultType type = FaultType::slow_gpu;
     Role role = Role::gemm;
     int gpu = 0;
-    int shown_in = 0;  ///< The first command whose results showed it; 0 if none has.
+    int shown_in = 0;            ///< The first command whose results showed it; 0 if none has.
+    Action cure = Action::none;  ///< The mildest step that mends it, if any does.
 };
 
 struct Node {
@@ -56,6 +58,11 @@ struct Node {
     Time waived_until = unknown_time;
     std::map<Role, Time> measured;  ///< When a run last reached fleetvet.
     int nights_since_repair = 0;    ///< Whole ones in which nothing stood in the way of its release.
+    bool has_job = false;           ///< One that began after it was measured.
+    int boots = 0;
+    int tickets = 0;  ///< In its present hold.
+    int ticket_command = 0;
+    bool may_repeat_ticket = false;  ///< A kill may have kept the last one from being stored as done.
 
     [[nodiscard]] bool is_asked() const { return !is_skipped && !in_maintenance && !is_retired; }
 };
@@ -81,7 +88,9 @@ public:
     void fail(std::string promise);
 
     Random random;
-    Time now;  ///< The true time.
+    const bool has_repairs;
+    Random repair_random;  ///< Apart, so that a life without repairs stays as its seed has always had it.
+    Time now;              ///< The true time.
     int day = 0;
     Duration controller_clock_error{};
     std::map<std::string, Node> nodes;

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "agent/remote/protocol.hpp"
+#include "agent/state/last_check.hpp"
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
 #include "cli/options/hold_options.hpp"
@@ -17,6 +18,8 @@
 #include "fleet/reporting/night_page.hpp"
 #include "history/ledger/nights.hpp"
 #include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/paths.hpp"
 #include "report/text/plan_text.hpp"
 #include "report/text/quarantine_text.hpp"
 #include "report/text/verdict_text.hpp"
@@ -60,7 +63,7 @@ void print_report(const fleet::NightReport& report, const std::optional<std::str
     if (session.json()) {
         report::JsonText json = report::to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
-        json.add("report", page).add("asleep", report.asleep);
+        json.add("report", page).add("asleep", report.asleep).add("retests", report.retests);
         if (report.plan) json.add("plan", report::to_json(*report.plan));
         return print_result(json.add("warnings", report.warnings)
                                 .add("actions", report::actions_json(report.actions))
@@ -76,7 +79,8 @@ void print_report(const fleet::NightReport& report, const std::optional<std::str
             "So many at once may have one cause. If the nodes are at fault, run again with --max-holds N.\n";
     }
     if (any([](const QuarantineAction& one) { return one.time == unknown_time; }))
-        text += "Nothing was held or released: that takes --act.\n";
+        text += fmt::format("Nothing was held{} or released: that takes --act.\n",
+                            job.repair.settings.is_on() ? ", repaired" : "");
     if (page) text += fmt::format("The report is {}\n", printable(*page));
     if (report.night == 0) return print_result(text);
     text += fmt::format("Night {} ({} suite{}) {} after {}.{}\n", report.night,
@@ -109,7 +113,7 @@ struct Nightly : LaunchOptions {
         options.text("--window", "DURATION", window, "Start no node later than this (default: 6h)");
         options.text("--scan", "auto|quick|full|groups|none", scan,
                      "Then scan the network (default: quick, where the nodes have RDMA cards)");
-        options.flag("--act", act, "Hold and release nodes; without it, only say what would be done");
+        options.flag("--act", act, "Hold, repair and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
                      "One of " + join(fleet::holder_names(), ", ") + " (default: the launcher)");
         options.text("--max-holds", "N", max_holds,
@@ -157,6 +161,21 @@ struct Nightly : LaunchOptions {
         return settings;
     }
 
+    [[nodiscard]] fleet::RepairJob repair(const Config& config,
+                                          const fleet::QuarantineSettings& holding) const {
+        if (config.remediate.is_built_in(Action::reboot) && holding.act && holding.engine != "slurm") {
+            throw Error(
+                "`reboot: slurm` under `remediate` needs Slurm to hold the nodes; give --hold-via slurm, or "
+                "the "
+                "site's own command");
+        }
+        return {.settings = config.remediate,
+                .launcher = via,
+                .own_names = {to_lower(platform::host_name()), "localhost", agent.settings(config).node,
+                              platform::environment_value("SLURMD_NODENAME").value_or("")},
+                .own_boot = agent::boot_mark("/")};
+    }
+
     [[nodiscard]] std::optional<fleet::PlanRequest> planning(const Session& session,
                                                              const fleet::NightlyJob& job) const {
         if (!(budget.budget.empty() ? session.config().plan.budget : parse_budget(budget.budget)))
@@ -199,6 +218,7 @@ struct Nightly : LaunchOptions {
         fleet::JudgeOptions assessment = verdicts.assessment(session);
         ResultWindow{"", max_age}.apply(assessment);
         fleet::NightlyJob job{.quarantine = quarantine(config), .fresh = fresh};
+        job.repair = repair(config, job.quarantine);
         history::Store& store = session.store(history::Store::IfMissing::create);
         if (page.empty()) page = fs::path(store.path()).replace_extension().string() + "-report.html";
         fleet::check_report_path(page, store.path());

@@ -8,10 +8,12 @@
 #include "fleet/reporting/standing.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/ledger/repairs.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/maintenance/integrity.hpp"
 #include "platform/host.hpp"
 #include "report/text/quarantine_text.hpp"
+#include "report/text/repair_text.hpp"
 #include "report/text/terminal.hpp"
 
 namespace fleetvet::cli {
@@ -55,6 +57,12 @@ public:
         if (const std::string others = report::format_node_list({roster_}); !others.empty())
             text += '\n' + others + '\n';
         json.add("held", held).add("nodes", report::node_list_json({roster_}));
+    }
+
+    void add_repairs() {
+        const std::vector<Repair> steps = repairs(store_, platform::current_time() - std::chrono::hours{24});
+        if (!steps.empty()) text += '\n' + report::format_repairs(steps) + '\n';
+        json.add("repairs", report::repairs_json(steps));
     }
 
     void add_night(std::string_view key, const std::optional<Night>& night) {
@@ -146,6 +154,7 @@ struct Status {
         }
         Overview overview(store);
         overview.add_nodes();
+        overview.add_repairs();
         overview.add_night("night", last_fleet_night(store, history::Nights::any));
         const std::optional<Night> last = last_night(store);
         overview.add_night("retest", last && last->is_retest ? last : std::nullopt);

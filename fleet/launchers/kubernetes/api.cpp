@@ -343,6 +343,21 @@ std::optional<Pod> Api::pod(const std::string& name) const {
     return read_pod(object);
 }
 
+Words Api::workloads_on(const std::string& node) const {
+    const std::string url = path_prefix_ + "/api/v1/pods?fieldSelector=" +
+                            url_encoded("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + node);
+    Words names;
+    for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
+        const Json& owners = at(pod, {"metadata", "ownerReferences"});
+        const auto is_on_every_node = [](const Json& owner) {
+            return text(owner, {"kind"}) == "DaemonSet" || text(owner, {"kind"}) == "Node";
+        };
+        if (std::none_of(owners.begin(), owners.end(), is_on_every_node))
+            names.push_back(text(pod, {"metadata", "namespace"}) + '/' + text(pod, {"metadata", "name"}));
+    });
+    return names;
+}
+
 std::map<std::string, std::string> Api::admission_failures() const {
     const std::string url = fmt::format("{}/api/v1/namespaces/{}/events?fieldSelector={}", path_prefix_,
                                         settings_.name_space, url_encoded("reason=FailedCreate"));

@@ -101,6 +101,10 @@ public:
     [[nodiscard]] std::map<std::string, Pod> pods() const;
     [[nodiscard]] std::optional<Pod> pod(const std::string& name) const;
 
+    /// The pods of any namespace that have not ended on the node, as "namespace/name". Those that every node
+    /// has, a DaemonSet's and the kubelet's own, are left out.
+    [[nodiscard]] Words workloads_on(const std::string& node) const;
+
     /// Why the API server would not admit a Job's pod, by the name of the Job.
     [[nodiscard]] std::map<std::string, std::string> admission_failures() const;
 

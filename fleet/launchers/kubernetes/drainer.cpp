@@ -93,6 +93,22 @@ public:
         }
     }
 
+    std::optional<std::map<std::string, std::string>> occupied(const Words& names) override {
+        std::map<std::string, std::string> why;
+        for (const std::string& name : names) {
+            const std::optional<Node> node = api_.node(name);
+            if (!node) {
+                why[name] = "Kubernetes has no such node";
+            } else if (const std::string other = job_.foreign_hold(*node); !other.empty()) {
+                why[name] = fmt::format("it is {} by someone else too", other);
+            } else if (const Words pods = api_.workloads_on(name); !pods.empty()) {
+                why[name] =
+                    printable(fmt::format("it has {}, such as {}", counted(pods.size(), "pod"), pods[0]));
+            }
+        }
+        return why;
+    }
+
 private:
     /// The quarantine.yaml of a version that held by the taint allows no cordon.
     static bool is_denied_by_our_policy(const Error& error) {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/error.hpp"
+#include "core/base/hostlist.hpp"
 #include "core/planning/night.hpp"
 
 namespace fleetvet::fleet::slurm {
@@ -174,6 +175,19 @@ std::map<std::string, Job> read_jobs(const std::string& name) {
     for (const Words& row : read_rows(
              {"squeue", "--all", "--local", "--noheader", user_option(), "--name=" + name, format}, 4)) {
         if (row[1] != "COMPLETING") jobs[row[0]] = {row[1], row[3], parse_time_span(row[2])};
+    }
+    return jobs;
+}
+
+std::map<std::string, std::string> read_jobs_on(const Words& nodes) {
+    std::map<std::string, std::string> jobs;
+    if (nodes.empty()) return jobs;
+    for (const Words& row :
+         read_rows({"squeue", "--all", "--local", "--noheader", "--nodelist=" + join(nodes, ","),
+                    "--states=CONFIGURING,RUNNING,SUSPENDED,STOPPED,COMPLETING", "--format=%A|%T|%N"},
+                   3)) {
+        for (const std::string& node : expand_hostlist(row[2]))
+            jobs[node] = fmt::format("job {} is {}", row[0], to_lower(row[1]));
     }
     return jobs;
 }

@@ -92,6 +92,9 @@ struct Job {
 /// This user's jobs of that name which have not ended, by id.
 [[nodiscard]] std::map<std::string, Job> read_jobs(const std::string& name);
 
+/// For each node that anyone's job has, even a suspended or a completing one: "job 17 is suspended".
+[[nodiscard]] std::map<std::string, std::string> read_jobs_on(const Words& nodes);
+
 /// Cancels this user's jobs of that name: those with these ids, or all of them.
 void cancel_jobs(const std::string& name, const Words& ids = {});
 

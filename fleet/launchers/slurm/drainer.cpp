@@ -1,6 +1,11 @@
+#include <algorithm>
+
 #include "core/base/error.hpp"
 #include "fleet/launchers/registry.hpp"
+#include "fleet/launchers/slurm/allocation.hpp"
 #include "fleet/launchers/slurm/config.hpp"
+#include "fleet/launchers/slurm/reservations.hpp"
+#include "platform/host.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -32,6 +37,10 @@ slurm::Node look_again(const std::string& name) {
 
 class SlurmDrainer final : public Drainer {
 public:
+    explicit SlurmDrainer(const EngineSettings& settings)
+        : own_reservations_(
+              split(slurm::option_value(settings.slurm.options, "--reservation").value_or(""), ',')) {}
+
     std::map<std::string, EngineHold> holds() override {
         std::map<std::string, EngineHold> held;
         for (const auto& [name, node] : slurm::read_nodes()) {
@@ -62,12 +71,48 @@ public:
         slurm::call(
             {"scontrol", "update", "NodeName=" + node, now.is("down") ? "State=RESUME" : "State=UNDRAIN"});
     }
+
+    std::optional<std::map<std::string, std::string>> occupied(const Words& names) override {
+        const slurm::Nodes nodes = slurm::read_all_nodes(slurm::read_config());
+        const std::vector<slurm::Reservation> reservations = slurm::read_reservations();
+        Words known;
+        std::ranges::copy_if(names, std::back_inserter(known), [&](const auto& name) {
+            return nodes.contains(name) && !nodes.at(name).hidden;
+        });
+        // A node whose job is suspended shows as idle.
+        const std::map<std::string, std::string> jobs = slurm::read_jobs_on(known);
+        std::map<std::string, std::string> why;
+        for (const std::string& name : names) {
+            const auto node = nodes.find(name);
+            if (node == nodes.end()) {
+                why[name] = "Slurm has no node of that name";
+            } else if (jobs.contains(name)) {
+                why[name] = jobs.at(name);
+            } else if (node->second.hidden || node->second.asleep() || !node->second.at_rest() ||
+                       (is_held(node->second) && !node->second.drained_by_us())) {
+                why[name] = "it is " + node->second.describe();
+            } else if (in_others_maintenance(name, node->second, own_reservations_, platform::current_time(),
+                                             reservations)) {
+                why[name] = "it is in someone else's maintenance reservation";
+            }
+        }
+        return why;
+    }
+
+    /// With ASAP or a nextstate, Slurm would end the drain. Without, it only adds to the reason.
+    void reboot(const std::string& node) override {
+        if (!look_again(node).drained_by_us()) throw Error("{} is no longer drained by fleetvet", node);
+        slurm::call({"scontrol", "reboot", node});
+    }
+
+private:
+    Words own_reservations_;
 };
 
 }  // namespace
 
-std::unique_ptr<Drainer> slurm_holder(const EngineSettings& /*settings*/) {
-    return std::make_unique<SlurmDrainer>();
+std::unique_ptr<Drainer> slurm_holder(const EngineSettings& settings) {
+    return std::make_unique<SlurmDrainer>(settings);
 }
 
 }  // namespace fleetvet::fleet

@@ -39,6 +39,25 @@ class Holder(ClusterTest):
         self.assertEqual((night.actions, self.restrictions("node2")), ({("node2", "release", True)}, []))
         wait_for("the job that waited", lambda: self.jobs_run_on("node2"))
 
+    def test_the_sites_command_repairs_a_node_once_its_pods_have_gone(self):
+        self.submit_job("node2", {})
+        wait_for("a pod on node2", lambda: self.jobs_run_on("node2"))
+        speed = self.machines["node2"].files / "speed"
+        self.config["remediate"] = {"retest": ["sh", "-c", f"echo 1001 >{speed}"], "wait": "0s"}
+        self.set_speed("node2", 500)
+        self.assertRegex(str(self.night("--act", status=1).printed["actions"]), "not known to be empty.*forbidden")
+
+        self.plane.kubectl("apply", "-f", MANIFESTS / "repair.yaml")
+        self.addCleanup(self.plane.kubectl, "delete", "-f", MANIFESTS / "repair.yaml")
+        night = self.night("--act", "--nodes", "node2", status=1)
+        self.assertIn("it has 1 pod, such as default/node2", str(night.printed["actions"]))
+
+        self.plane.call("DELETE", USER_PODS)
+        self.config["remediate"]["wait"] = "2m"
+        night = self.night("--act", "--nodes", "node2", status=0)
+        self.assertEqual([action["action"] for action in night.printed["actions"]], ["repair", "repair-done", "release"])
+        self.assertEqual((self.restrictions("node2"), self.agent_jobs()), ([], []))
+
     def test_a_gpu_counts_as_it_is_when_the_node_is_read_held_or_released(self):
         self.night("--nodes", "absent", status=3)  # makes the store
         self.plane.kubectl("taint", "node", "node2", "fleetvet/held:NoSchedule")

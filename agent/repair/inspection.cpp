@@ -1,0 +1,99 @@
+#include "agent/repair/inspection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "agent/benchmarks/catalogue.hpp"
+#include "agent/benchmarks/collect.hpp"
+#include "agent/health/xid.hpp"
+#include "agent/repair/gpu_use.hpp"
+#include "agent/state/last_check.hpp"
+#include "agent/state/node_lock.hpp"
+#include "core/base/text.hpp"
+#include "platform/paths.hpp"
+
+namespace fleetvet::agent {
+namespace {
+
+void add_xids(const health::XidLog& log, RepairTarget& gpu) {
+    const std::string slot = platform::pci_slot_of(gpu.address);
+    if (const auto board = log.boards.find(slot); board != log.boards.end()) {
+        if (gpu.uuid.empty()) gpu.uuid = board->second.uuid;
+        gpu.serial = board->second.serial;
+    }
+    for (const health::Xid& xid : log.standing) {
+        if (xid.address != slot || !xid.since_boot || *xid.since_boot < gpu.last_xid) continue;
+        gpu.xids_at_last = *xid.since_boot == gpu.last_xid ? gpu.xids_at_last + 1 : 1;
+        gpu.last_xid = *xid.since_boot;
+    }
+}
+
+Inspection inspect(const std::string& node, bool has_lock) {
+    const WatchContext context{
+        .root = platform::system_root(), .state_folder = platform::state_folder(), .node = node};
+    Inspection found{.boot = boot_mark(context.root)};
+    if (!has_lock) {
+        found.in_use = "another fleetvet run holds this node's lock";
+        return found;
+    }
+    const std::vector<platform::PciGpu> bus = platform::find_pci_gpus(context.root);
+    const std::vector<Record> counts = collect_records(
+        "gpu-use", {.arguments = {worker_program("nvml"), "gpu-use"}, .timeout = std::chrono::seconds{90}});
+    found.in_use = gpus_in_use(counts, !bus.empty(), context.root);
+    for (const Record& count : counts) {
+        if (!count.device.empty())
+            found.gpus.push_back({.device = count.device, .uuid = count.device_id, .address = count.address});
+    }
+    for (std::size_t place = found.gpus.size(); place < bus.size(); ++place)
+        found.gpus.push_back({.device = fmt::format("gpu{}", place), .address = bus[place].address});
+    const health::XidLog log = read_xids(context);
+    for (RepairTarget& gpu : found.gpus) {
+        gpu.boot = found.boot;
+        add_xids(log, gpu);
+    }
+    return found;
+}
+
+/// Returns what went wrong, or nothing. NVML has no public call for it.
+std::string reset_gpu(const RepairTarget& gpu, Duration timeout) {
+    // nvidia-smi gives its reasons on standard output.
+    std::string words;
+    const auto keep = [&](std::string_view line) {
+        if (words.size() < 300 && !trim(line).empty()) words += ' ' + printable(trim(line));
+    };
+    const platform::ProcessResult result =
+        platform::run_process({.arguments = {"nvidia-smi", "--gpu-reset", "-i", gpu.address},
+                               .timeout = timeout,
+                               .interruptible = false},
+                              {.on_line = keep});
+    if (result.succeeded()) return "";
+    return fmt::format("for {}, nvidia-smi {}{}{}", gpu.device, describe(result), words.empty() ? "" : ":",
+                       words);
+}
+
+std::optional<NodeLock> lock_for_chore() {
+    return NodeLock::take(node_lock_files(), std::chrono::seconds{5});
+}
+
+}  // namespace
+
+Inspection inspect_node(const std::string& node) {
+    const std::optional<NodeLock> lock = lock_for_chore();
+    return inspect(node, lock.has_value());
+}
+
+Inspection reset_gpus(const std::string& node, const std::vector<RepairTarget>& gpus, Duration timeout) {
+    const std::optional<NodeLock> lock = lock_for_chore();
+    Inspection found = inspect(node, lock.has_value());
+    for (const RepairTarget& wanted : gpus) {
+        if (!found.in_use.empty() || !found.failure.empty()) break;
+        const auto gpu = std::ranges::find(found.gpus, wanted.address, &RepairTarget::address);
+        found.failure = wanted.address.empty() || gpu == found.gpus.end()
+                            ? fmt::format("{} is not among the node's GPUs", wanted.describe())
+                            : reset_gpu(*gpu, timeout);
+    }
+    return found;
+}
+
+}  // namespace fleetvet::agent

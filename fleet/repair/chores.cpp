@@ -1,0 +1,87 @@
+#include "fleet/repair/chores.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/text.hpp"
+#include "platform/host.hpp"
+#include "platform/interrupt.hpp"
+
+namespace fleetvet::fleet {
+namespace {
+
+/// The nodes are empty, so this only has to outlast the start of a job or a pod.
+constexpr std::chrono::minutes chore_window{5};
+
+/// For starting, and for a driver that is slow to say what runs.
+constexpr std::chrono::minutes time_around_a_chore{3};
+
+void take_report(const std::string& report, ChoreResult& result) {
+    try {
+        result.found = parse_inspection(report);
+    } catch (const Error& error) {
+        result.trouble = error.what();
+    }
+}
+
+}  // namespace
+
+std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& campaign,
+                                             const std::string& store_id, agent::Chore chore,
+                                             const std::map<std::string, std::vector<RepairTarget>>& nodes,
+                                             Duration timeout) {
+    std::map<std::string, ChoreResult> results;
+    if (nodes.empty()) return results;
+    const Time now = platform::current_time();
+    const std::set<std::string> hosts(campaign.nodes.begin(), campaign.nodes.end());
+    DispatchLimits limits = campaign.limits;
+    limits.fan_out = std::min(limits.fan_out, launcher.max_fan_out());
+    limits.window = std::min<Duration>(limits.window, chore_window);
+    Dispatcher dispatcher(launcher, limits, {now, campaign.nodes_are_hosts ? &hosts : nullptr}, {});
+    std::vector<std::string> names;
+    for (const auto& [node, gpus] : nodes) {
+        const std::string task = fmt::format("{:x}-chore-{}", now.time_since_epoch().count(), names.size());
+        names.push_back(node);
+        const agent::TaskRequest order{
+            .store = store_id,
+            .node = node,
+            .task = task,
+            .timeout = timeout,
+            .pulse = std::min<Duration>(limits.silence / 4, std::chrono::seconds{15}),
+            .chore = chore,
+            .gpus = gpus};
+        const Duration in_all = time_around_a_chore + timeout * std::ssize(gpus);
+        dispatcher.submit(
+            {.node = node,
+             .task = task,
+             .command = {campaign.agent, "agent", encode_order(order)},
+             .placeholder = {campaign.agent, "agent", agent::encode_order({store_id, node})},
+             .timeout = in_all,
+             .node_time = in_all,
+             .last_line = std::string(trim(agent::to_line({agent::Message::Kind::done, task})))},
+            false);
+    }
+    std::map<std::string, std::string> warnings;
+    for (std::size_t open = nodes.size();
+         open > 0 && (!platform::interrupted() || dispatcher.running() > 0);) {
+        const Dispatcher::News news = dispatcher.step();
+        for (const ResultBatch& arrival : news.arrivals) {
+            if (!arrival.report.empty()) take_report(arrival.report, results[arrival.node]);
+            if (!arrival.warning.empty()) warnings.try_emplace(arrival.node, " (" + arrival.warning + ')');
+        }
+        for (const Dispatcher::End& end : news.ends) {
+            --open;
+            if (end.state == Task::State::open) continue;
+            ChoreResult& result = results[end.node];
+            if (result.found || !result.trouble.empty()) continue;
+            result.is_too_old = end.state == Task::State::done;
+            result.trouble = result.is_too_old
+                                 ? "its fleetvet is too old for repairs; upgrade it" + warnings[end.node]
+                                 : end.detail;
+        }
+    }
+    launcher.release_allocation(names);
+    return results;
+}
+
+}  // namespace fleetvet::fleet
