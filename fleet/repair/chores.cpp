@@ -19,6 +19,7 @@ constexpr std::chrono::minutes time_around_a_chore{3};
 void take_report(const std::string& report, ChoreResult& result) {
     try {
         result.found = parse_inspection(report);
+        result.found_at = std::chrono::steady_clock::now();
     } catch (const Error& error) {
         result.trouble = error.what();
     }

@@ -2,6 +2,7 @@
 
 // Having the agents of held nodes inspect them or reset their GPUs, through the night's launcher.
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -14,6 +15,7 @@ namespace fleetvet::fleet {
 
 struct ChoreResult {
     std::optional<Inspection> found;
+    std::chrono::steady_clock::time_point found_at;
     std::string trouble;      ///< Why nothing was found.
     bool is_too_old = false;  ///< The agent knows no chores.
 };

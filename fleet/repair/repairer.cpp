@@ -226,14 +226,22 @@ void Repairer::ask_engines() {
 
 /// Has the agents look at the nodes that no engine objects to. Returns whether any did.
 bool Repairer::inspect() {
+    const auto is_free = [](const Attempt& one) {
+        return one.found && one.found->in_use.empty() && one.step.has_ended();
+    };
+    const auto is_recent = [](const Attempt& one) { return Clock::now() - one.inspected < inspection_lasts; };
+    if (!inspect_those([&](const Attempt& one) { return !is_free(one) || !is_recent(one); })) return false;
+    // A node that is slow to answer has kept the others waiting.
+    inspect_those([&](const Attempt& one) { return is_free(one) && !is_recent(one); });
+    return true;
+}
+
+bool Repairer::inspect_those(const std::function<bool(const Attempt&)>& is_due) {
     std::map<std::string, std::vector<RepairTarget>> nodes;
     for (Attempt& attempt : attempts_) {
-        const bool is_known_free = attempt.found && attempt.found->in_use.empty() &&
-                                   attempt.step.has_ended() &&
-                                   Clock::now() - attempt.inspected < inspection_lasts;
-        if (is_known_free || attempt.step.is_ticket) continue;
+        if (attempt.step.is_ticket || !is_due(attempt)) continue;
         attempt.found.reset();
-        if (attempt.obstacle.empty()) nodes[attempt.step.node];
+        if (attempt.obstacle.empty()) nodes.try_emplace(attempt.step.node);
     }
     std::map<std::string, ChoreResult> results =
         run_chore(launcher_, campaign_, store_id(store_), agent::Chore::inspect, nodes, settings_.timeout);
@@ -242,7 +250,7 @@ bool Repairer::inspect() {
         ChoreResult& result = results.at(attempt.step.node);
         attempt.found = std::move(result.found);
         attempt.trouble = attempt.found ? attempt.found->in_use : result.trouble;
-        attempt.inspected = Clock::now();
+        attempt.inspected = result.found_at;
         if (result.is_too_old) attempt.gives_up = Clock::now();
     }
     return !nodes.empty();

@@ -70,6 +70,7 @@ private:
 
     void ask_engines();
     [[nodiscard]] bool inspect();
+    bool inspect_those(const std::function<bool(const Attempt&)>& is_due);
     void see_reboots_through();
     [[nodiscard]] std::vector<Repair> begin_ready();
     void make(std::vector<Repair> steps);

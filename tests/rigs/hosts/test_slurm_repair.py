@@ -4,21 +4,26 @@ import json
 
 from hosts import SHARED, wait_until, write
 from scenario import PROBE
-from slurm import CONF, ONE_PARTITION, SlurmScenario
+from slurm import ONE_PARTITION, SlurmScenario
 
 NIGHT = ("--via", "slurm", "--act", "--nodes", "n2")
 STEPS = SHARED / "steps"
 FAULT = SHARED / "fault"
 
-# Slurm dates the boot in whole seconds, and ignores one that rounding puts before its request.
-REBOOT = f"""#!/bin/sh
-echo reboot >>{STEPS}
-setsid sh -c '
-    kill $(cat /tmp/slurmd.pid)
-    sleep 2
-    rm -f {FAULT}
-    echo second >/tmp/boot_id
-    SLURM_CONF={CONF} exec /usr/sbin/slurmd -D -b' </dev/null >/dev/null 2>&1 &
+REBOOT = f"#!/bin/sh\necho reboot >>{STEPS}\n"
+
+# It stands for the host's init. Slurm dates the boot in whole seconds, and ignores one that rounding puts before
+# its request.
+INIT = f"""
+until grep -q reboot {STEPS}; do sleep 0.1; done
+kill $(cat /tmp/slurmd.pid)
+sleep 2
+rm {FAULT}
+slurmd -D -b &
+until scontrol show slurmd; do sleep 0.2; done
+sleep 1
+echo second >/tmp/boot_id
+wait
 """
 BENCHMARK = f"""#!/bin/sh
 [ -e {FAULT} ] || exec echo '{{"metric":"m","device":"gpu0","better":"higher","values":[1]}}'
@@ -37,6 +42,7 @@ class Repair(SlurmScenario):
             "sh", "-c", "echo first >/tmp/boot_id && mount --bind /tmp/boot_id /proc/sys/kernel/random/boot_id"
         )
         self.start_slurm(ONE_PARTITION + f"RebootProgram={write(SHARED / 'reboot', REBOOT, 0o755)}\n")
+        self.nodes["n2"].daemon("sh", "-c", INIT)
         suite = {"settle": "0s", "benchmarks": [{"name": "b", "command": [str(write(PROBE / "b", BENCHMARK, 0o755))]}]}
         self.configure(suite=str(write(PROBE / "suite.yaml", json.dumps(suite))))
         self.steps = {"reset-gpu": ["sh", "-c", f"echo reset >>{STEPS}"], "reboot": "slurm"}
@@ -57,6 +63,14 @@ class Repair(SlurmScenario):
         self.ctl.run("fleetvet", "release", "n2")
         job = self.slurm.submit("n2", "true")
         wait_until(lambda: self.slurm.state_of(job) == "COMPLETED", "n2 has run a job again")
+
+    def test_a_reboot_that_slurm_does_not_expect_ends_in_a_release_too(self):
+        self.configure(remediate={"reboot": ["ssh", "{node}", str(SHARED / "reboot")]})
+        report = self.night(*NIGHT)
+        self.assertEqual(
+            [action for _, action, _ in report.actions], ["hold", "repair", "repair-done", "release"], report.text
+        )
+        wait_until(lambda: self.slurm.flags("n2") == {"idle"}, "n2 is in service")
 
     def test_a_job_is_waited_for_even_while_suspended_and_an_admins_drain_ends_the_repair(self):
         # Over SSH the node is measured beside its job, as if that had begun between the measuring and the hold.

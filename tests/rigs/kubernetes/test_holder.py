@@ -55,7 +55,9 @@ class Holder(ClusterTest):
         self.plane.call("DELETE", USER_PODS)
         self.config["remediate"]["wait"] = "2m"
         night = self.night("--act", "--nodes", "node2", status=0)
-        self.assertEqual([action["action"] for action in night.printed["actions"]], ["repair", "repair-done", "release"])
+        self.assertEqual(
+            [action["action"] for action in night.printed["actions"]], ["repair", "repair-done", "release"]
+        )
         self.assertEqual((self.restrictions("node2"), self.agent_jobs()), ([], []))
 
     def test_a_gpu_counts_as_it_is_when_the_node_is_read_held_or_released(self):
