@@ -250,8 +250,8 @@ TEST_F(Repairs, TheSitesResetClearsXidsOnlyIfItSucceedsAndNotOneThatComesWithIt)
     const std::string log = gpu_node.root() / "dev/kmsg";
     const auto reset_by = [&](const std::string& script) {
         configure(fmt::format("remediate: {{reset-gpu: [sh, -c, '{}', sh, \"{{address}}\"]}}\n", script));
-        const nlohmann::json report = night(of_n2());
-        const std::string after = verdicts_in(night(of_n2()));
+        site(with_suite(of_n2()));
+        std::string after = verdicts_in(night(of_n2()));
         site({"release", "n2", "--force"});
         return after;
     };

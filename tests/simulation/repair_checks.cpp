@@ -55,7 +55,7 @@ Inspection RepairChecks::do_chore(const agent::TaskRequest& order) {
     const Node& node = world.nodes.at(order.node);
     // A suspended job shows only to the scheduler.
     const bool is_in_use = node.is_busy || (node.has_job && !cluster_.can_be_asked);
-    const Inspection found{.boot = boot_of(node), .in_use = is_in_use ? "a process is running" : ""};
+    Inspection found{.boot = boot_of(node), .in_use = is_in_use ? "a process is running" : ""};
     if (order.chore == agent::Chore::reset_gpus) {
         if (!is_in_use) mend(order.node, Action::reset_gpu);
     } else if (cluster_.can_be_asked && world.repair_random.uniform() < 0.1) {
