@@ -45,6 +45,7 @@ struct Config {
     PlanSettings plan;
     std::filesystem::path coverage_prior;
     fleet::QuarantineSettings quarantine;
+    fleet::RepairSettings remediate;
     fleet::ScanSettings scan;
     fleet::NotifySettings notify;
     fleet::EngineSettings engines;

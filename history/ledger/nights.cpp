@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "history/ledger/findings.hpp"
 #include "history/sqlite/connection.hpp"
 
 namespace fleetvet::history {
@@ -36,114 +36,6 @@ std::string revision_of(Connection& connection) {
             "(SELECT max(version) FROM criteria), (SELECT max(version) FROM criteria WHERE pinned), "
             "(SELECT max(id) FROM roster))")
         .getString();
-}
-
-template <typename Enum>
-Enum value_named(std::string_view name, int count) {
-    int value = 0;
-    while (value + 1 < count && to_string(static_cast<Enum>(value)) != name) ++value;
-    return static_cast<Enum>(value);
-}
-
-std::string word_for(auto value) {
-    return std::string(to_string(value));
-}
-
-void bind_number(SQLite::Statement& row, int index, std::optional<double> number) {
-    if (number) return row.bind(index, *number);
-    row.bind(index);
-}
-
-void add_findings(Connection& connection, std::int64_t night, const NodeVerdict& node) {
-    std::vector<Action> actions(node.findings.size(), Action::none);
-    for (const Problem& problem : node.problems) {
-        for (const std::size_t finding : problem.findings) {
-            if (finding < actions.size()) actions[finding] = problem.action;
-        }
-    }
-    for (std::size_t i = 0; i < node.findings.size(); ++i) {
-        const Finding& one = node.findings[i];
-        SQLite::Statement& row = connection.query(
-            "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", night,
-            node.node, word_for(one.severity), word_for(one.symptom), word_for(one.against), one.benchmark,
-            one.metric, one.device, one.device_id, one.peer, one.unit, word_for(one.outcome),
-            word_for(one.fault), word_for(actions[i]), micros(one.time), one.confirmed ? 1 : 0, one.message);
-        bind_number(row, 18, one.observed);
-        bind_number(row, 19, one.expected);
-        bind_number(row, 20, one.deviation);
-        row.exec();
-    }
-}
-
-void add_fleet_finding(Connection& connection, std::int64_t night, const FleetFinding& one) {
-    SQLite::Statement& row =
-        connection.query("INSERT INTO fleet_findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", night,
-                         word_for(one.kind), word_for(one.severity), one.cohort, one.benchmark, one.metric,
-                         one.part.empty() ? one.rack : one.part, compress_hostlist(one.nodes), one.message);
-    bind_number(row, 10, one.deviation);
-    row.exec();
-}
-
-Verdict verdict_in(SQLite::Statement& row, int column) {
-    return value_named<Verdict>(row.getColumn(column).getText(), static_cast<int>(Verdict::defective) + 1);
-}
-
-std::optional<double> number_in(SQLite::Statement& row, int column) {
-    return row.isColumnNull(column) ? std::nullopt : std::optional(row.getColumn(column).getDouble());
-}
-
-/// From the columns that `add_findings` writes, without the night.
-Finding finding_in(SQLite::Statement& row) {
-    const auto text = [&](int column) { return row.getColumn(column).getString(); };
-    return {.severity = verdict_in(row, 1),
-            .symptom = value_named<Symptom>(text(2), static_cast<int>(Symptom::rule) + 1),
-            .against = value_named<Against>(text(3), static_cast<int>(Against::model) + 1),
-            .benchmark = text(4),
-            .metric = text(5),
-            .device = text(6),
-            .peer = text(8),
-            .unit = text(9),
-            .outcome = parse_outcome(text(10)),
-            .time = time_in(row, 13),
-            .deviation = number_in(row, 18),
-            .observed = number_in(row, 16),
-            .expected = number_in(row, 17),
-            .confirmed = row.getColumn(14).getInt() != 0,
-            .message = text(15),
-            .fault = find_fault_kind(text(11)).value_or(FaultKind::none),
-            .action = find_action(text(12)).value_or(Action::none),
-            .device_id = text(7)};
-}
-
-/// None where an imported name has made the list unreadable.
-std::vector<std::string> names_in(const std::string& hostlist) {
-    try {
-        return expand_hostlist(hostlist);
-    } catch (const Error&) {
-        return {};
-    }
-}
-
-std::vector<FleetFinding> fleet_findings_of(Connection& connection, std::int64_t night) {
-    SQLite::Statement& rows = connection.query(
-        "SELECT kind, severity, cohort, benchmark, part, message, metric, nodes, deviation FROM "
-        "fleet_findings "
-        "WHERE night = ?",
-        night);
-    std::vector<FleetFinding> findings;
-    while (rows.executeStep()) {
-        const auto text = [&](int column) { return rows.getColumn(column).getString(); };
-        findings.push_back({.kind = value_named<FleetFinding::Kind>(text(0), FleetFinding::kind_count),
-                            .cohort = text(2),
-                            .benchmark = text(3),
-                            .metric = text(6),
-                            .nodes = names_in(text(7)),
-                            .deviation = number_in(rows, 8),
-                            .message = text(5),
-                            .part = text(4),
-                            .severity = verdict_in(rows, 1)});
-    }
-    return findings;
 }
 
 }  // namespace
@@ -184,7 +76,9 @@ std::optional<Night> last_finished_night(Store& store) {
 std::vector<Night> nights_after(Store& store, std::int64_t id) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
-            "SELECT id, signature, started, finished, is_retest FROM nights WHERE id > ? AND NOT acceptance ORDER BY id", id);
+            "SELECT id, signature, started, finished, is_retest FROM nights WHERE id > ? AND NOT acceptance "
+            "ORDER BY id",
+            id);
         std::vector<Night> nights;
         while (rows.executeStep()) nights.push_back(night_in(rows));
         return nights;
@@ -219,20 +113,15 @@ Night begin_night(Store& store, const std::string& signature, Time now, std::siz
     });
 }
 
+void mark_as_retest(Store& store, std::int64_t night) {
+    guarded(store.path(),
+            [&] { store.connection().query("UPDATE nights SET is_retest = 1 WHERE id = ?", night).exec(); });
+}
+
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now) {
     guarded(store.path(), [&] {
         Transaction transaction(store, Transaction::Mode::write);
-        for (const NodeVerdict& node : judgement.nodes) {
-            store.connection()
-                .query("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?)", night, node.node,
-                       std::string(to_string(node.verdict)),
-                       node.findings.empty() ? std::string() : node.findings[0].message,
-                       judgement.criteria_version)
-                .exec();
-            add_findings(store.connection(), night, node);
-        }
-        for (const FleetFinding& finding : judgement.findings)
-            add_fleet_finding(store.connection(), night, finding);
+        add_judgement(store, night, judgement);
         store.connection()
             .query("UPDATE nights SET finished = ?, revision = ? WHERE id = ?", micros(now),
                    revision_of(store.connection()), night)
@@ -247,7 +136,7 @@ std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store) {
         const std::int64_t night = Connection::integer(connection.query(
             "SELECT max(id) FROM nights WHERE revision = ? AND NOT acceptance", revision_of(connection)));
         if (night == 0) return std::nullopt;
-        std::vector<FleetFinding> findings = fleet_findings_of(connection, night);
+        std::vector<FleetFinding> findings = fleet_findings_of(store, night);
         std::erase_if(findings, [](const FleetFinding& one) { return one.severity == Verdict::healthy; });
         return findings;
     });
@@ -264,67 +153,12 @@ std::vector<Night> rounds_of(Store& store, std::int64_t acceptance) {
     });
 }
 
-Judgement judgement_of_night(Store& store, std::int64_t night) {
-    Connection& connection = store.connection();
-    return guarded(store.path(), [&] {
-        std::map<std::string, NodeVerdict, NaturalLess> nodes;
-        for (auto& rows = connection.query("SELECT node, verdict FROM verdicts WHERE night = ?", night);
-             rows.executeStep();) {
-            const std::string node = rows.getColumn(0).getString();
-            nodes[node] = {.node = node, .verdict = verdict_in(rows, 1)};
-        }
-        for (auto& rows = connection.query(
-                 "SELECT node, severity, symptom, against, benchmark, metric, device, device_id, peer, unit, "
-                 "outcome, fault, action, time, confirmed, message, observed, expected, deviation FROM "
-                 "findings "
-                 "WHERE night = ? ORDER BY node, rowid",
-                 night);
-             rows.executeStep();)
-            nodes[rows.getColumn(0).getString()].findings.push_back(finding_in(rows));
-        Judgement judgement{.findings = fleet_findings_of(connection, night)};
-        for (auto& [name, node] : nodes) judgement.nodes.push_back(std::move(node));
-        return judgement;
-    });
-}
-
 bool shared_a_night(Store& store, const std::string& a, const std::string& b) {
     return guarded(store.path(), [&] {
         return Connection::integer(store.connection().query("SELECT 1 FROM tasks AS one JOIN tasks AS other "
                                                             "USING (night, state) WHERE one.node = ? AND "
                                                             "other.node = ? AND state = ?",
                                                             a, b, static_cast<int>(Task::State::done))) != 0;
-    });
-}
-
-std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) {
-    return guarded(store.path(), [&] {
-        std::map<Verdict, std::size_t> counts;
-        for (const Verdict verdict :
-             {Verdict::healthy, Verdict::inconclusive, Verdict::suspect, Verdict::defective}) {
-            counts[verdict] = static_cast<std::size_t>(Connection::integer(
-                store.connection().query("SELECT count(*) FROM verdicts WHERE night = ? AND verdict = ?",
-                                         night, std::string(to_string(verdict)))));
-        }
-        return counts;
-    });
-}
-
-std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
-    return guarded(store.path(), [&] {
-        SQLite::Statement& rows = store.connection().query(
-            "SELECT started, finished, verdict, reason FROM nights CROSS JOIN verdicts ON night = id AND "
-            "node = ? "
-            "WHERE finished <= ? ORDER BY id",
-            node, micros(until));
-        std::vector<NightVerdict> verdicts;
-        while (rows.executeStep()) {
-            verdicts.push_back(
-                {time_in(rows, 0), time_in(rows, 1), Verdict::inconclusive, rows.getColumn(3).getString()});
-            for (const Verdict verdict : {Verdict::healthy, Verdict::suspect, Verdict::defective}) {
-                if (rows.getColumn(2).getString() == to_string(verdict)) verdicts.back().verdict = verdict;
-            }
-        }
-        return verdicts;
     });
 }
 

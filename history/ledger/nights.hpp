@@ -9,6 +9,7 @@
 
 #include "core/planning/night.hpp"
 #include "core/verdicts/verdict.hpp"
+#include "history/ledger/findings.hpp"
 #include "history/sqlite/store.hpp"
 
 namespace fleetvet::history {
@@ -36,12 +37,11 @@ enum class Nights { any, finished };
 /// It is a retest if its `nodes` are at most half of the fleet's last night's, and at most three or a tenth.
 [[nodiscard]] Night begin_night(Store& store, const std::string& signature, Time now, std::size_t nodes = 0);
 
+/// Makes it one whatever its size.
+void mark_as_retest(Store& store, std::int64_t night);
+
 /// Keeps the night's verdicts and findings, and marks it finished.
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
-[[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
-
-/// What `finish_night` kept. It has no problems: a finding's `action` is that of the problem that it was in.
-[[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 
 /// The stored findings of the fleet that have a severity; nothing if the store has changed since its last
 /// night.
@@ -50,19 +50,8 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
 /// Oldest first. Only the last can be unfinished.
 [[nodiscard]] std::vector<Night> rounds_of(Store& store, std::int64_t acceptance);
 
-
 /// Whether both nodes finished a task in the same night.
 [[nodiscard]] bool shared_a_night(Store& store, const std::string& a, const std::string& b);
-
-struct NightVerdict {
-    Time started = unknown_time;
-    Time finished = unknown_time;
-    Verdict verdict = Verdict::inconclusive;
-    std::string reason;
-};
-
-/// From the nights that had finished by `until`, oldest first.
-[[nodiscard]] std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until);
 
 /// Adds the task and sets its id, or updates it if it has one.
 void save_task(Store& store, std::int64_t night, Task& task);

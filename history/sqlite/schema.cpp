@@ -184,6 +184,10 @@ INSERT INTO standing_faults SELECT 'hold', node, '', node, 2, '', reason, '', si
 CREATE TABLE outbox (
     id INTEGER PRIMARY KEY, receiver TEXT NOT NULL, time INTEGER NOT NULL, title TEXT NOT NULL,
     attempts INTEGER NOT NULL, error TEXT NOT NULL, set_aside INTEGER NOT NULL, body TEXT NOT NULL, alerts TEXT NOT NULL);
+CREATE TABLE repairs (
+    id INTEGER PRIMARY KEY, node TEXT NOT NULL, action TEXT NOT NULL, is_ticket INTEGER NOT NULL,
+    state TEXT NOT NULL, cause TEXT NOT NULL, detail TEXT NOT NULL, targets TEXT NOT NULL, boot TEXT NOT NULL,
+    evidence INTEGER NOT NULL, began INTEGER NOT NULL, deadline INTEGER NOT NULL, is_of_hold INTEGER NOT NULL);
 )sql"};
 
 /// Before it, every layout had a track of its own.

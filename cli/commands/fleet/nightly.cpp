@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/state/last_check.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/fleet/night_news.hpp"
 #include "cli/options/budget_options.hpp"
@@ -15,6 +16,8 @@
 #include "fleet/reporting/night_page.hpp"
 #include "history/ledger/nights.hpp"
 #include "platform/files.hpp"
+#include "platform/host.hpp"
+#include "platform/paths.hpp"
 #include "report/text/plan_text.hpp"
 #include "report/text/quarantine_text.hpp"
 
@@ -29,7 +32,7 @@ void print_report(const fleet::NightReport& report, const NightNews& news,
     if (session.json()) {
         report::JsonText json = report::to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
-        json.add("report", page).add("asleep", report.asleep);
+        json.add("report", page).add("asleep", report.asleep).add("retests", report.retests);
         news.add_to(json);
         if (report.plan) json.add("plan", report::to_json(*report.plan));
         return print_result(json.add("warnings", report.warnings)
@@ -46,7 +49,8 @@ void print_report(const fleet::NightReport& report, const NightNews& news,
             "So many at once may have one cause. If the nodes are at fault, run again with --max-holds N.\n";
     }
     if (any([](const QuarantineAction& one) { return one.time == unknown_time; }))
-        text += "Nothing was held or released: that takes --act.\n";
+        text += fmt::format("Nothing was held{} or released: that takes --act.\n",
+                            job.repair.settings.is_on() ? ", repaired" : "");
     if (page) text += fmt::format("The report is {}\n", printable(*page));
     if (report.night == 0) return print_result(text);
     text += fmt::format("Night {} ({} suite{}) {} after {}.{}\n", report.night,
@@ -70,7 +74,7 @@ struct Nightly : NightOptions {
     void declare(Options& options) {
         declare_night(options);
         budget.declare(options);
-        options.flag("--act", act, "Hold and release nodes; without it, only say what would be done");
+        options.flag("--act", act, "Hold, repair and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
                      "One of " + join(fleet::holder_names(), ", ") + " (default: the launcher)");
         options.text("--max-holds", "N", max_holds,
@@ -98,6 +102,21 @@ struct Nightly : NightOptions {
             settings.limits = {static_cast<std::size_t>(parse_positive(max_holds, "--max-holds")), 1,
                                settings.limits.flap_limit};
         return settings;
+    }
+
+    [[nodiscard]] fleet::RepairJob repair(const Config& config,
+                                          const fleet::QuarantineSettings& holding) const {
+        if (config.remediate.is_built_in(Action::reboot) && holding.act && holding.engine != "slurm") {
+            throw Error(
+                "`reboot: slurm` under `remediate` needs Slurm to hold the nodes; give --hold-via slurm, or "
+                "the "
+                "site's own command");
+        }
+        return {.settings = config.remediate,
+                .launcher = via,
+                .own_names = {to_lower(platform::host_name()), "localhost", agent.settings(config).node,
+                              platform::environment_value("SLURMD_NODENAME").value_or("")},
+                .own_boot = agent::boot_mark("/")};
     }
 
     [[nodiscard]] std::optional<fleet::PlanRequest> planning(const Session& session,
@@ -153,6 +172,7 @@ struct Nightly : NightOptions {
         fleet::JudgeOptions assessment = verdicts.assessment(session);
         ResultWindow{"", max_age}.apply(assessment);
         fleet::NightlyJob job{.quarantine = quarantine(config), .fresh = fresh};
+        job.repair = repair(config, job.quarantine);
         history::Store& store = session.store(history::Store::IfMissing::create);
         if (page.empty()) page = fs::path(store.path()).replace_extension().string() + "-report.html";
         fleet::check_report_path(page, store.path());
