@@ -20,7 +20,7 @@ Announced announce(const Session& session, history::Store& store, const fleet::C
         fleet::Collected collected = collect_news(store, settings, collector);
         announced = {std::move(collected.changes)};
         if (!collected.is_queued && collector.role != fleet::Collector::Role::controller) return announced;
-        for (const fleet::Delivery& one : deliver_outbox(store, settings)) {
+        for (const fleet::DeliveryResult& one : deliver_outbox(store, settings)) {
             if (one.error.empty()) continue;
             announced.warnings.push_back(
                 fmt::format("the {} was not notified: {}. The next night or `fleetvet notify` tries again",

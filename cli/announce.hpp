@@ -12,7 +12,7 @@
 namespace fleetvet::cli {
 
 struct Announced {
-    std::vector<Change> changes;
+    std::vector<NewsItem> changes;
     std::vector<std::string> warnings;
     bool is_known = true;  ///< False if the changes could not be collected.
 };

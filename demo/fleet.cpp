@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/results/synthetic_run.hpp"
@@ -22,6 +23,10 @@ constexpr std::size_t upgrade_night = 13;
 constexpr std::size_t first_night_with_steps = 21;  // older ones keep their medians, for a small store
 constexpr std::size_t busy_node = 90;
 constexpr std::size_t badly_cabled_node = 51;
+constexpr std::size_t looping_node = 23;
+constexpr const char* looping_gpu = "gpu2";
+constexpr std::array<std::size_t, 2> nights_of_falls{3, 16};
+constexpr std::size_t night_of_new_gpu = 19;
 constexpr const char* narrowed_rack = "pod1/rack3";
 constexpr const char* cohort = "synthetic-8gpu";
 
@@ -79,9 +84,35 @@ std::string node_name(std::size_t number) {
     return fmt::format("demo-{:03}", number);
 }
 
+std::string gpu_id(std::size_t node, const std::string& device, bool is_spare) {
+    return fmt::format("GPU-synthetic-{:03}-{}", node, is_spare ? "spare" : device.substr(3));
+}
+
+/// What the looping node gives in place of a sound `record`.
+std::vector<Record> with_falls(Record record, std::size_t night) {
+    if (std::ranges::count(nights_of_falls, night) == 0) return {record};
+    Record retest = record;
+    retest.time += night_length;
+    retest.run += "-retest";
+    if (record.device == looping_gpu) {
+        record.metric.clear();
+        record.values.clear();
+        record.outcome = Outcome::failed;
+        record.fault = FaultKind::lost;
+        record.action = Action::reboot;
+        record.detail = "it has fallen off the PCI bus";
+    }
+    return night == nights_of_falls[0] ? std::vector{record, retest} : std::vector{record};
+}
+
 void finish_record(Record& record, std::size_t node, std::size_t night) {
     record.run = fmt::format("{}-night-{}", synthetic_run, night + 1);
     record.versions = {{"driver", night < upgrade_night ? "550.90" : "565.57"}, {"nccl", "2.23.4"}};
+    if (record.device.starts_with("gpu")) {
+        const bool is_spare =
+            node == looping_node && record.device == looping_gpu && night >= night_of_new_gpu;
+        record.device_id = gpu_id(node, record.device, is_spare);
+    }
     if (night < first_night_with_steps) record.values = {median_of(record.values)};
     if (node == busy_node && night == last_night && record.benchmark == "gpu-gemm" &&
         record.device == "gpu0") {
@@ -148,10 +179,13 @@ DemoFleet demo_fleet(Time now) {
             {.blank = blank, .metrics = metrics, .faults = faults, .nights = night_count, .steps = 60},
             random, [&](Record record, std::size_t night) {
                 finish_record(record, node, night);
-                builder.add(std::move(record));
+                if (node != looping_node) return builder.add(std::move(record));
+                for (Record& one : with_falls(std::move(record), night)) builder.add(std::move(one));
             });
     }
     fleet.snapshots = builder.finish();
+    fleet.looping_node = node_name(looping_node);
+    fleet.looping_part = gpu_id(looping_node, looping_gpu, false);
     fleet.scan = scan_of(std::move(topology), last + 1h);
     add_incidents(fleet, random);
 

@@ -39,6 +39,7 @@ constexpr std::size_t panel_size = 128;
 
 bool is_worse(const Finding& a, const Finding& b) {
     if (a.severity != b.severity) return a.severity > b.severity;
+    if (a.marks_part != b.marks_part) return a.marks_part;
     if (a.deviation.has_value() != b.deviation.has_value()) return !a.deviation;  // a hard failure leads
     if (a.against != b.against) return a.against < b.against;
     return a.deviation != b.deviation ? a.deviation < b.deviation : natural_less(a.message, b.message);

@@ -26,7 +26,7 @@ struct StandingFault {
     bool is_sent = false;  ///< False if there was no receiver to tell.
 };
 
-struct Change {
+struct NewsItem {
     enum class State {
         began,
         standing,  ///< It began before there was a receiver.

@@ -58,10 +58,10 @@ nlohmann::json alert_of(const StandingFault& fault, const AlertSource& source) {
 std::string passing_alerts(const News& news, const AlertSource& source) {
     nlohmann::json firing = nlohmann::json::array();
     nlohmann::json ended = nlohmann::json::array();
-    for (const Change& change : news.changes) {
+    for (const NewsItem& change : news.changes) {
         // These begin and end the alert of a hold.
         constexpr std::array of_holds{"hold", "adopt", "release", "forget"};
-        if (change.state != Change::State::done || std::ranges::count(of_holds, change.kind) > 0) continue;
+        if (change.state != NewsItem::State::done || std::ranges::count(of_holds, change.kind) > 0) continue;
         firing.push_back(alert_of({.kind = change.kind,
                                    .node = change.node,
                                    .first_name = change.node,

@@ -127,7 +127,7 @@ Collected collect_news(history::Store& store, const NotifySettings& settings, co
     save_announced(store, marks, news.standing);
     const bool is_queued = queue_message(store, settings, news, std::move(message));
     one_step.commit();
-    std::erase_if(news.changes, [](const Change& one) { return one.state == Change::State::standing; });
+    std::erase_if(news.changes, [](const NewsItem& one) { return one.state == NewsItem::State::standing; });
     return {std::move(news.changes), is_queued};
 }
 

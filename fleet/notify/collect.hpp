@@ -31,7 +31,7 @@ struct Collector {
 };
 
 struct Collected {
-    std::vector<Change> changes;
+    std::vector<NewsItem> changes;
     bool is_queued = false;
 };
 

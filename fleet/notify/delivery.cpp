@@ -16,8 +16,8 @@ namespace {
 /// A long backlog for a slow receiver must not keep a command from ending.
 constexpr int timeouts_per_receiver = 6;
 
-Delivery deliver_to(const std::string& receiver, history::Store& store, const NotifySettings& settings,
-                    SetAside set_aside) {
+DeliveryResult deliver_to(const std::string& receiver, history::Store& store, const NotifySettings& settings,
+                          SetAside set_aside) {
     const auto deadline = std::chrono::steady_clock::now() + timeouts_per_receiver * settings.timeout;
     const AlertSource source{store_id(store), settings.name};
     std::vector<OutboxEntry> waiting = list_outbox(store);
@@ -26,7 +26,7 @@ Delivery deliver_to(const std::string& receiver, history::Store& store, const No
     });
     // Read after the outbox, so that it is no older than any of those messages.
     const std::vector<StandingFault> standing = standing_faults(store);
-    Delivery delivery{receiver};
+    DeliveryResult delivery{receiver};
     if (waiting.empty() && receiver == "webhook" && !standing.empty()) {
         if (const auto failure = hand_over({.receiver = receiver}, settings, standing, source))
             delivery.error = failure->error;
@@ -60,32 +60,32 @@ Delivery deliver_to(const std::string& receiver, history::Store& store, const No
 
 }  // namespace
 
-std::vector<Delivery> deliver_outbox(history::Store& store, const NotifySettings& settings,
-                                     SetAside set_aside) {
-    std::vector<Delivery> deliveries;
+std::vector<DeliveryResult> deliver_outbox(history::Store& store, const NotifySettings& settings,
+                                           SetAside set_aside) {
+    std::vector<DeliveryResult> deliveries;
     if (settings.receivers().empty()) return deliveries;
     const std::string file = std::filesystem::canonical(store.path()).string() + ".notify.lock";
     const auto only_sender = agent::NodeLock::take({file}, 2 * settings.timeout);
     for (const std::string& receiver : settings.receivers()) {
         deliveries.push_back(only_sender ? deliver_to(receiver, store, settings, set_aside)
-                                         : Delivery{receiver, 0, "another command is still sending"});
+                                         : DeliveryResult{receiver, 0, "another command is still sending"});
     }
     return deliveries;
 }
 
-std::vector<Delivery> send_test_message(const NotifySettings& settings) {
+std::vector<DeliveryResult> send_test_message(const NotifySettings& settings) {
     const Time now = platform::current_time();
-    const Change test{.kind = "test",
-                      .state = Change::State::done,
-                      .verb = "a test",
-                      .message = "messages from " + platform::host_name() + " arrive here",
-                      .time = now};
+    const NewsItem test{.kind = "test",
+                        .state = NewsItem::State::done,
+                        .verb = "a test",
+                        .message = "messages from " + platform::host_name() + " arrive here",
+                        .time = now};
     const Message message{.id = fmt::format("test-{:x}", now.time_since_epoch().count()),
                           .fleet = settings.name,
                           .time = now,
                           .changes = {test}};
     const AlertSource source{"", settings.name};
-    std::vector<Delivery> deliveries;
+    std::vector<DeliveryResult> deliveries;
     for (const std::string& receiver : settings.receivers()) {
         const auto failure = hand_over({.receiver = receiver,
                                         .title = title_of(message),

@@ -11,7 +11,7 @@
 
 namespace fleetvet::fleet {
 
-struct Delivery {
+struct DeliveryResult {
     std::string receiver;
     std::size_t sent = 0;
     std::string error;  ///< The last; empty if nothing failed.
@@ -22,10 +22,11 @@ enum class SetAside { skip, retry };
 /// Sends each receiver its messages, oldest first, and stops at a failure. But it goes on past a message that
 /// is refused, and sets that aside once a later one is taken. Alertmanager is told what stands even if no
 /// message waits. It begins no delivery after six times the timeout.
-[[nodiscard]] std::vector<Delivery> deliver_outbox(history::Store& store, const NotifySettings& settings,
-                                                   SetAside set_aside = SetAside::skip);
+[[nodiscard]] std::vector<DeliveryResult> deliver_outbox(history::Store& store,
+                                                         const NotifySettings& settings,
+                                                         SetAside set_aside = SetAside::skip);
 
 /// Sends each receiver a message that is not stored.
-[[nodiscard]] std::vector<Delivery> send_test_message(const NotifySettings& settings);
+[[nodiscard]] std::vector<DeliveryResult> send_test_message(const NotifySettings& settings);
 
 }  // namespace fleetvet::fleet

@@ -33,9 +33,9 @@ const FaultWords* words_for(std::string_view kind) {
     return std::ranges::find(fault_words, kind, &FaultWords::kind);
 }
 
-Change change_of(const StandingFault& fault, Change::State state, const std::string& message, Time time) {
+NewsItem change_of(const StandingFault& fault, NewsItem::State state, const std::string& message, Time time) {
     const FaultWords* words = words_for(fault.kind);
-    const bool has_ended = state == Change::State::ended;
+    const bool has_ended = state == NewsItem::State::ended;
     const std::string_view verb = words == fault_words.end() ? fault.kind
                                   : has_ended                ? words->ended
                                                              : words->began;
@@ -127,13 +127,13 @@ bool FaultTracker::raise(StandingFault fault) {
 
 void FaultTracker::announce(const StandingFault& fault, const std::string& message) {
     announced_.emplace(fault.node, fault.kind, fault.subject);
-    news_.changes.push_back(change_of(fault, Change::State::began, message, now_));
+    news_.changes.push_back(change_of(fault, NewsItem::State::began, message, now_));
 }
 
 void FaultTracker::end(const Key& key, const std::string& message) {
     auto fault = faults_.extract(key);
     if (!message.empty())
-        news_.changes.push_back(change_of(fault.mapped(), Change::State::ended, message, now_));
+        news_.changes.push_back(change_of(fault.mapped(), NewsItem::State::ended, message, now_));
     news_.ended.push_back(std::move(fault.mapped()));
 }
 
@@ -154,15 +154,15 @@ void FaultTracker::read_action(const QuarantineAction& action) {
                                 Kind::retire, Kind::clear, Kind::rename};
     const bool repeats = std::exchange(last_actions_[action.node], story_of(action)) == story_of(action);
     if (std::ranges::count(silent, action.kind) > 0) return;
-    Change change{.kind = std::string(to_string(action.kind)),
-                  .state = Change::State::done,
-                  .node = action.node,
-                  .verb = std::string(report::action_verb(action)),
-                  .message = action.reason,
-                  .time = action.time};
+    NewsItem change{.kind = std::string(to_string(action.kind)),
+                    .state = NewsItem::State::done,
+                    .node = action.node,
+                    .verb = std::string(report::action_verb(action)),
+                    .message = action.reason,
+                    .time = action.time};
     const bool holds = action.kind == Kind::hold || action.kind == Kind::adopt;
     if (action.kind == Kind::blocked || action.kind == Kind::failed) {
-        change.state = Change::State::began;
+        change.state = NewsItem::State::began;
         // "circuit breaker", "it could not be held": what comes before the details.
         change.subject = without_figures(action.reason.substr(0, action.reason.find(':')));
         if (!raise({.kind = change.kind,
@@ -290,14 +290,14 @@ void FaultTracker::retire(const std::string& node) {
 News FaultTracker::finish(bool is_sent) && {
     for (auto& [key, fault] : faults_) {
         if (is_sent && !fault.is_sent && !announced_.contains(key))
-            news_.changes.push_back(change_of(fault, Change::State::standing, fault.message, fault.since));
+            news_.changes.push_back(change_of(fault, NewsItem::State::standing, fault.message, fault.since));
         fault.is_sent = fault.is_sent || is_sent;
         news_.standing.push_back(std::move(fault));
     }
-    std::ranges::stable_sort(news_.changes, {}, [](const Change& change) {
+    std::ranges::stable_sort(news_.changes, {}, [](const NewsItem& change) {
         // Actions keep their order, since a node may have been held and released.
-        return std::tuple(change.state == Change::State::standing, change.state == Change::State::ended,
-                          change.state == Change::State::done ? fault_words.end() : words_for(change.kind));
+        return std::tuple(change.state == NewsItem::State::standing, change.state == NewsItem::State::ended,
+                          change.state == NewsItem::State::done ? fault_words.end() : words_for(change.kind));
     });
     return std::move(news_);
 }

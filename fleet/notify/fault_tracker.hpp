@@ -14,7 +14,7 @@
 namespace fleetvet::fleet {
 
 struct News {
-    std::vector<Change> changes;          ///< The most pressing kinds first.
+    std::vector<NewsItem> changes;        ///< The most pressing kinds first.
     std::vector<StandingFault> standing;  ///< All that stands after them.
     std::vector<StandingFault> ended;     ///< Also those that another has replaced, which is no change.
 };

@@ -21,37 +21,37 @@ constexpr std::size_t max_text_bytes = 3800;
 /// Of the changes that are given in full. nginx takes a body of 1 MiB unless it is told otherwise.
 constexpr std::size_t max_changes_bytes = 768 << 10;
 
-using Changes = std::vector<const Change*>;
+using Changes = std::vector<const NewsItem*>;
 
 /// In the order of their first members.
 template <typename KeyOf>
 std::vector<Changes> grouped(const Changes& changes, KeyOf key_of) {
-    std::map<std::invoke_result_t<KeyOf, const Change&>, std::size_t> places;
+    std::map<std::invoke_result_t<KeyOf, const NewsItem&>, std::size_t> places;
     std::vector<Changes> groups;
-    for (const Change* change : changes) {
+    for (const NewsItem* change : changes) {
         const auto [place, is_new] = places.try_emplace(key_of(*change), groups.size());
         (is_new ? groups.emplace_back() : groups[place->second]).push_back(change);
     }
     return groups;
 }
 
-Changes pointers_to(std::span<const Change> changes) {
+Changes pointers_to(std::span<const NewsItem> changes) {
     Changes pointers;
-    for (const Change& change : changes) pointers.push_back(&change);
+    for (const NewsItem& change : changes) pointers.push_back(&change);
     return pointers;
 }
 
-std::string verb_in(const Change& change) {
-    return (change.state == Change::State::standing ? "from before, " : "") + change.verb;
+std::string verb_in(const NewsItem& change) {
+    return (change.state == NewsItem::State::standing ? "from before, " : "") + change.verb;
 }
 
 std::vector<Changes> by_story(const Changes& changes) {
-    return grouped(changes, [](const Change& one) { return std::pair(verb_in(one), one.message); });
+    return grouped(changes, [](const NewsItem& one) { return std::pair(verb_in(one), one.message); });
 }
 
 std::vector<std::string> nodes_in(const Changes& changes) {
     std::set<std::string> nodes;
-    for (const Change* change : changes) nodes.insert(change->node);
+    for (const NewsItem* change : changes) nodes.insert(change->node);
     nodes.erase("");
     return {nodes.begin(), nodes.end()};
 }
@@ -93,12 +93,12 @@ std::vector<std::string> lines_within(const std::vector<Changes>& verbs, std::si
 }
 
 /// A hold's reason would only repeat the defect that the message tells of.
-std::vector<Change> without_repeats(std::vector<Change> changes) {
+std::vector<NewsItem> without_repeats(std::vector<NewsItem> changes) {
     std::set<std::string> defective;
-    for (const Change& change : changes) {
-        if (change.kind == "defect" && change.state != Change::State::ended) defective.insert(change.node);
+    for (const NewsItem& change : changes) {
+        if (change.kind == "defect" && change.state != NewsItem::State::ended) defective.insert(change.node);
     }
-    for (Change& change : changes) {
+    for (NewsItem& change : changes) {
         if (change.kind == "hold" && defective.contains(change.node)) change.message.clear();
     }
     return changes;
@@ -116,7 +116,7 @@ std::string summary_of(const Message& message) {
         footer.push_back(
             fmt::format("The outbox was full, and dropped {}.", counted(message.dropped, "earlier message")));
 
-    const std::vector<Change> changes = without_repeats(message.changes);
+    const std::vector<NewsItem> changes = without_repeats(message.changes);
     const std::vector<Changes> verbs = grouped(pointers_to(changes), verb_in);
     const auto text_of = [&](std::vector<std::string> lines) {
         lines.insert(lines.begin(), title_of(message));
@@ -131,7 +131,7 @@ std::string summary_of(const Message& message) {
     return text_of({"See `fleetvet status` and `fleetvet judge`."});
 }
 
-std::string_view state_word(Change::State state) {
+std::string_view state_word(NewsItem::State state) {
     constexpr std::array names{"new", "standing", "ended", "done"};
     return names.at(static_cast<std::size_t>(state));
 }
@@ -149,8 +149,8 @@ std::string title_of(const Message& message) {
     std::vector<std::string> counts;
     std::size_t standing = 0;
     for (const Changes& group : grouped(pointers_to(message.changes), verb_in)) {
-        const Change& first = *group[0];
-        if (first.state == Change::State::standing) {
+        const NewsItem& first = *group[0];
+        if (first.state == NewsItem::State::standing) {
             standing += group.size();
         } else if (first.node.empty()) {
             counts.push_back(first.verb + (group.size() > 1 ? fmt::format(" ({})", group.size()) : ""));
@@ -165,7 +165,7 @@ std::string title_of(const Message& message) {
                        counts.empty() ? "nothing has changed" : join(counts, ", "));
 }
 
-report::JsonText change_json(const Change& change) {
+report::JsonText change_json(const NewsItem& change) {
     const auto or_null = [](std::string_view text) {
         return text.empty() ? std::nullopt : std::optional(std::string(text));
     };
@@ -182,7 +182,7 @@ std::string plain_body(const Message& message) {
         size_bytes += changes.emplace_back(change_json(message.changes[changes.size()])).text().size();
     std::vector<report::JsonText> more;
     for (const Changes& group : grouped(pointers_to(std::span(message.changes).subspan(changes.size())),
-                                        [](const Change& one) { return std::pair(one.kind, one.state); })) {
+                                        [](const NewsItem& one) { return std::pair(one.kind, one.state); })) {
         more.emplace_back()
             .add("kind", group[0]->kind)
             .add("state", state_word(group[0]->state))
@@ -204,7 +204,7 @@ std::string slack_body(const std::string& plain) {
     return json.add("unfurl_links", false).add("unfurl_media", false).text();
 }
 
-std::vector<std::string> change_lines(const std::vector<Change>& changes) {
+std::vector<std::string> change_lines(const std::vector<NewsItem>& changes) {
     std::vector<std::string> lines;
     for (const Changes& story : by_story(pointers_to(changes)))
         lines.push_back(line_of(story, story[0]->message));

@@ -18,7 +18,7 @@ struct Message {
     Time time = unknown_time;
     std::optional<std::int64_t> night;        ///< The one that it tells of, without the retests after it.
     std::map<Verdict, std::size_t> verdicts;  ///< Of that night.
-    std::vector<Change> changes;
+    std::vector<NewsItem> changes;
     std::size_t dropped = 0;  ///< Earlier messages for which the outbox had no more room.
 };
 
@@ -32,9 +32,9 @@ struct Message {
 [[nodiscard]] std::string slack_body(const std::string& plain);
 
 /// "held n[1-2]: REASON". Changes with the same story share a line.
-[[nodiscard]] std::vector<std::string> change_lines(const std::vector<Change>& changes);
+[[nodiscard]] std::vector<std::string> change_lines(const std::vector<NewsItem>& changes);
 
-[[nodiscard]] report::JsonText change_json(const Change& change);
+[[nodiscard]] report::JsonText change_json(const NewsItem& change);
 
 /// Printable, and cut to about `max_bytes`.
 [[nodiscard]] std::string shortened(std::string_view text, std::size_t max_bytes = 600);

@@ -91,6 +91,11 @@ TEST(Demo, FindsWhatItPlantedAndLeavesTheUsersStoreAlone) {
     EXPECT_EQ(nodes["defective"], "-017-042-051-058-066");
     EXPECT_EQ(nodes["suspect"], "-009-075-076-077-078-079-080-081-082");
     EXPECT_EQ(nodes["inconclusive"], "-090");
+    ASSERT_EQ(result["loop"].size(), 3);
+    EXPECT_THAT(result["loop"][0].dump(), ::testing::ContainsRegex("defective.*held.*reboot.*released"));
+    EXPECT_THAT(result["loop"][1].dump(), ::testing::ContainsRegex("off the bus 2 times.*held.*ticket"));
+    EXPECT_THAT(result["loop"][2].dump(), HasSubstr("released"));
+    EXPECT_THAT(platform::read_file(result["evidence"].get<std::string>()), HasSubstr("SYNTHETIC"));
 
     const Embedded page(platform::read_file(result["report"].get<std::string>()));
     EXPECT_EQ(page.node("demo-017")["past"], std::string(21, 'h') + "dddddd");

@@ -18,10 +18,10 @@ std::string PartHistory::swap_sentence(std::size_t place) const {
     const auto verb = [](std::optional<bool> shown) {
         return !shown ? "has not been tested for it" : *shown ? "has shown it" : "has not shown it";
     };
-    const std::string of_part =
-        place + 1 < places.size()
-            ? fmt::format("the part {} as {}", verb(outcome.in_part), place_phrase(places[place + 1].stay))
-            : "the part has not been seen since";
+    const std::string of_part = place + 1 < places.size()
+                                    ? fmt::format("the part {} as {}, and ", verb(outcome.in_part),
+                                                  place_phrase(places[place + 1].stay))
+                                    : "";
     const std::string of_slot =
         left.successor ? fmt::format("{} {} as {}", left.successor->device_id, verb(outcome.in_slot),
                                      place_phrase(left.stay))
@@ -38,7 +38,7 @@ std::string PartHistory::swap_sentence(std::size_t place) const {
     } else if (outcome.in_slot && place + 1 == places.size()) {
         conclusion = "So far the fault has left with the part";
     }
-    return fmt::format("{}: {}, and {}.", conclusion, of_part, of_slot);
+    return fmt::format("{}: {}{}.", conclusion, of_part, of_slot);
 }
 
 std::optional<bool> has_shown(const Finding& fault, std::span<const Snapshot> snapshots,

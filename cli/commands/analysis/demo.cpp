@@ -7,17 +7,13 @@
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "demo/fleet.hpp"
-#include "fleet/analysis/risk.hpp"
-#include "fleet/quarantine/quarantine_plan.hpp"
+#include "demo/nights.hpp"
+#include "fleet/reporting/case_file.hpp"
 #include "fleet/reporting/fleet_page.hpp"
-#include "history/ledger/holds.hpp"
-#include "history/ledger/nights.hpp"
-#include "history/ledger/yields.hpp"
-#include "history/results/results.hpp"
-#include "history/results/scans.hpp"
+#include "history/ledger/incidents.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
+#include "report/html/case_page.hpp"
 #include "report/json.hpp"
 #include "report/text/plan_text.hpp"
 #include "report/text/verdict_text.hpp"
@@ -43,50 +39,14 @@ fs::path scratch_folder(const std::string& wanted) {
     return wanted;
 }
 
-/// Holds and releases as `nightly --act` would, with no engine to tell.
-void quarantine(history::Store& store, const Judgement& judgement, const fleet::RunEvidence& tonight,
-                Time now) {
-    const fleet::QuarantineState state{
-        now, judgement.nodes.size(), current_holds(store), {}, audit_log(store)};
-    for (QuarantineAction action : plan_quarantine(judgement, tonight, state, {})) {
-        action.engine = "synthetic";
-        action.time = now;
-        record_action(store, action);
+std::string format_loop(const DemoFleet& fleet, const std::vector<demo::Told>& loop) {
+    std::string text =
+        fmt::format("\nRound the loop. What each night's message said of {}:\n", fleet.looping_node);
+    for (const auto& [night, lines] : loop) {
+        text += "  " + format_time(night).substr(0, 10) + '\n';
+        for (const std::string& line : lines) text += report::paragraph(line, 4);
     }
-}
-
-/// Stores each night's results, and learns from them and judges them as the fleet job does.
-/// Returns the last night's verdicts.
-Judgement live_through(fleet::FleetView& view, const DemoFleet& fleet) {
-    history::Store& store = view.store();
-    Judgement judgement;
-    for (const Time start : fleet.nights) {
-        const Time end = start + demo::night_length;
-        const Night night = begin_night(store, "synthetic", start);
-        fleet::RunEvidence tonight{start};
-        std::vector<Snapshot> results;
-        for (const Snapshot& snapshot : fleet.snapshots) {
-            if (snapshot.time < start || snapshot.time > end) continue;
-            results.push_back(snapshot);
-            tonight.completed.insert(snapshot.node);
-            std::vector<std::string>& measured = tonight.measured[snapshot.node];
-            for (const auto& series : *snapshot.layout) {
-                if (measured.empty() || measured.back() != series->benchmark)
-                    measured.push_back(series->benchmark);
-            }
-        }
-        add_snapshots(store, results);
-        if (start == fleet.nights.back()) add_scan(store, fleet.scan);
-        judgement = view.judge(view.references(view.learn().criteria));
-        fleet::record_defects(store, judgement, end);
-        for (const NodeVerdict& node : judgement.nodes) {
-            if (const auto defect = fleet::defect_in(node, tonight.measured[node.node], start))
-                add_found_defect(store, night.id, *defect);
-        }
-        quarantine(store, judgement, tonight, end);
-        finish_night(store, night.id, judgement, end);
-    }
-    return judgement;
+    return text;
 }
 
 struct Demo {
@@ -117,8 +77,13 @@ struct Demo {
         history::Transaction all_at_once(store, history::Transaction::Mode::write);
         add_incidents(store, fleet.incidents, fleet.nodes, fleet.watched_since);
         fleet::FleetView view(store, assessment);
-        const Judgement judgement = live_through(view, fleet);
+        const demo::LivedNights lived = live_through(view, fleet);
+        const Judgement& judgement = lived.judgement;
         all_at_once.commit();
+        const fs::path evidence = folder / "evidence.html";
+        const std::vector suites{agent::load_suite(site.config().suite)};
+        platform::save_file(evidence,
+                            report::case_page(gather_case(store, fleet.looping_part, assessment, suites)));
         NightPlan plan = plan_tonight(site, judgement);
         const validator::References references = view.references(criteria_for(store, assessment));
         platform::save_file(report,
@@ -129,6 +94,10 @@ struct Demo {
         if (session.json()) {
             report::JsonText json = report::to_json(judgement);
             json.add("synthetic", true).add("planted", fleet.planted).add("plan", report::to_json(plan));
+            std::vector<report::JsonText> loop;
+            for (const auto& [night, lines] : lived.loop)
+                loop.emplace_back().add("night", night).add("told", lines);
+            json.add("loop", loop).add("evidence", evidence.string());
             json.add("db", db.string()).add("config", (folder / "config.yaml").string());
             print_result(json.add("report", report.string()).line());
             return ExitStatus::success;
@@ -138,10 +107,14 @@ struct Demo {
                         fleet.nodes.size(), fleet.nights.size());
         for (const std::string& fault : fleet.planted) text += report::paragraph(fault, 2);
         text += "\nFound:\n" + report::format_judgement(judgement, {wants_colour()});
-        text += "\nTonight:\n" + report::format_plan(plan, {wants_colour()});
+        text += format_loop(fleet, lived.loop);
+        text += '\n' + report::format_plan(plan, {wants_colour()});
         text += fmt::format(
-            "\nThe report of this synthetic fleet: {}\nAsk it more: fleetvet history demo-017 --config {}\n",
-            printable(report.string()), printable((folder / "config.yaml").string()));
+            "\nThe report of this synthetic fleet: {0}\nThe vendor's evidence for the GPU: {1}\n"
+            "Ask it more: fleetvet history demo-017 --config {2}\n             fleetvet history {3} --config "
+            "{2}\n",
+            printable(report.string()), printable(evidence.string()),
+            printable((folder / "config.yaml").string()), fleet.looping_part);
         print_result(text);
         return ExitStatus::success;
     }

@@ -54,8 +54,8 @@ void NightNews::finish(history::Store& store, fleet::NightReport& report, bool h
     take(announce(session_, store, collector));
     report.warnings.insert(report.warnings.end(), announced_.warnings.begin(), announced_.warnings.end());
 
-    for (const Change& change : announced_.changes) {
-        if (change.kind == "defect" && change.state == Change::State::began) new_nodes_.insert(change.node);
+    for (const NewsItem& change : announced_.changes) {
+        if (change.kind == "defect" && change.state == NewsItem::State::began) new_nodes_.insert(change.node);
     }
     for (const NodeVerdict& node : report.judgement.nodes) {
         if (!report.interrupted && node.verdict == Verdict::suspect && !was_flagged_before(store, node.node))
@@ -94,9 +94,9 @@ std::string NightNews::format(const fleet::NightReport& report, const report::Te
         if (node.verdict == Verdict::defective) defective.insert(node.node);
     }
     std::set<std::string> subjects;
-    std::vector<Change> rest;
-    for (const Change& change : announced_.changes) {
-        const bool has_begun = change.state == Change::State::began;
+    std::vector<NewsItem> rest;
+    for (const NewsItem& change : announced_.changes) {
+        const bool has_begun = change.state == NewsItem::State::began;
         if (has_begun && change.kind == "fleet") subjects.insert(change.subject);
         // The verdicts tell of a fault that has begun, unless it has been mended again.
         const bool is_in_verdicts =
@@ -113,7 +113,7 @@ std::vector<QuarantineAction> NightNews::other_actions(const fleet::NightReport&
     std::vector<QuarantineAction> actions = report.actions;
     if (report.interrupted || !announced_.is_known) return actions;
     std::set<std::tuple<std::string, std::string, Time>> told;
-    for (const Change& change : announced_.changes) told.emplace(change.node, change.kind, change.time);
+    for (const NewsItem& change : announced_.changes) told.emplace(change.node, change.kind, change.time);
     std::erase_if(actions, [&](const QuarantineAction& one) {
         return told.contains({one.node, std::string(to_string(one.kind)), one.time});
     });

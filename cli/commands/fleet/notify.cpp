@@ -11,12 +11,12 @@
 namespace fleetvet::cli {
 namespace {
 
-ExitStatus print_deliveries(const Session& session, const std::vector<fleet::Delivery>& deliveries,
+ExitStatus print_deliveries(const Session& session, const std::vector<fleet::DeliveryResult>& deliveries,
                             const std::vector<OutboxEntry>& outbox) {
     std::string text = deliveries.empty() ? "No receiver is set up under `notify` in the config.\n" : "";
     std::vector<report::JsonText> objects;
     bool has_failed = !outbox.empty();
-    for (const fleet::Delivery& one : deliveries) {
+    for (const fleet::DeliveryResult& one : deliveries) {
         objects.emplace_back().add("receiver", one.receiver).add("sent", one.sent).add("error", one.error);
         const bool waits = std::ranges::count(outbox, one.receiver, &OutboxEntry::receiver) > 0;
         if (one.sent > 0)
@@ -66,7 +66,7 @@ struct Notify {
             return ExitStatus::success;
         }
         if (!settings.receivers().empty()) static_cast<void>(collect_news(store, settings, {}));
-        const std::vector<fleet::Delivery> deliveries =
+        const std::vector<fleet::DeliveryResult> deliveries =
             deliver_outbox(store, settings, flush ? fleet::SetAside::retry : fleet::SetAside::skip);
         return print_deliveries(session, deliveries, list_outbox(store));
     }

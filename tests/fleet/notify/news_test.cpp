@@ -46,7 +46,7 @@ protected:
     /// "defective n1, held n1".
     std::string collect(const Collector& collector = {Collector::Role::controller}) {
         std::vector<std::string> lines;
-        for (const Change& change : collect_news(store, settings, collector).changes)
+        for (const NewsItem& change : collect_news(store, settings, collector).changes)
             lines.emplace_back(trim(change.verb + ' ' + change.node));
         return join(lines, ", ");
     }
