@@ -72,9 +72,14 @@ std::optional<std::string> reason_to_give_up(const Diagnosis& diagnosis, const R
 }  // namespace
 
 Diagnosis diagnosis_of(const NodeVerdict& node, const RunEvidence& tonight) {
+    // A defect ends a node's night early, so a later phase may still stand as it was days ago.
+    const auto is_busy_tonight = [&](const Finding& one) {
+        return one.outcome == Outcome::busy &&
+               (one.time == unknown_time || one.time >= tonight.started - max_clock_skew);
+    };
     Diagnosis diagnosis{.verdict = node.verdict,
                         .finding = node.findings.empty() ? "" : node.findings[0].message,
-                        .was_busy = std::ranges::count(node.findings, Outcome::busy, &Finding::outcome) > 0};
+                        .was_busy = std::ranges::any_of(node.findings, is_busy_tonight)};
     const std::vector<const Finding*> defects = defects_of(node, tonight);
     for (const Problem& problem : node.problems) {
         Diagnosis::Fault fault{.action = problem.action};

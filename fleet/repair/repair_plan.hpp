@@ -25,7 +25,7 @@ struct Diagnosis {
     std::string finding;           ///< The worst, if it has any.
     std::vector<Fault> faults;     ///< The problems that would hold it tonight.
     Time evidence = unknown_time;  ///< Of the newest result behind those.
-    bool was_busy = false;         ///< A benchmark found a device in use.
+    bool was_busy = false;         ///< It was in use tonight.
 };
 
 [[nodiscard]] Diagnosis diagnosis_of(const NodeVerdict& node, const RunEvidence& tonight);

@@ -36,6 +36,12 @@ TEST_F(RepairLadder, AResultFromBeforeAStepCallsForNoOtherAndADayOfDoubtForATick
     EXPECT_EQ(next(), "reboot for gpu1");
 }
 
+TEST_F(RepairLadder, OnlyTonightsResultShowsThatANodeIsInUse) {
+    const NodeVerdict node{.node = "n1", .findings = {{.outcome = Outcome::busy, .time = now}}};
+    EXPECT_TRUE(diagnosis_of(node, {now}).was_busy);
+    EXPECT_FALSE(diagnosis_of(node, {now + std::chrono::hours{24}}).was_busy);
+}
+
 TEST_F(RepairLadder, AStepThatIsCutShortIsMadeOnceMore) {
     made(Action::reset_gpu, Ending::cut_short);
     EXPECT_EQ(next(), "reset-gpu of gpu1");
