@@ -98,7 +98,7 @@ TEST(Demo, FindsWhatItPlantedAndLeavesTheUsersStoreAlone) {
     EXPECT_THAT(platform::read_file(result["evidence"].get<std::string>()), HasSubstr("SYNTHETIC"));
 
     const Embedded page(platform::read_file(result["report"].get<std::string>()));
-    EXPECT_EQ(page.node("demo-017")["past"], std::string(21, 'h') + "dddddd");
+    EXPECT_EQ(page.node("demo-017")["past"], "hhhh." + std::string(17, 'h') + "dddddd");  // '.' is a retest
     EXPECT_TRUE(page.node("demo-017").contains("held"));
     EXPECT_FALSE(page.node("demo-033").contains("held"));
     const Embedded again(fleetvet({"report", "--config", result["config"], "--out", "-"}).out);

@@ -52,8 +52,9 @@ std::vector<DeviceSeries> trails_of(const FleetIndex& fleet, std::uint32_t node,
             }
             const Scale& scale = states[trail.column].scale;
             const double median = snapshot.medians[index];
-            // A time of 0 is a broken measurement, and must not become the baseline.
-            if (median <= 0 && scale.kind == Scale::Kind::ratio && scale.better == Better::lower) continue;
+            // A 0 has no logarithm, and would swamp any baseline. It only confirms a rate that is still 0.
+            const bool confirms_zero = scale.better == Better::higher && trail.latest.median <= 0;
+            if (median <= 0 && scale.kind == Scale::Kind::ratio && !confirms_zero) continue;
             const double level = scale.level(median);
             if (level > states[trail.column].too_good) continue;
             // Filled in place: a copy would stall on its own fresh stores, a few million times.

@@ -197,5 +197,10 @@ TEST(Change, ACountThatRisesOnEveryNodeIsOneChange) {
     expect_one_change_until_accepted(with_update(records, 3), "now counts far more");
 }
 
+TEST(Past, NightsOnWhichABrokenToolGaveOthersZeroAreNoStandardForANodeThatItSpared) {
+    const auto broken = [](At at) { return at.night >= 1 && at.night <= 4 && at.node != 7 ? 0.0 : 1.0; };
+    EXPECT_EQ(outline(judged(Stage{.nights = 7}.records(broken))), "");
+}
+
 }  // namespace
 }  // namespace fleetvet::testing
