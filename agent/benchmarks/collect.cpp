@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/results/record_json.hpp"
 #include "formats/tools/tools.hpp"
+#include "platform/interrupt.hpp"
 
 namespace fleetvet::agent {
 namespace {
@@ -28,7 +29,10 @@ public:
             return;
         }
         try {
-            records.push_back(in_stored_units(parse_record(line, "this node", benchmark_)));
+            Record record = in_stored_units(parse_record(line, "this node", benchmark_));
+            // A program that is being stopped may take that for a failure.
+            if (record.outcome != Outcome::failed || !platform::interrupted())
+                records.push_back(std::move(record));
         } catch (const Error& error) {
             if (!fault)
                 fault = fmt::format("printed a bad record on line {}: {}", lines_, printable(error.what()));

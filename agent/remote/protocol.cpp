@@ -136,6 +136,7 @@ std::string to_line(const Message& message) {
     if (!message.task.empty()) line += ",\"task\":" + dump_json<Json>(message.task);
     if (!message.text.empty()) line += ",\"text\":" + dump_json<Json>(message.text);
     if (message.took > Duration::zero()) line += fmt::format(",\"took_us\":{}", message.took.count());
+    if (!message.boot.empty()) line += ",\"boot\":" + dump_json<Json>(message.boot);
     if (message.kind == Message::Kind::hello)
         line += fmt::format(",\"version\":{},\"protocol\":{}", dump_json<Json>(message.version),
                             message.protocol);
@@ -153,7 +154,8 @@ std::optional<Message> parse_message(std::string_view line) {
                        json.value("text", ""),
                        json.value("version", ""),
                        json.value("protocol", 0),
-                       Duration{json.value("took_us", std::int64_t{0})}};
+                       Duration{json.value("took_us", std::int64_t{0})},
+                       json.value("boot", "")};
     } catch (const Json::exception&) {
         return std::nullopt;
     }

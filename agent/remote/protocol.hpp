@@ -67,7 +67,8 @@ struct Message {
     std::string text;     ///< The host's name, the benchmark, or what is wrong.
     std::string version;  ///< With `protocol`, of a hello.
     int protocol = protocol_version;
-    Duration took{};  ///< Of a batch: how long its benchmark ran. 0 from an agent that does not say.
+    Duration took{};   ///< Of a batch: how long its benchmark ran. 0 from an agent that does not say.
+    std::string boot;  ///< Of a batch: the node's `boot_mark`. Empty likewise.
 };
 
 /// With its line ending.

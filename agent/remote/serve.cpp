@@ -105,6 +105,7 @@ public:
                                .lock_wait = 1min,
                                .progress = order_.show_progress ? stderr : nullptr,
                                .reserved_gpus = reserved_gpus()};
+        boot_ = boot_mark(settings.root);
         if (order_.appointment) keep_appointment(settings);
         if (!remaining.empty() &&
             run_suite(order_.suite, settings, [&](const std::vector<Record>& records) { deliver(records); }))
@@ -156,15 +157,22 @@ private:
         send(to_line({Message::Kind::warning, "", fmt::format("results are not spooled: {}", error.what())}));
     }
 
+    /// A part of a benchmark must not pass for the whole, so only its failures are kept, and under no task.
+    /// One end of a network test may have failed because the other was stopped first.
     void deliver(const std::vector<Record>& records) {
-        if (platform::interrupted()) return;  // a part of a benchmark must not pass for the whole
+        const bool is_whole = !platform::interrupted();
         std::string lines;
-        for (const Record& record : records) lines += to_json_line(record) + '\n';
+        for (const Record& record : records) {
+            if (is_whole || (record.outcome == Outcome::failed && !order_.appointment))
+                lines += to_json_line(record) + '\n';
+        }
+        if (lines.empty()) return;
         keep_and_send(lines +
                       to_line({.kind = Message::Kind::batch,
-                               .task = order_.task,
+                               .task = is_whole ? order_.task : "",
                                .text = records[0].benchmark,
-                               .took = std::max(platform::current_time() - records[0].time, Duration{1})}));
+                               .took = std::max(platform::current_time() - records[0].time, Duration{1}),
+                               .boot = boot_}));
     }
 
     void keep_and_send(const std::string& lines) {
@@ -179,6 +187,7 @@ private:
     const TaskRequest& order_;
     std::optional<NodeLock> lock_;
     std::optional<Spool> spool_;
+    std::string boot_;
     std::vector<HealthMonitor> watches_;
 };
 

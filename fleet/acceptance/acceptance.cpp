@@ -128,8 +128,9 @@ private:
         RunSpec campaign = job_.campaign;
         // Under its own name, it would take the place of the suite that the nights have put in force.
         campaign.suite.name = "accept " + campaign.suite.name;
-        campaign.on_load = [this](const std::string& node, Duration took) {
+        campaign.on_load = [this](const std::string& node, Duration took, const std::string& boot) {
             add_exposure(store_, row_.id, node, {.load = took});
+            if (!boot.empty()) note_boot(store_, row_.id, node, boot);
         };
         campaign.on_progress = [this](const NightProgress& nodes) {
             count_time(nodes.running > 0 || nodes.waiting == 0, false);

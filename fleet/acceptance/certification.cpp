@@ -29,6 +29,23 @@ bool is_note_of_delivery(const FleetFinding& finding) {
     return finding.severity == Verdict::healthy && std::ranges::count(kinds, finding.kind) > 0;
 }
 
+bool touches(const FleetFinding& fault, const NodeVerdict& node) {
+    const bool is_in_cohort = fault.cohort.empty() || node.cohort == fault.cohort;
+    const bool is_named = std::ranges::count(fault.nodes, node.node) > 0;
+    // A split names the nodes that are faster.
+    if (fault.kind == FleetKind::split) return is_in_cohort && !is_named;
+    return fault.nodes.empty() ? is_in_cohort : is_named;
+}
+
+std::string doubt_from(const FleetFinding& fault) {
+    if (fault.kind == FleetKind::split)
+        return "it is among the slower nodes of its cohort, as on " + fault.benchmark;
+    if (fault.kind == FleetKind::change)
+        return "its cohort slowed down during the burn-in, as on " + fault.benchmark;
+    return fmt::format("the delivery's finding '{}' leaves it in doubt",
+                       fault.part.empty() ? to_string(fault.kind) : fault.part);
+}
+
 class Certifier {
 public:
     Certifier(FleetView& view, const history::AcceptanceRow& row, const RoundTally& tally,
@@ -41,8 +58,15 @@ public:
 
     void certify() {
         list_nodes();
-        if (!acceptance_.interrupted) summarize_results(view_, row_.snapshot_before, acceptance_);
+        remark_on_earlier_failures();
+        if (!acceptance_.interrupted) summary_ = summarize_results(view_, row_.snapshot_before, acceptance_);
         std::vector<FleetFinding> faults = tally_.shared_faults();
+        for (const FleetFinding& fall : summary_.falls) {
+            std::erase_if(faults, [&](const FleetFinding& one) {
+                return one.kind == fall.kind && one.cohort == fall.cohort;
+            });
+            faults.push_back(fall);
+        }
         std::map<std::string, std::vector<std::size_t>> cohorts;
         for (std::size_t node = 0; node < verdicts_.size(); ++node) {
             // One that never answered has no cohort, and no say.
@@ -88,6 +112,10 @@ private:
                 verdict.findings.push_back(untested(
                     "", fmt::format("it was in only {} of the {} rounds", total.rounds, tally_.rounds())));
             }
+            if (const std::size_t reboots = exposure[name].reboots)
+                verdict.findings.push_back(
+                    untested("", "it rebooted during the burn-in" +
+                                     (reboots == 1 ? "" : ", " + counted(reboots, "time"))));
             for (const Finding& one : verdict.waived)
                 total.remarks.push_back(fmt::format("waived ({}): {}", one.waived_for, one.message));
             acceptance_.nodes.push_back({.node = name,
@@ -98,6 +126,20 @@ private:
             verdicts_.push_back(std::move(verdict));
             if (const auto* results = has_any ? view_.index().find_node(name) : nullptr)
                 take_inventory(*results);
+        }
+    }
+
+    /// A new burn-in starts clean, but a buyer should know of a part that has failed before and is still
+    /// there.
+    void remark_on_earlier_failures() {
+        auto failures = earlier_failures(view_.store(), row_.id);
+        for (DeliveredNode& node : acceptance_.nodes) {
+            for (const history::EarlierFailure& one : failures[node.node]) {
+                if (one.device_id.empty() ||
+                    std::ranges::count(node.parts, one.device_id, &DeliveredPart::device_id) > 0)
+                    node.remarks.push_back(
+                        fmt::format("in the earlier acceptance {}, {}", one.acceptance, one.message));
+            }
         }
     }
 
@@ -216,13 +258,25 @@ private:
                 missed.contains(fault.benchmark))
                 continue;
             add(fault, fault.message);
-            rejected.insert(members.begin(), members.end());
+            // If most meet it by their medians, it was missed only in some rounds, and by whom is not known.
+            const std::set<std::size_t>& meet = summary_.meet_reference[fault.benchmark];
+            std::vector<std::size_t> miss = members;
+            std::erase_if(miss, [&](std::size_t node) { return meet.contains(node); });
+            if (2 * miss.size() < members.size()) miss = members;
+            rejected.insert(miss.begin(), miss.end());
         }
         if (reasons.empty()) return;
-        std::erase_if(faults, [&](const FleetFinding& one) {
-            return one.cohort == cohort &&
-                   (one.kind == FleetKind::below_reference || one.kind == FleetKind::change);
-        });
+        // A split is told already if it leaves no other node in doubt.
+        const auto is_told = [&](const FleetFinding& one) {
+            if (one.kind != FleetKind::split)
+                return one.kind == FleetKind::below_reference || one.kind == FleetKind::change;
+            return std::ranges::all_of(members, [&](std::size_t node) {
+                return rejected.contains(node) || !touches(one, verdicts_[node]);
+            });
+        };
+        std::erase_if(faults, [&](const FleetFinding& one) { return one.cohort == cohort && is_told(one); });
+        std::erase_if(acceptance_.judgement.findings,
+                      [&](const FleetFinding& one) { return one.cohort == cohort && is_told(one); });
         slow.message = fmt::format("the delivery{} is slow throughout: {}",
                                    cohort.empty() ? "" : " of " + validator::cohort_phrase(cohort),
                                    join(reasons, ". Also, "));
@@ -251,19 +305,14 @@ private:
 
     /// It rejects no node, and none that it touches is certified.
     void add_shared_fault(FleetFinding fault) {
-        const std::set<std::string> named(fault.nodes.begin(), fault.nodes.end());
         for (NodeVerdict& node : verdicts_) {
-            const bool is_in_cohort = fault.cohort.empty() || node.cohort == fault.cohort;
-            // A split names the nodes that are faster.
-            const bool is_touched = fault.kind == FleetKind::split
-                                        ? is_in_cohort && !named.contains(node.node)
-                                    : named.empty() ? is_in_cohort
-                                                    : named.contains(node.node);
-            if (!is_touched || fault.severity == Verdict::suspect) continue;
-            node.findings.push_back(untested(
-                fault.benchmark, fmt::format("the delivery's finding '{}' leaves it in doubt",
-                                             fault.part.empty() ? to_string(fault.kind) : fault.part)));
+            if (fault.severity != Verdict::suspect && touches(fault, node))
+                node.findings.push_back(untested(fault.benchmark, doubt_from(fault)));
         }
+        // The last judgement may have it as a note.
+        std::erase_if(acceptance_.judgement.findings, [&](const FleetFinding& one) {
+            return is_note_of_delivery(one) && one.kind == fault.kind && one.cohort == fault.cohort;
+        });
         acceptance_.judgement.findings.push_back(std::move(fault));
     }
 
@@ -296,6 +345,7 @@ private:
     Acceptance& acceptance_;
     std::vector<NodeVerdict>& verdicts_;
     std::set<std::size_t> has_results_;
+    ResultSummary summary_;
 };
 
 }  // namespace

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
 
 #include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
+#include "core/results/storage_target.hpp"
 #include "core/results/synthetic_run.hpp"
 #include "core/stats/ecdf.hpp"
 #include "fleet/acceptance/round_review.hpp"
@@ -24,10 +26,11 @@ namespace {
 /// One series of one node.
 struct DeviceRuns {
     const Series* series = nullptr;
-    double median =
-        0;  ///< Of an even number of runs the better middle one, so that one bad run of two is not it.
+    /// Of an even number of runs the better middle one, so that one bad run of two is not it.
+    double median = 0;
     double worst = 0;
     std::size_t runs = 0;
+    double kept = 1;  ///< See `share_kept`.
 };
 
 /// What a series is to the acceptance.
@@ -41,6 +44,17 @@ struct SeriesRole {
     }
 };
 
+/// The share of its first speed that a device has at the end, if it has fallen by more than its last runs
+/// scatter; or else 1. The first is the median of three runs, since a cold part may be faster in one.
+double share_kept(std::span<const double> runs, const SeriesRole& role) {
+    constexpr std::size_t at_each_end = 3;
+    if (runs.size() < 2 * at_each_end || std::ranges::min(runs) <= 0) return 1;
+    const double first = median_of(runs.first(at_each_end));
+    auto [worst, best] = std::ranges::minmax(runs.last(at_each_end));
+    if (role.better == Better::lower) std::swap(worst, best);
+    return role.ratio(best, first) < role.ratio(worst, best) ? role.ratio(best, first) : 1;
+}
+
 class ResultSummarizer {
 public:
     ResultSummarizer(FleetView& view, std::int64_t snapshot_before, Acceptance& acceptance)
@@ -53,7 +67,7 @@ public:
           devices_(acceptance.nodes.size()),
           lines_met_(acceptance.nodes.size()) {}
 
-    void summarize() {
+    ResultSummary summarize() {
         for (std::size_t node = 0; node < devices_.size(); ++node) read_node(node);
         summarize_delivery();
         std::set<std::pair<std::size_t, std::size_t>> met_together;
@@ -66,6 +80,7 @@ public:
             summarize_node(node);
             require_lines(node, met_together);
         }
+        return {find_falls(), meet_reference()};
     }
 
 private:
@@ -109,9 +124,10 @@ private:
         }
         for (auto& [name, of_series] : values) {
             auto& [series, runs] = of_series;
+            const double kept = share_kept(runs, roles_.at(series));
             std::ranges::sort(runs);
             if (roles_.at(series).better == Better::lower) std::ranges::reverse(runs);
-            devices_[node].push_back({series, runs[runs.size() / 2], runs.front(), runs.size()});
+            devices_[node].push_back({series, runs[runs.size() / 2], runs.front(), runs.size(), kept});
             if (const auto line = roles_.at(series).line) lines_met_[node].insert(*line);
         }
         const auto changed =
@@ -135,13 +151,71 @@ private:
             const SeriesRole& role = roles_.at(&of);
             auto [worst, best] = std::ranges::minmax(metric.second);
             if (role.better == Better::lower) std::swap(worst, best);
-            const auto reference = std::ranges::find_if(
-                options_.references, [&](const ModelReference& one) { return line_covers(one, of); });
             acceptance_.results.push_back(
                 {std::string(std::get<0>(key)), of.benchmark, of.metric, of.unit, metric.second.size(), worst,
-                 medians_[key] = median_of(metric.second), best, limit_of(role),
-                 reference == options_.references.end() ? std::nullopt : std::optional(reference->value)});
+                 medians_[key] = median_of(metric.second), best, limit_of(role), reference_of(of)});
         }
+    }
+
+    [[nodiscard]] std::optional<double> reference_of(const Series& series) const {
+        const auto reference = std::ranges::find_if(
+            options_.references, [&](const ModelReference& one) { return line_covers(one, series); });
+        return reference == options_.references.end() ? std::nullopt : std::optional(reference->value);
+    }
+
+    [[nodiscard]] std::map<std::string, std::set<std::size_t>> meet_reference() const {
+        std::map<std::string, std::set<std::size_t>> nodes;
+        for (std::size_t node = 0; node < devices_.size(); ++node) {
+            std::map<std::string, bool> meets;
+            for (const DeviceRuns& device : devices_[node]) {
+                const Series& of = *device.series;
+                if (const auto reference = reference_of(of))
+                    meets.try_emplace(of.benchmark, true).first->second &=
+                        device.median >= min_share_of_reference * *reference;
+            }
+            for (const auto& [benchmark, all_meet] : meets) {
+                if (all_meet) nodes[benchmark].insert(node);
+            }
+        }
+        return nodes;
+    }
+
+    /// A storage target's speed varies with its other users, for all nodes at once.
+    [[nodiscard]] std::vector<FleetFinding> find_falls() const {
+        constexpr std::size_t min_devices = 3;
+        std::map<MetricKey, std::vector<double>> shares;
+        for (std::size_t node = 0; node < devices_.size(); ++node) {
+            for (const DeviceRuns& device : devices_[node])
+                shares[key_of(node, *device.series)].push_back(device.kept);
+        }
+        std::map<std::string_view, FleetFinding> by_cohort;
+        for (auto& [key, kept] : shares) {
+            const auto& [cohort, benchmark, metric, unit, model] = key;
+            std::ranges::sort(kept);
+            const double typical = kept[kept.size() / 2];
+            if (kept.size() < min_devices || typical >= options_.settings.alpha ||
+                is_storage_benchmark(benchmark))
+                continue;
+            FleetFinding& fall = by_cohort[cohort];
+            fall.metrics.push_back(fmt::format("{}/{}", benchmark, metric));
+            if (fall.deviation && *fall.deviation <= typical - 1) continue;
+            std::tie(fall.cohort, fall.benchmark, fall.metric, fall.deviation) =
+                std::tuple(cohort, benchmark, metric, typical - 1);
+            std::swap(fall.metrics.front(), fall.metrics.back());
+        }
+        std::vector<FleetFinding> falls;
+        for (auto& [cohort, fall] : by_cohort) {
+            fall.kind = FleetFinding::Kind::change;
+            fall.severity = Verdict::defective;
+            fall.confirmed = true;
+            fall.message = fmt::format(
+                "most of {} ended the burn-in up to {} slower than it began, on {}; look at what its nodes "
+                "share, such as cooling and power",
+                validator::cohort_phrase(fall.cohort), validator::format_percent(*fall.deviation),
+                validator::some_of(fall.metrics));
+            falls.push_back(std::move(fall));
+        }
+        return falls;
     }
 
     [[nodiscard]] std::optional<double> limit_of(const SeriesRole& role) const {
@@ -244,8 +318,8 @@ private:
 
 }  // namespace
 
-void summarize_results(FleetView& view, std::int64_t snapshot_before, Acceptance& acceptance) {
-    ResultSummarizer(view, snapshot_before, acceptance).summarize();
+ResultSummary summarize_results(FleetView& view, std::int64_t snapshot_before, Acceptance& acceptance) {
+    return ResultSummarizer(view, snapshot_before, acceptance).summarize();
 }
 
 }  // namespace fleetvet::fleet

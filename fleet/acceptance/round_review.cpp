@@ -37,6 +37,7 @@ public:
         for (const std::string& node : delivery_.nodes) verdicts[node].node = node;
         for (NodeVerdict& node : judgement.nodes) verdicts[node.node] = std::move(node);
         std::erase_if(judgement.findings, [&](const FleetFinding& one) { return !is_of_round(one); });
+        for (FleetFinding& finding : judgement.findings) weigh_for_delivery(finding, verdicts);
         review_.judgement.findings = std::move(judgement.findings);
         for (auto& [name, node] : verdicts) {
             const bool was_stopped = std::ranges::any_of(node.findings, is_certain_defect);
@@ -107,6 +108,28 @@ private:
         return finding.benchmark.empty() || std::ranges::any_of(view_.scans(), [&](const Scan& scan) {
                    return scan.benchmark == finding.benchmark && scan.time >= round_.night.started;
                });
+    }
+
+    /// A fleet may accept a new level, or have a faster kind of node in it. A delivery should be of one
+    /// speed.
+    static void weigh_for_delivery(FleetFinding& finding,
+                                   const std::map<std::string, NodeVerdict, NaturalLess>& verdicts) {
+        if (finding.kind == FleetFinding::Kind::change)
+            finding.message = finding.message.substr(0, finding.message.rfind(". No node is blamed"));
+        if (finding.kind != FleetFinding::Kind::split || finding.severity != Verdict::healthy) return;
+        // A split into halves names the slower nodes, which are inconclusive already. Another names the
+        // faster.
+        const auto is_in_slower_half = [&](const std::string& node) {
+            return verdicts.contains(node) &&
+                   std::ranges::any_of(verdicts.at(node).findings, [&](const Finding& one) {
+                       return one.symptom == Symptom::uncompared && one.benchmark == finding.benchmark;
+                   });
+        };
+        const auto members = std::ranges::count_if(
+            verdicts, [&](const auto& one) { return one.second.cohort == finding.cohort; });
+        if (4 * std::ssize(finding.nodes) >= members &&
+            std::ranges::none_of(finding.nodes, is_in_slower_half))
+            finding.severity = Verdict::inconclusive;
     }
 
     [[nodiscard]] bool is_run(const std::string& benchmark) const {

@@ -38,7 +38,8 @@ bool RoundTally::Recurrence::recurs(std::size_t rounds) const {
 
 std::string RoundTally::Recurrence::phrase(std::size_t rounds) const {
     if (count == 1) return fmt::format(" (in round {})", first);
-    if (count == rounds && last == rounds) return fmt::format(" (in all {} rounds)", rounds);
+    if (count == rounds && last == rounds)
+        return rounds == 2 ? " (in both rounds)" : fmt::format(" (in all {} rounds)", rounds);
     return fmt::format(" (in {} rounds, from round {} to {})", count, first, last);
 }
 
@@ -49,6 +50,11 @@ RoundTally::Kind RoundTally::kind_of(const Finding& finding) {
     if (finding.severity == Verdict::inconclusive && (is_outcome || finding.symptom == Symptom::missing))
         return Kind::gap;
     if (is_below_limit(finding)) return Kind::below_limit;
+    // Among too few nodes to convict one, even a gross gap to another is only suspect.
+    constexpr double gross_deviation = -0.1;
+    if (finding.severity == Verdict::suspect && finding.confirmed && finding.symptom == Symptom::slow &&
+        finding.against == Against::fleet && finding.deviation.value_or(0) < gross_deviation)
+        return Kind::doubt;
     return finding.severity == Verdict::defective ? Kind::defect
            : finding.severity == Verdict::suspect ? Kind::warning
                                                   : Kind::doubt;
@@ -91,7 +97,11 @@ void RoundTally::add(const Judgement& round) {
     for (const FleetFinding& finding : round.findings) {
         if (finding.severity == Verdict::healthy && finding.kind != FleetFinding::Kind::below_reference)
             continue;
-        Entry<FleetFinding>& entry = shared_[{finding.kind, finding.cohort, finding.benchmark, finding.part}];
+        // These two cover all of a cohort's benchmarks, and bear the name of whichever is worst this round.
+        const bool is_of_cohort =
+            finding.kind == FleetFinding::Kind::change || finding.kind == FleetFinding::Kind::split;
+        Entry<FleetFinding>& entry =
+            shared_[{finding.kind, finding.cohort, is_of_cohort ? "" : finding.benchmark, finding.part}];
         if (finding.severity >= entry.example.severity) entry.example = finding;
         entry.rounds.add(rounds_);
     }

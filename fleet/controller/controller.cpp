@@ -212,7 +212,8 @@ private:
             return;
         add_benchmark_run(store_, night_.id, campaign_.suite.name, entry->name,
                           std::min(arrival.took, entry->timeout));
-        if (campaign_.on_load) campaign_.on_load(arrival.node, std::min(arrival.took, entry->timeout));
+        if (campaign_.on_load)
+            campaign_.on_load(arrival.node, std::min(arrival.took, entry->timeout), arrival.boot);
     }
 
     /// The start of a record that the controller makes about a task.

@@ -39,8 +39,9 @@ struct RunSpec {
     std::function<void(const NightProgress&)> on_progress;
     std::function<void(std::string_view line)> show;
 
-    /// Optional. It is told how long each benchmark ran, in the transaction that stores its results.
-    std::function<void(const std::string& node, Duration took)> on_load;
+    /// Optional. It is told how long each benchmark ran and in which boot, in the transaction that stores its
+    /// results.
+    std::function<void(const std::string& node, Duration took, const std::string& boot)> on_load;
 };
 
 struct RunResults {

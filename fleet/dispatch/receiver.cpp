@@ -34,7 +34,9 @@ void Receiver::take_line(std::string_view line) {
         return;
     }
     switch (message->kind) {
-        case agent::Message::Kind::batch: end_batch(message->task == task_, message->took); break;
+        case agent::Message::Kind::batch:
+            end_batch(message->task == task_, message->took, message->boot);
+            break;
         case agent::Message::Kind::done: done_ = message->task == task_; break;
         case agent::Message::Kind::warning: deliver_({.node = node_, .warning = message->text}); break;
         case agent::Message::Kind::refusal: problem_ = "its agent gave up: " + message->text; break;
@@ -68,14 +70,14 @@ std::string Receiver::fault_in(const Record& record, bool of_this_task) const {
                        behind ? "behind" : "ahead of", format_time(record.time));
 }
 
-void Receiver::end_batch(bool of_this_task, Duration took) {
+void Receiver::end_batch(bool of_this_task, Duration took, const std::string& boot) {
     std::vector<Record> records = std::exchange(pending_, {});
     std::string fault = std::exchange(unreadable_, {});
     for (const Record& record : records) {
         if (fault.empty()) fault = fault_in(record, of_this_task);
     }
     if (fault.empty()) {
-        if (!records.empty()) deliver_({node_, std::move(records), of_this_task, "", took});
+        if (!records.empty()) deliver_({node_, std::move(records), of_this_task, "", took, "", boot});
     } else if (of_this_task) {
         problem_ = fault;
     } else {

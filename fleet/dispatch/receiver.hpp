@@ -18,6 +18,7 @@ struct ResultBatch {
     std::string warning;
     Duration took{};     ///< How long the benchmark ran; 0 if that is not known.
     std::string report;  ///< The answer to a chore.
+    std::string boot;    ///< Changes when the node reboots. Empty if that is not known.
 };
 
 /// What the controller knows, by which it checks what an agent says.
@@ -42,7 +43,7 @@ public:
 
 private:
     void greet(const std::string& host, const std::string& version, int protocol);
-    void end_batch(bool of_this_task, Duration took);
+    void end_batch(bool of_this_task, Duration took, const std::string& boot);
     [[nodiscard]] std::string fault_in(const Record& record, bool of_this_task) const;
 
     std::string node_;

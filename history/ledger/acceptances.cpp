@@ -39,7 +39,7 @@ void add_accepted_nodes(Store& store, std::int64_t acceptance, const std::vector
             store.connection()
                 .query(
                     "INSERT OR IGNORE INTO acceptance_nodes VALUES (?1, ?2, NOT EXISTS (SELECT 1 FROM tracks "
-                    "WHERE node = ?1), 0, 0)",
+                    "WHERE node = ?1), 0, 0, '', 0)",
                     node, acceptance)
                 .exec();
         }
@@ -70,14 +70,43 @@ void add_exposure(Store& store, std::int64_t acceptance, const std::string& node
     });
 }
 
+void note_boot(Store& store, std::int64_t acceptance, const std::string& node, const std::string& boot) {
+    guarded(store.path(), [&] {
+        store.connection()
+            .query(
+                "UPDATE acceptance_nodes SET reboots = reboots + (boot != ''), boot = ?1 "
+                "WHERE node = ?2 AND acceptance = ?3 AND boot != ?1",
+                boot, node, acceptance)
+            .exec();
+    });
+}
+
 std::map<std::string, Exposure> exposures(Store& store, std::int64_t acceptance) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
-            "SELECT node, load, scans FROM acceptance_nodes WHERE acceptance = ?", acceptance);
+            "SELECT node, load, scans, reboots FROM acceptance_nodes WHERE acceptance = ?", acceptance);
         std::map<std::string, Exposure> by_node;
         while (rows.executeStep()) {
             by_node[rows.getColumn(0).getString()] = {Duration{rows.getColumn(1).getInt64()},
-                                                      rows.getColumn(2).getUInt()};
+                                                      rows.getColumn(2).getUInt(),
+                                                      rows.getColumn(3).getUInt()};
+        }
+        return by_node;
+    });
+}
+
+std::map<std::string, std::vector<EarlierFailure>> earlier_failures(Store& store, std::int64_t acceptance) {
+    return guarded(store.path(), [&] {
+        // SQLite takes the bare columns from the row that has the minimum.
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT node, acceptance, device_id, message, min(night) FROM nights CROSS JOIN findings "
+            "ON night = nights.id WHERE acceptance > 0 AND acceptance < ? AND outcome = 'failed' "
+            "AND severity = 'defective' GROUP BY node, device_id",
+            acceptance);
+        std::map<std::string, std::vector<EarlierFailure>> by_node;
+        while (rows.executeStep()) {
+            by_node[rows.getColumn(0).getString()].push_back(
+                {rows.getColumn(1).getInt64(), rows.getColumn(2).getString(), rows.getColumn(3).getString()});
         }
         return by_node;
     });

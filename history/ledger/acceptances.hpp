@@ -41,10 +41,25 @@ void add_accepted_nodes(Store& store, std::int64_t acceptance, const std::vector
 struct Exposure {
     Duration load{};  ///< How long its benchmarks have run.
     std::size_t scans = 0;
+    std::size_t reboots = 0;  ///< Only `note_boot` adds to them.
 };
 
 void add_exposure(Store& store, std::int64_t acceptance, const std::string& node, Exposure more);
+
+/// Counts a reboot if the node last ran a benchmark in another boot.
+void note_boot(Store& store, std::int64_t acceptance, const std::string& node, const std::string& boot);
+
 [[nodiscard]] std::map<std::string, Exposure> exposures(Store& store, std::int64_t acceptance);
+
+struct EarlierFailure {
+    std::int64_t acceptance = 0;
+    std::string device_id;
+    std::string message;
+};
+
+/// By node, the hard failures in the acceptances before this one: the first of each part.
+[[nodiscard]] std::map<std::string, std::vector<EarlierFailure>> earlier_failures(Store& store,
+                                                                                  std::int64_t acceptance);
 
 /// The nodes that an acceptance brought into the store, and that no night has measured. None in a store that
 /// has had no night, and so has no fleet to join.

@@ -172,7 +172,8 @@ CREATE TABLE acceptances (
     snapshot_before INTEGER NOT NULL, snapshot_read INTEGER NOT NULL);
 CREATE TABLE acceptance_nodes (
     node TEXT NOT NULL, acceptance INTEGER NOT NULL REFERENCES acceptances, is_new INTEGER NOT NULL,
-    load INTEGER NOT NULL, scans INTEGER NOT NULL, PRIMARY KEY (node, acceptance)) WITHOUT ROWID;
+    load INTEGER NOT NULL, scans INTEGER NOT NULL, boot TEXT NOT NULL, reboots INTEGER NOT NULL,
+    PRIMARY KEY (node, acceptance)) WITHOUT ROWID;
 CREATE TABLE news_marks (action INTEGER NOT NULL, night INTEGER NOT NULL, failed_night INTEGER NOT NULL);
 INSERT INTO news_marks
     SELECT (SELECT coalesce(max(id), 0) FROM audit), coalesce(max(iif(finished > 0, id, 0)), 0), coalesce(max(id), 0)

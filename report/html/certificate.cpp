@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
@@ -98,13 +99,25 @@ private:
         if (of_.is_one_machine)
             html +=
                 banner("doubtful", "This was a trial with --via local: all of these nodes were one machine.");
+        std::set<std::string> unverified;
+        for (std::size_t i = 0; i < of_.nodes.size(); ++i) {
+            const std::vector<std::string>& names = of_.judgement.nodes[i].unverified;
+            if (of_.nodes[i].disposition == Disposition::certified)
+                unverified.insert(names.begin(), names.end());
+        }
+        if (!unverified.empty())
+            html +=
+                banner("doubtful",
+                       fmt::format("The speed of {} is not verified on every certified node: it met no "
+                                   "fleet, reference or spec.",
+                                   validator::some_of(std::vector(unverified.begin(), unverified.end()))));
         const Verdict overall = of_.judgement.overall();
-        return html +
-               (overall == Verdict::defective
-                    ? banner("bad", "The delivery has not passed. " + acceptance_totals(of_) + '.')
-                : overall == Verdict::inconclusive
-                    ? banner("doubtful", "The delivery was not fully tested. " + acceptance_totals(of_) + '.')
-                    : banner("good", "The delivery has passed. " + acceptance_totals(of_) + '.'));
+        return html + (overall == Verdict::defective
+                           ? banner("bad", "The delivery has not passed. " + acceptance_totals(of_) + '.')
+                       : overall == Verdict::inconclusive
+                           ? banner("doubtful",
+                                    "The delivery is not fully certified. " + acceptance_totals(of_) + '.')
+                           : banner("good", "The delivery has passed. " + acceptance_totals(of_) + '.'));
     }
 
     [[nodiscard]] Html facts() const {

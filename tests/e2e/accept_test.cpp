@@ -1,5 +1,6 @@
 // `accept`, as a buyer uses it. tests/fleet/acceptance has the rules.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -64,6 +65,47 @@ TEST_F(AcceptCommand, AKilledBurnInResumesWithItsFailuresAndWithoutTheTimeItWasD
     const auto status = site.json({"status"});
     EXPECT_TRUE(status["held"].empty());
     EXPECT_TRUE(status["night"].is_null());
+}
+
+TEST_F(AcceptCommand, AFailureInABenchmarkThatIsCutShortCountsButNotOneThatTheStopCauses) {
+    const std::string fail = R"sh(fail() { echo '{"metric":"rate","device":"d","outcome":"failed"}'; }; )sh";
+    const auto interrupt_and_resume = [&](const std::string& node, const std::string& code) {
+        site.stage(
+            node,
+            fail +
+                fmt::format(
+                    R"sh([ -e "$SITE/paused.{0}" ] || {{ {1}; sleep 0.3; touch "$SITE/paused.{0}"; sleep 60 & wait; exit; }})sh",
+                    node, code));
+        const std::vector<std::string> words{"accept",   "--via", "local", "--nodes",        node,
+                                             "--rounds", "1",     "--out", files.path("lot")};
+        testing::Running first = site.start(words);
+        site.wait_for_file("paused." + node);
+        ::kill(first.pid(), SIGINT);
+        EXPECT_THAT(first.wait().out, HasSubstr("was interrupted"));
+        return testing::verdicts_in(site.json(words));
+    };
+    EXPECT_EQ(interrupt_and_resume("n1", "fail"), "n1 defective");
+    EXPECT_THAT(site.runs_on("n1"), ::testing::StartsWith("first first"));
+    EXPECT_EQ(interrupt_and_resume("n2", "trap fail TERM"), "n2 healthy");
+}
+
+TEST_F(AcceptCommand, ANodeThatRebootsBetweenTwoTestsIsNotCertified) {
+    site.machine.files.write("proc/sys/kernel/random/boot_id", "first\n");
+    site.stage_connection("n2", R"sh([ ! -e "$SITE/runs.n2" ] || export FLEETVET_ROOT="$SITE/rebooted")sh");
+    std::filesystem::copy(
+        site.machine.root(), files.path("rebooted"),
+        std::filesystem::copy_options::recursive | std::filesystem::copy_options::copy_symlinks);
+    files.write("rebooted/proc/sys/kernel/random/boot_id", "second\n");
+    const auto report = site.json(command("n[1-4]", {"--rounds", "2"}));
+    EXPECT_EQ(testing::verdicts_in(report), "n1 healthy, n2 inconclusive, n3 healthy, n4 healthy");
+    EXPECT_EQ(report["burn_in"][1]["reason"], "it rebooted during the burn-in");
+}
+
+TEST_F(AcceptCommand, TheCertificateOfALoneNodeSaysThatItsSpeedIsNotVerified) {
+    EXPECT_EQ(site(command("n1", {"--rounds", "1"})).status, 0);
+    EXPECT_THAT(written("certificate.html"), HasSubstr("is not verified"));
+    EXPECT_EQ(site(command("n[1-4]", {"--rounds", "1"})).status, 0);
+    EXPECT_THAT(written("certificate.html"), Not(HasSubstr("is not verified")));
 }
 
 TEST_F(AcceptCommand, NamesStayTextAndALocalTrialSaysWhatItIs) {

@@ -191,6 +191,45 @@ TEST_F(Accepting, ADeliveryFarBelowItsModelFailsWithNoSpecWhateverItsSize) {
     EXPECT_EQ(faults().size(), 1);
 }
 
+TEST_F(Accepting, TheSoundNodesOfADeliveryFarBelowItsModelAreCertified) {
+    delivery.job.assessment.references = {{"*", "gemm", "rate", "TFLOP/s", 700, "a data sheet"}};
+    delivery.alter = [](Replay& run) { run.scale(run.node < "n7" ? 0.6 : 1); };
+    EXPECT_EQ(accept(2), "n[7-8] |  | n[1-6]");
+    EXPECT_EQ(faults().size(), 1);
+}
+
+TEST_F(Accepting, ADeliveryThatSlowsDownEarlyAndStaysSlowIsOneFinding) {
+    delivery.alter = [](Replay& run) { run.scale(run.round > 2 ? 0.85 : 1); };
+    EXPECT_EQ(accept(40), " | n[1-8] | ");
+    ASSERT_EQ(faults().size(), 1);
+    EXPECT_NEAR(faults()[0].deviation.value_or(0), -0.15, 0.01);
+    EXPECT_EQ(outcome.judgement.overall(), Verdict::defective);
+}
+
+TEST_F(Accepting, AFallThatTheRoundsFindIsOneFindingAndNotToBeLearned) {
+    delivery.alter = [](Replay& run) { run.scale(run.round > 3 ? 0.8 : 1); };
+    EXPECT_EQ(accept(5), " | n[1-8] | ");
+    ASSERT_EQ(faults().size(), 1);
+    EXPECT_THAT(faults()[0].message, ::testing::Not(HasSubstr("learn")));
+    EXPECT_EQ(node(1).reason, "its cohort slowed down during the burn-in, as on " + faults()[0].benchmark);
+}
+
+TEST_F(Accepting, ADeliveryThatIsFasterOnlyWhileColdIsCertified) {
+    delivery.alter = [](Replay& run) { run.scale(run.round == 1 ? 1.07 : 1); };
+    EXPECT_EQ(accept(12), "n[1-8] |  | ");
+}
+
+TEST_F(Accepting, SlowNodesAreNotCertifiedForBeingTheMajorityOrTooFew) {
+    delivery.alter = [](Replay& run) { run.scale(run.node < "n6" ? 0.83 : 1); };
+    EXPECT_EQ(accept(2), "n[6-8] | n[1-5] | ");
+    EXPECT_EQ(std::ranges::count(outcome.judgement.findings, FleetFinding::Kind::split, &FleetFinding::kind),
+              1);
+    delivery.job.campaign.nodes = {"n4", "n5", "n6"};
+    EXPECT_EQ(accept(2), "n6 | n[4-5] | ");
+    delivery.job.campaign.nodes = expand_hostlist("n[3-8]");
+    EXPECT_EQ(accept(2), "n[6-8] | n[3-5] | ");
+}
+
 TEST_F(Accepting, TheSpecAddsToTheFloorsAndLowersNone) {
     delivery.job.assessment.floors = {{"*", "gemm", "rate", "TFLOP/s", 800, "a floor"},
                                       {"*", "burn", "rate", "TFLOP/s", 100, "a floor"}};
@@ -257,6 +296,8 @@ TEST_F(Accepting, ASecondAcceptanceStartsCleanButForAMarkedPart) {
     delivery.job.campaign.suite.entries.push_back(burn);
     EXPECT_EQ(accept(2), "n[1,3-8] |  | n2");
     EXPECT_FALSE(outcome.resumed);
+    EXPECT_THAT(node(1).remarks, ::testing::Contains(HasSubstr("acceptance 1, gpu0 burn rate failed")));
+    EXPECT_THAT(node(3).remarks, ::testing::IsEmpty());
 }
 
 TEST_F(Accepting, TheFleetAndTheDeliveryInOneStoreSetNoStandardForEachOther) {
