@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import shlex
 import ssl
 import subprocess
 import threading
@@ -259,8 +260,13 @@ class Units(Site):
         lines = (units / "fleetvet-nightly.service").read_text().splitlines()
         self.configure()
         self.night()
-        commands = [line.split()[1:] for line in lines if line.startswith("ExecStopPost=-fleetvet ")]
+        gauges = self.folder / "not yet/fleetvet.prom"
+        commands = [shlex.split(line.split("=-", 1)[1]) for line in lines if line.startswith("ExecStopPost=")]
         for command in commands:
-            self.fleetvet(*(word.replace("${GAUGES}", f"{self.folder}/fleetvet.prom") for word in command))
-        self.assertIn(["notify"], commands)
-        self.assertIn("fleetvet_night_finished_timestamp_seconds", (self.folder / "fleetvet.prom").read_text())
+            words = [word.replace("${GAUGES}", str(gauges)).replace("$$", "$") for word in command]
+            if words[0] == "fleetvet":
+                self.fleetvet(*words[1:])
+            else:
+                run("env", f"GAUGES={gauges}", *words)
+        self.assertIn(["fleetvet", "notify"], commands)
+        self.assertIn("fleetvet_night_finished_timestamp_seconds", gauges.read_text())
