@@ -36,6 +36,7 @@ fleetvet_library(fleet
     notify/fault_tracker.cpp
     notify/hand_over.cpp
     notify/message.cpp
+    notify/wording.cpp
     quarantine/node_life.cpp
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp

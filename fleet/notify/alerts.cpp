@@ -6,7 +6,7 @@
 
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
-#include "fleet/notify/message.hpp"
+#include "fleet/notify/wording.hpp"
 
 namespace fleetvet::fleet {
 namespace {

@@ -9,6 +9,7 @@
 #include "fleet/notify/message.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/ledger/repairs.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/notify/announced.hpp"
 #include "history/notify/outbox.hpp"
@@ -16,6 +17,8 @@
 
 namespace fleetvet::fleet {
 namespace {
+
+constexpr const char* how_killed = "the controller was killed, or its machine went down";
 
 /// Those that have finished since the mark, and the last if it has not and nobody has been told.
 std::vector<Night> unread_nights(history::Store& store, const history::NewsMarks& marks) {
@@ -38,31 +41,52 @@ bool may_have_news(history::Store& store, const Collector& collector) {
     if (collector.role == Collector::Role::controller || !collector.failure_cause.empty()) return true;
     history::NewsMarks marks = news_marks(store);
     const bool has_actions = !audit_log_after(store, marks.action).empty();
-    if (is_night_running(store, marks, collector.role))
-        return has_actions && collector.role == Collector::Role::actor;
+    if (is_night_running(store, marks, collector.role)) {
+        // Once it has judged, the log has its holds and repairs, which belong in its own message.
+        return has_actions && collector.role == Collector::Role::actor &&
+               unread_nights(store, marks).front().finished == unknown_time;
+    }
     const std::vector<StandingFault> faults = standing_faults(store);
     return has_actions || !unread_nights(store, marks).empty() ||
            !std::ranges::all_of(faults, &StandingFault::is_sent);
 }
 
+/// Repairs follow a night that is already stored as finished.
+bool has_step_under_way(history::Store& store, const Night& night) {
+    return std::ranges::any_of(
+        repairs(store), [&](const Repair& step) { return !step.has_ended() && step.began >= night.started; });
+}
+
 void read_nights(history::Store& store, const Collector& collector, history::NewsMarks& marks,
                  FaultTracker& tracker, Message& message) {
-    for (const Night& night : unread_nights(store, marks)) {
+    std::map<std::string, Verdict> verdicts;
+    const std::vector<Night> nights = unread_nights(store, marks);
+    for (const Night& night : nights) {
         if (night.finished == unknown_time) {
             marks.failed_night = night.id;
             if (!collector.failure_cause.empty()) continue;
             tracker.night_failed(
-                "killed",
-                fmt::format("night {} began at {} and never finished: its controller was killed, or "
-                            "its machine went down",
-                            night.id, format_time(std::chrono::floor<std::chrono::seconds>(night.started))));
+                "killed", fmt::format("night {} began at {} and never finished: {}", night.id,
+                                      format_time(std::chrono::floor<std::chrono::seconds>(night.started)),
+                                      how_killed));
             continue;
         }
-        tracker.read_night(night, judgement_of_night(store, night.id), tasks_of_night(store, night.id));
+        const Judgement judgement = judgement_of_night(store, night.id);
+        tracker.read_night(night, judgement, tasks_of_night(store, night.id));
         if (night.is_retest && night.id == marks.failed_night) tracker.night_recovered(night);
-        if (!message.night || !night.is_retest) message.night = night.id;
+        if (&night == &nights.back() && collector.failure_cause.empty() && has_step_under_way(store, night)) {
+            tracker.night_failed(
+                "killed", fmt::format("the repairs after night {} never finished: {}", night.id, how_killed));
+        }
+        message.has_retests = message.night && night.is_retest;
+        if (!message.has_retests) {
+            message.night = night.id;
+            verdicts.clear();
+        }
+        for (const NodeVerdict& node : judgement.nodes) verdicts[node.node] = node.verdict;
         marks.night = night.id;
     }
+    for (const auto& [node, verdict] : verdicts) ++message.verdicts[verdict];
 }
 
 /// Makes room for one more message to each receiver. Returns the most that any has lost.
@@ -89,7 +113,6 @@ bool queue_message(history::Store& store, const NotifySettings& settings, const 
     message.id = fmt::format("{}-{:x}", source.store, message.time.time_since_epoch().count());
     message.changes = news.changes;
     message.dropped = make_room(store);
-    if (message.night) message.verdicts = verdict_counts(store, *message.night);
     const std::string body = is_worth_telling ? plain_body(message) : "";
     for (const std::string& receiver : receivers) {
         add_to_outbox(store, {.receiver = receiver,

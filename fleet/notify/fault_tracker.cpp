@@ -149,16 +149,16 @@ void FaultTracker::recall_action(const QuarantineAction& action) {
 
 void FaultTracker::read_action(const QuarantineAction& action) {
     using Kind = QuarantineAction::Kind;
-    // What changes nothing, and what a person has only noted.
-    constexpr std::array silent{Kind::leave,  Kind::waive, Kind::maintenance,
-                                Kind::retire, Kind::clear, Kind::rename};
+    // What a person has only noted.
+    constexpr std::array silent{Kind::waive, Kind::maintenance, Kind::retire, Kind::clear, Kind::rename};
+    if (action.kind == Kind::leave) return;
     const bool repeats = std::exchange(last_actions_[action.node], story_of(action)) == story_of(action);
     if (std::ranges::count(silent, action.kind) > 0) return;
     NewsItem change{.kind = std::string(to_string(action.kind)),
                     .state = NewsItem::State::done,
                     .node = action.node,
                     .verb = std::string(report::action_verb(action)),
-                    .message = action.reason,
+                    .message = report::action_detail(action),
                     .time = action.time};
     const bool holds = action.kind == Kind::hold || action.kind == Kind::adopt;
     if (action.kind == Kind::blocked || action.kind == Kind::failed) {
@@ -181,7 +181,7 @@ void FaultTracker::read_action(const QuarantineAction& action) {
             raise({.kind = "hold",
                    .node = action.node,
                    .severity = Verdict::suspect,
-                   .message = action.reason});
+                   .message = change.message});
             announced_.emplace(action.node, "hold", "");
         } else {
             end(action.node, "hold", "");

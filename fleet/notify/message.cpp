@@ -9,6 +9,7 @@
 
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "fleet/notify/wording.hpp"
 #include "platform/host.hpp"
 #include "report/text/terminal.hpp"
 
@@ -17,6 +18,9 @@ namespace {
 
 /// Slack splits a text of over 4,000 characters into several messages.
 constexpr std::size_t max_text_bytes = 3800;
+
+/// Room for a fault, its hold, two steps and the release.
+constexpr std::size_t max_line_bytes = 900;
 
 /// Of the changes that are given in full. nginx takes a body of 1 MiB unless it is told otherwise.
 constexpr std::size_t max_changes_bytes = 768 << 10;
@@ -82,7 +86,7 @@ std::vector<std::string> lines_within(const std::vector<Changes>& verbs, std::si
                 continue;
             }
             const Action action = story[0]->action;
-            lines.push_back(line_of(story, shortened(story[0]->message)) +
+            lines.push_back(line_of(story, shortened(story[0]->message, max_line_bytes)) +
                             (action == Action::none ? "" : fmt::format(". Next: {}", to_string(action))));
         }
         if (!rest.empty())
@@ -92,18 +96,6 @@ std::vector<std::string> lines_within(const std::vector<Changes>& verbs, std::si
     return lines;
 }
 
-/// A hold's reason would only repeat the defect that the message tells of.
-std::vector<NewsItem> without_repeats(std::vector<NewsItem> changes) {
-    std::set<std::string> defective;
-    for (const NewsItem& change : changes) {
-        if (change.kind == "defect" && change.state != NewsItem::State::ended) defective.insert(change.node);
-    }
-    for (NewsItem& change : changes) {
-        if (change.kind == "hold" && defective.contains(change.node)) change.message.clear();
-    }
-    return changes;
-}
-
 std::string summary_of(const Message& message) {
     std::vector<std::string> footer;
     std::vector<std::string> totals;
@@ -111,12 +103,14 @@ std::string summary_of(const Message& message) {
         if (count > 0) totals.insert(totals.begin(), fmt::format("{} {}", count, to_string(verdict)));
     }
     if (message.night && !totals.empty())
-        footer.push_back(fmt::format("Night {} found {}.", *message.night, join(totals, ", ")));
+        footer.push_back(fmt::format("Night {} {} {}.", *message.night,
+                                     message.has_retests ? "and its retests leave" : "found",
+                                     join(totals, ", ")));
     if (message.dropped > 0)
         footer.push_back(
             fmt::format("The outbox was full, and dropped {}.", counted(message.dropped, "earlier message")));
 
-    const std::vector<NewsItem> changes = without_repeats(message.changes);
+    const std::vector<NewsItem> changes = condensed(message.changes);
     const std::vector<Changes> verbs = grouped(pointers_to(changes), verb_in);
     const auto text_of = [&](std::vector<std::string> lines) {
         lines.insert(lines.begin(), title_of(message));
@@ -138,24 +132,18 @@ std::string_view state_word(NewsItem::State state) {
 
 }  // namespace
 
-std::string shortened(std::string_view text, std::size_t max_bytes) {
-    std::string whole = printable(text);
-    if (whole.size() <= max_bytes) return whole;
-    while (max_bytes > 0 && (static_cast<unsigned char>(whole[max_bytes]) & 0xc0) == 0x80) --max_bytes;
-    return whole.substr(0, max_bytes) + "...";
-}
-
 std::string title_of(const Message& message) {
     std::vector<std::string> counts;
     std::size_t standing = 0;
-    for (const Changes& group : grouped(pointers_to(message.changes), verb_in)) {
+    const std::vector<NewsItem> changes = condensed(message.changes);
+    for (const Changes& group : grouped(pointers_to(changes), verb_in)) {
         const NewsItem& first = *group[0];
         if (first.state == NewsItem::State::standing) {
             standing += group.size();
         } else if (first.node.empty()) {
             counts.push_back(first.verb + (group.size() > 1 ? fmt::format(" ({})", group.size()) : ""));
         } else {
-            counts.push_back(first.verb.ends_with(" on")
+            counts.push_back(first.verb.ends_with(" on") || first.verb.ends_with(" for")
                                  ? first.verb + ' ' + counted(nodes_in(group).size(), "node")
                                  : counted(nodes_in(group).size(), "node") + ' ' + first.verb);
         }

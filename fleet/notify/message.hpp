@@ -17,7 +17,8 @@ struct Message {
     std::string fleet;
     Time time = unknown_time;
     std::optional<std::int64_t> night;        ///< The one that it tells of, without the retests after it.
-    std::map<Verdict, std::size_t> verdicts;  ///< Of that night.
+    std::map<Verdict, std::size_t> verdicts;  ///< Of that night, as its retests have left them.
+    bool has_retests = false;
     std::vector<NewsItem> changes;
     std::size_t dropped = 0;  ///< Earlier messages for which the outbox had no more room.
 };
@@ -35,8 +36,5 @@ struct Message {
 [[nodiscard]] std::vector<std::string> change_lines(const std::vector<NewsItem>& changes);
 
 [[nodiscard]] report::JsonText change_json(const NewsItem& change);
-
-/// Printable, and cut to about `max_bytes`.
-[[nodiscard]] std::string shortened(std::string_view text, std::size_t max_bytes = 600);
 
 }  // namespace fleetvet::fleet

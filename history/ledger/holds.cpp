@@ -144,8 +144,10 @@ std::vector<QuarantineAction> audit_log_after(Store& store, std::int64_t id) {
     return select_actions(store, "id > ? ORDER BY id", id);
 }
 
+/// To leave a node as it is, which a night may do each time, is no action here.
 std::vector<QuarantineAction> last_actions(Store& store, std::int64_t id) {
-    return select_actions(store, "id IN (SELECT max(id) FROM audit WHERE id <= ? GROUP BY node)", id);
+    return select_actions(
+        store, "id IN (SELECT max(id) FROM audit WHERE id <= ? AND action != 'leave' GROUP BY node)", id);
 }
 
 }  // namespace fleetvet::history

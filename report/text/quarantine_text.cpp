@@ -30,7 +30,7 @@ std::string_view verb_of(const QuarantineAction& action) {
         case Kind::repair_done: return "step done on";
         case Kind::repair_deferred: return done ? "not yet repairing" : "would not yet repair";
         case Kind::repair_failed: return done ? "NOT repaired" : "would not repair";
-        case Kind::ticket: return done ? "reported" : "would report";
+        case Kind::ticket: return done ? "ticket for" : "would open a ticket for";
         case Kind::failed: break;
     }
     return "FAILED on";
@@ -45,7 +45,7 @@ std::string format_actions(const std::vector<QuarantineAction>& actions) {
     };
     // The steps of a repair keep their order, with what came before and after each.
     std::map<std::string_view, int> turns;
-    std::map<std::tuple<std::pair<int, int>, std::string_view, std::string_view>, std::vector<std::string>>
+    std::map<std::tuple<std::pair<int, int>, std::string_view, std::string>, std::vector<std::string>>
         stories;
     for (const QuarantineAction& action : actions) {
         // A person knows the reason that they have just given, but not what has followed from it.
@@ -53,18 +53,29 @@ std::string format_actions(const std::vector<QuarantineAction>& actions) {
             action.kind == Kind::waive || action.kind == Kind::clear || action.kind == Kind::rename;
         const int is_repair = action.kind >= Kind::repair && action.kind <= Kind::ticket ? 1 : 0;
         const int turn = (turns[action.node] += 2 * is_repair) - is_repair;
-        stories[{{turn, rank(action.kind)}, verb_of(action), tells_effect ? action.evidence : action.reason}]
+        stories[{{turn, rank(action.kind)},
+                 verb_of(action),
+                 tells_effect ? action.evidence : action_detail(action)}]
             .push_back(action.node);
     }
     std::string text;
-    for (const auto& [story, nodes] : stories)
+    for (const auto& [story, nodes] : stories) {
+        const auto& [place, verb, detail] = story;
         text += paragraph(
-            fmt::format("{} {}: {}", std::get<1>(story), brief_hostlist(nodes), std::get<2>(story)), 0);
+            fmt::format("{} {}{}{}", verb, brief_hostlist(nodes), detail.empty() ? "" : ": ", detail), 0);
+    }
     return text;
 }
 
 std::string_view action_verb(const QuarantineAction& action) {
     return verb_of(action);
+}
+
+std::string action_detail(const QuarantineAction& action) {
+    const std::string& reason = action.reason;
+    if (reason.starts_with(hold_prefix)) return reason.substr(hold_prefix.size());
+    const std::size_t colon = reason.find(": ");
+    return action.kind == Kind::ticket && colon != std::string::npos ? reason.substr(colon + 2) : reason;
 }
 
 void NodeList::keep_only(const std::vector<std::string>& nodes) {

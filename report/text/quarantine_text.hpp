@@ -16,6 +16,9 @@ namespace fleetvet::report {
 /// How its line starts: "held", "would release".
 [[nodiscard]] std::string_view action_verb(const QuarantineAction& action);
 
+/// How it goes on: the reason, without the words that only say whose hold it is, or that it is a ticket.
+[[nodiscard]] std::string action_detail(const QuarantineAction& action);
+
 [[nodiscard]] std::vector<JsonText> actions_json(const std::vector<QuarantineAction>& actions);
 
 /// The nodes that are not simply in service.

@@ -18,9 +18,9 @@ class Notifying : public HoldingSite {
 protected:
     Notifying() { notify(""); }
 
-    void notify(const std::string& more) const {
+    void notify(const std::string& more, const std::string& sections = "") const {
         configure(R"(notify: {command: [sh, -c, '[ ! -e "$SITE/down" ] && cat >> "$SITE/inbox"'])" + more +
-                  "}");
+                  "}" + sections);
     }
 
     /// The titles of the messages since the last call.
@@ -39,6 +39,16 @@ protected:
         site.wait_for_file("stuck");
         std::filesystem::remove(files.path("stuck"));
     }
+
+    /// n1 fails until its reset, which then runs `after`.
+    void break_until_reset(const std::string& after) const {
+        site.stage(
+            "n1",
+            R"(echo '{"metric":"rate","device":"d","outcome":"failed","detail":"it hangs","action":"reset-gpu"}'; exit)");
+        files.write("reset", "rm \"$SITE/stage.n1\"\n" + after);
+        notify("", "\nremediate: {reset-gpu: [sh, " + files.path("reset") + "]}");
+    }
+
     static constexpr const char* sticks =
         R"(rm "$SITE/stage.n1"; touch "$SITE/stuck"; while [ ! -e "$SITE/go" ]; do sleep 0.05; done)";
 };
@@ -47,7 +57,7 @@ TEST_F(Notifying, ANightSendsOneMessageOnlyIfSomethingChangedAndItsSummaryLeadsW
     site(nightly());
     EXPECT_EQ(received(), "");
     slow_down("n2");
-    EXPECT_THAT(site(nightly()).out, StartsWith("New:\ndefective  n2\n"));
+    EXPECT_THAT(site(nightly()).out, AllOf(StartsWith("New:\ndefective  n2\n"), HasSubstr("\nheld n2\n")));
     EXPECT_EQ(received(), "1 node defective, 1 node held");
     slow_down("n2", "650");
     EXPECT_THAT(site(nightly()).out, StartsWith("No fault is new.\n\nKnown before:\ndefective  n2\n"));
@@ -57,7 +67,7 @@ TEST_F(Notifying, ANightSendsOneMessageOnlyIfSomethingChangedAndItsSummaryLeadsW
     EXPECT_EQ(received(), "");
     site.stage("m2", "");
     EXPECT_EQ(site.json(nightly("m2")).at("changes").at(0).at("kind"), "release");
-    EXPECT_EQ(received(), "1 node released, 1 node no longer defective");
+    EXPECT_EQ(received(), "1 node released");
     notify(", every_night: true");
     site(nightly("n1"));
     EXPECT_EQ(received(), "nothing has changed");
@@ -117,6 +127,33 @@ TEST_F(Notifying, ANightThatThrowsOrIsInterruptedIsToldAsSuchAndOnlyOnce) {
     site({"status"});
     EXPECT_THAT(platform::read_file(files.path("inbox")),
                 AllOf(HasSubstr("interrupted"), Not(HasSubstr("killed"))));
+}
+
+TEST_F(Notifying, ARepairIsOneMessageEvenIfAPersonActsMeanwhile) {
+    break_until_reset(R"(touch "$SITE/stuck"; while [ ! -e "$SITE/go" ]; do sleep 0.05; done)");
+    Running night = site.start(nightly("n[1-2]"));
+    await_stuck_night();
+    site({"node", "maintenance", "n2", "--reason", "fan"});
+    files.write("go", "");
+    night.wait();
+    EXPECT_THAT(platform::read_file(files.path("inbox")),
+                HasSubstr("Night 1 and its retests leave 2 healthy."));
+    EXPECT_EQ(received(), "1 node repaired");
+}
+
+TEST_F(Notifying, ASignalDuringRepairsIsToldAsWhatItWas) {
+    for (const auto& [signal, words] :
+         {std::pair(SIGKILL, "never finished"), std::pair(SIGTERM, "were interrupted")}) {
+        break_until_reset(R"(touch "$SITE/stuck"; while [ ! -e "$SITE/go" ]; do sleep 0.05; done)");
+        Running night = site.start(nightly("n1"));
+        await_stuck_night();
+        ::kill(night.pid(), signal);
+        if (signal == SIGTERM) files.write("go", "");
+        night.wait();
+        site({"notify"});
+        EXPECT_THAT(platform::read_file(files.path("inbox")),
+                    ::testing::ContainsRegex(std::string("the repairs after night [0-9] ") + words));
+    }
 }
 
 TEST_F(Notifying, AUrlWithAQueryNeedsNoQuotesBetweenBracesOrBrackets) {

@@ -100,7 +100,7 @@ TEST_F(Repairs, AResetThatMendsIsFollowedByARetestAndAReleaseInOneNight) {
     const Finished finished = site(with_suite(locally()));
     EXPECT_EQ(finished.status, 0) << finished.err;
     EXPECT_THAT(finished.out,
-                ::testing::ContainsRegex("held n2.*repairing n2: reset-gpu of d \\(GPU-n2\\).*released n2"));
+                ::testing::ContainsRegex("repaired n2: .*it hangs; held; reset-gpu of d is done; released"));
     EXPECT_EQ(steps(), "reset n2");
     EXPECT_THAT(
         platform::read_file(files.path("arguments.reset")),

@@ -9,7 +9,9 @@
 #include "agent/state/node_lock.hpp"
 #include "fleet/notify/fault_tracker.hpp"
 #include "fleet/notify/message.hpp"
+#include "fleet/notify/wording.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/notify/announced.hpp"
 #include "platform/host.hpp"
 #include "report/text/verdict_text.hpp"
 
@@ -24,6 +26,14 @@ bool was_flagged_before(history::Store& store, const std::string& node) {
     return !verdicts.empty() && verdicts.back().verdict != Verdict::healthy;
 }
 
+std::set<std::string> defective_in(const Judgement& judgement) {
+    std::set<std::string> nodes;
+    for (const NodeVerdict& node : judgement.nodes) {
+        if (node.verdict == Verdict::defective) nodes.insert(node.node);
+    }
+    return nodes;
+}
+
 }  // namespace
 
 void NightNews::take(Announced announced) {
@@ -34,17 +44,23 @@ void NightNews::take(Announced announced) {
 
 void NightNews::begin(history::Store& store) {
     begun_ = platform::current_time();
-    if (const std::optional<Night> last = last_night(store); last && last->finished == unknown_time)
+    if (const std::optional<Night> last = last_night(store); last && last->id > news_marks(store).night)
         take(announce(session_, store, {fleet::Collector::Role::controller}));
 }
 
-void NightNews::finish(history::Store& store, fleet::NightReport& report, bool has_engine) {
+void NightNews::finish(history::Store& store, fleet::NightReport& report, bool has_engine,
+                       bool was_signalled) {
     has_finished_ = true;
     fleet::Collector collector{fleet::Collector::Role::controller};
     if (report.interrupted) {
         collector.failure_cause = "interrupted";
         collector.failure =
             fmt::format("night {} was interrupted by a signal; the same command resumes it", report.night);
+    } else if (was_signalled && report.night > 0) {
+        collector.failure_cause = "interrupted";
+        collector.failure = fmt::format(
+            "the repairs after night {} were interrupted by a signal; the next night or retest carries on",
+            report.night);
     } else if (report.night == 0 && !report.asleep.empty()) {
         collector.failure_cause = "asleep";
         collector.failure = "no node was measured, since all are powered down; --wake starts them";
@@ -89,10 +105,7 @@ std::string NightNews::format(const fleet::NightReport& report, const report::Te
     if (report.interrupted || !announced_.is_known)
         return report.judgement.nodes.empty() ? "" : format_judgement(report.judgement, style);
     report::Novelty novelty{.nodes = new_nodes_};
-    std::set<std::string> defective;
-    for (const NodeVerdict& node : report.judgement.nodes) {
-        if (node.verdict == Verdict::defective) defective.insert(node.node);
-    }
+    const std::set<std::string> defective = defective_in(report.judgement);
     std::set<std::string> subjects;
     std::vector<NewsItem> rest;
     for (const NewsItem& change : announced_.changes) {
@@ -104,7 +117,8 @@ std::string NightNews::format(const fleet::NightReport& report, const report::Te
         if (!has_begun || !is_in_verdicts) rest.push_back(change);
     }
     novelty.is_new = [&](const FleetFinding& one) { return subjects.contains(fleet::fault_subject(one)); };
-    for (const std::string& line : fleet::change_lines(rest)) novelty.changes += report::paragraph(line, 0);
+    for (const std::string& line : fleet::change_lines(fleet::condensed(rest, defective)))
+        novelty.changes += report::paragraph(line, 0);
     return report.judgement.nodes.empty() ? novelty.changes
                                           : format_judgement(report.judgement, style, novelty);
 }
@@ -117,6 +131,10 @@ std::vector<QuarantineAction> NightNews::other_actions(const fleet::NightReport&
     std::erase_if(actions, [&](const QuarantineAction& one) {
         return told.contains({one.node, std::string(to_string(one.kind)), one.time});
     });
+    const std::set<std::string> defective = defective_in(report.judgement);
+    for (QuarantineAction& one : actions) {
+        if (one.kind == QuarantineAction::Kind::hold && defective.contains(one.node)) one.reason.clear();
+    }
     return actions;
 }
 

@@ -21,8 +21,8 @@ public:
     /// Once the controller has its lock. A night that was killed is told of now, since this one may be too.
     void begin(history::Store& store);
 
-    /// Adds any failure to deliver to the report's warnings.
-    void finish(history::Store& store, fleet::NightReport& report, bool has_engine);
+    /// Adds any failure to deliver to the report's warnings. A signal may also have come during repairs.
+    void finish(history::Store& store, fleet::NightReport& report, bool has_engine, bool was_signalled);
 
     /// For what stopped the command before `finish`. A mistake that a person has just typed is not told.
     void fail(const std::exception& error) noexcept;

@@ -17,6 +17,7 @@
 #include "history/ledger/nights.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
+#include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
 #include "report/text/plan_text.hpp"
 #include "report/text/quarantine_text.hpp"
@@ -201,7 +202,9 @@ struct Nightly : NightOptions {
         fleet::FleetView view(store, assessment);
         fleet::NightJudge judge(view);
         fleet::NightReport report;
+        bool was_signalled = false;
         {
+            const platform::InterruptGuard guard;
             ProgressLine line;
             if (!work.nodes_are_hosts && work.nodes.size() == 1) {
                 job.campaign.show = print_note;
@@ -209,11 +212,12 @@ struct Nightly : NightOptions {
                 job.campaign.on_progress = [&](const fleet::NightProgress& progress) { line.show(progress); };
             }
             report = run_night(judge, *launcher, job);
+            was_signalled = job.repair.settings.is_on() && platform::interrupted();
         }
         std::optional<std::string> written;
         if (page != "none" && !report.interrupted && report.night > 0)
             written = write_page(session, judge, job, report);
-        news.finish(store, report, !job.quarantine.engine.empty());
+        news.finish(store, report, !job.quarantine.engine.empty(), was_signalled);
         print_report(report, news, written, session, job, verdicts.style());
         if (!report.interrupted) session.apply_retention();
         return exit_status_of(report.overall());

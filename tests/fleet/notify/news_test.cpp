@@ -203,6 +203,52 @@ TEST_F(Announcing, AnActionThatRepeatsTheNodesLastIsNoNews) {
     EXPECT_EQ(collect(), "released n1, held n1");
 }
 
+TEST_F(Announcing, ATicketThatKeepsFailingIsToldOnceThoughItsNodeIsLeftEachNight) {
+    for (const char* expected : {"NOT repaired n1", "", ""}) {
+        log("n1", Step::leave, "it flaps");
+        EXPECT_EQ(collect(), "");
+        log("n1", Step::repair_failed, "ticket has failed");
+        EXPECT_EQ(collect(), expected);
+    }
+}
+
+TEST_F(Announcing, ANightOfRepairsGivesEachFaultOnceAndEachNodesStepsInOrder) {
+    const auto finish = [&](const std::vector<NodeVerdict>& nodes, bool is_retest) {
+        const Night begun = begin_night(store, "", now, 100);
+        if (is_retest) mark_as_retest(store, begun.id);
+        finish_night(store, begun.id, {.nodes = nodes}, now);
+    };
+    std::vector<NodeVerdict> nodes;
+    for (const char* node : {"n1", "n2", "n3"}) {
+        nodes.push_back(node_with(node, slow_n1.findings));
+        nodes.back().findings[0].action = Action::reset_gpu;
+        log(node, Step::hold, "fleetvet: gpu3 gemm is slow");
+        log(node, Step::repair, "reset-gpu of gpu3 (GPU-1, 0000:18:00.0)");
+    }
+    finish(nodes, false);
+    log("n1", Step::repair_done, "reset-gpu of gpu3 (GPU-1, 0000:18:00.0) is done");
+    log("n2", Step::repair_failed, "reset-gpu of gpu3 (GPU-1) has failed: busy (dcgm)");
+    log("n2", Step::repair, "reboot");
+    log("n2", Step::repair_done, "reboot is done");
+    log("n1", Step::release, "it passed its retest");
+    finish({node_with("n1")}, true);
+    log("n2", Step::ticket, "ticket for gpu3 (GPU-1): tried: reset-gpu (failed), reboot (done); OPS-7");
+    log("n3", Step::hold, "fleetvet: by hand: a fan");
+    collect();
+    OutboxEntry entry = list_outbox(store).at(0);
+    ASSERT_TRUE(load_content(store, entry));
+    EXPECT_EQ(
+        nlohmann::json::parse(entry.body).at("summary"),
+        R"(fleetvet: 2 nodes defective, 2 nodes held, 1 node repairing, 1 node repaired, ticket for 1 node
+defective n[2-3]: gpu3 gemm is slow
+held n[2-3]
+held n3: by hand: a fan
+repairing n3: reset-gpu of gpu3 has begun
+repaired n1: gpu3 gemm is slow; held; reset-gpu of gpu3 is done; released: it passed its retest
+ticket for n2: reset-gpu of gpu3 has failed: busy (dcgm); tried: reset-gpu (failed), reboot (done); OPS-7
+Night 1 and its retests leave 2 defective, 1 healthy.)");
+}
+
 TEST_F(Announcing, NightsAndEnginesThatKeepFailingAreToldOnce) {
     EXPECT_EQ(night({}, {}, 100, Task::State::failed), "the night FAILED");
     EXPECT_EQ(night({}, {}, 1), "");
