@@ -165,12 +165,33 @@ void read_fleet_keys(Section& root, Config& config) {
     });
 }
 
+/// Such as `[sudo, reboot]`, by someone who expects the command to run on the node.
+bool reboots_own_host(std::span<const std::string> command) {
+    const auto is_system = [](const std::filesystem::path& word,
+                              std::initializer_list<std::string_view> names) {
+        constexpr std::array<std::string_view, 5> folders{"", "/bin", "/sbin", "/usr/bin", "/usr/sbin"};
+        return std::ranges::count(folders, word.parent_path().native()) > 0 &&
+               std::ranges::count(names, word.filename().native()) > 0;
+    };
+    if (std::ranges::count(command, "{node}") > 0) return false;
+    if (is_system(command[0], {"sudo"})) command = command.subspan(1);
+    const auto program =
+        std::ranges::find_if(command, [](const auto& word) { return !word.starts_with('-'); });
+    return program != command.end() &&
+           (is_system(*program, {"reboot", "shutdown"}) ||
+            (is_system(*program, {"systemctl"}) && std::ranges::count(command, "reboot") > 0));
+}
+
 std::vector<std::string> repair_command(const platform::YamlValue& value) {
     const auto is_word = [](const platform::YamlValue& item) { return !item.is_map() && !item.is_list(); };
     if (!value.is_list() || value.items().empty())
         value.fail("expected a command as a list, such as [/usr/local/bin/mend, \"{node}\"]");
     if (!std::ranges::all_of(value.items(), is_word))
         value.fail("put each placeholder in quotes, as in \"{node}\"");
+    if (reboots_own_host(value.texts()))
+        value.fail(
+            "this runs on the controller and would reboot it; name the node, as in [ssh, \"{node}\", sudo, "
+            "reboot]");
     return value.texts();
 }
 

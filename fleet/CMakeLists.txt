@@ -28,6 +28,7 @@ fleetvet_library(fleet
     dispatch/engine_health.cpp
     dispatch/next_task.cpp
     dispatch/receiver.cpp
+    nightly/night_repairs.cpp
     nightly/night_scan.cpp
     nightly/nightly.cpp
     notify/alerts.cpp

@@ -8,7 +8,7 @@
 #include "fleet/analysis/risk.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
-#include "fleet/reporting/standing.hpp"
+#include "fleet/nightly/night_repairs.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
@@ -237,62 +237,6 @@ NightReport measure_and_hold(NightJudge& judge, Launcher& launcher, const Nightl
     return report;
 }
 
-/// A night of its own, so that the rules of any release apply, and the defect's verdict stays on record.
-NightReport retest_repaired(FleetView& view, Launcher& launcher, NightlyJob job,
-                            std::vector<std::string> nodes) {
-    std::ranges::sort(nodes, NaturalLess{});
-    job.campaign.nodes = std::move(nodes);
-    job.campaign.only.clear();
-    job.scan.reset();
-    job.planning.reset();
-    job.signature = "a retest after repairs";
-    job.fresh = job.is_retest = true;
-    NightJudge judge(view);
-    return measure_and_hold(judge, launcher, job);
-}
-
-void add_retest(NightReport& report, NightReport retest) {
-    add_actions(report, std::move(retest.actions));
-    report.engine_failed = report.engine_failed || retest.engine_failed;
-    if (report.engine_error.empty()) report.engine_error = retest.engine_error;
-    for (std::string& warning : retest.warnings) {
-        if (std::ranges::count(report.warnings, warning) == 0) report.warnings.push_back(std::move(warning));
-    }
-    if (retest.interrupted || retest.night == 0) return;
-    ++report.retests;
-    for (NodeVerdict& node : retest.judgement.nodes) {
-        const auto before = std::ranges::find(report.judgement.nodes, node.node, &NodeVerdict::node);
-        if (before != report.judgement.nodes.end()) *before = std::move(node);
-    }
-}
-
-bool has_breaker_tripped(history::Store& store, const NightReport& report) {
-    return std::ranges::count(report.actions, QuarantineAction::Kind::blocked, &QuarantineAction::kind) > 0 ||
-           !blocked_holds(store, platform::current_time()).empty();
-}
-
-/// Steps and retests in turn, until each node is released, has its ticket, or must wait for another night.
-void repair_held_nodes(FleetView& view, Launcher& launcher, const NightlyJob& job, NightReport& report) {
-    history::Store& store = view.store();
-    Quarantine quarantine(store, job.quarantine, job.engines, job.make_drainer);
-    Repairer repairer(store, launcher, quarantine, job.quarantine, job.campaign, job.repair, report.actions);
-    if (has_breaker_tripped(store, report)) {
-        report.warnings.emplace_back("nothing is repaired while the circuit breaker stops holds");
-        return;
-    }
-    repairer.take(report.judgement, report.evidence);
-    if (!job.quarantine.act) return repairer.show();
-    while (std::optional<std::vector<std::string>> mended = repairer.step()) {
-        if (mended->empty() || platform::interrupted()) continue;
-        NightReport retest = retest_repaired(view, launcher, job, std::move(*mended));
-        repairer.take(retest.judgement, retest.evidence);
-        add_retest(report, std::move(retest));
-        if (has_breaker_tripped(store, report)) break;
-    }
-    if (platform::interrupted())
-        report.warnings.emplace_back("the repairs were interrupted; the next night or retest carries on");
-}
-
 }  // namespace
 
 Verdict NightReport::overall() const {
@@ -346,8 +290,12 @@ NightReport run_night(NightJudge& judge, Launcher& launcher, const NightlyJob& j
     report.actions.insert(report.actions.begin(), closed.begin(), closed.end());
     if (!job.repair.settings.is_on() || report.interrupted || report.night == 0) return report;
     const Time start = platform::current_time();
+    const auto retest = [&](const NightlyJob& of_mended) {
+        NightJudge afresh(judge.view());
+        return measure_and_hold(afresh, launcher, of_mended);
+    };
     if (!attempt(report, "the repairs have stopped",
-                 [&] { repair_held_nodes(judge.view(), launcher, job, report); })) {
+                 [&] { repair_held_nodes(judge.view().store(), launcher, job, retest, report); })) {
         report.engine_failed = true;
         report.engine_error = report.warnings.back();
     }

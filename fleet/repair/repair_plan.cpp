@@ -18,6 +18,9 @@ constexpr std::ptrdiff_t max_cut_short = 2;
 /// A node that has had no clear verdict by the next night is a person's business.
 constexpr std::chrono::hours longest_doubt{20};
 
+/// Longer than most jobs may run. A process that hangs on a broken GPU never ends.
+constexpr std::chrono::days longest_put_off{7};
+
 bool was_tried(Action action, std::span<const Repair> steps) {
     std::ptrdiff_t cut_short = 0;
     for (const Repair& step : steps) {
@@ -103,9 +106,13 @@ Diagnosis diagnosis_of(const NodeVerdict& node, const RunEvidence& tonight) {
 
 void fill_targets(Repair& step, const std::vector<RepairTarget>& known) {
     for (RepairTarget& target : step.targets) {
-        const auto gpu = std::ranges::find(known, target.device, &RepairTarget::device);
+        // A benchmark may number the GPUs as CUDA does, which need not be the driver's order.
+        auto gpu =
+            target.uuid.empty() ? known.end() : std::ranges::find(known, target.uuid, &RepairTarget::uuid);
+        if (gpu == known.end()) gpu = std::ranges::find(known, target.device, &RepairTarget::device);
         if (gpu == known.end()) continue;
         const RepairTarget judged = std::exchange(target, *gpu);
+        target.device = judged.device;
         if (target.uuid.empty()) target.uuid = judged.uuid;
         if (target.serial.empty()) target.serial = judged.serial;
     }
@@ -131,8 +138,21 @@ std::optional<Repair> next_repair(const std::string& node, const Diagnosis& diag
             };
             if (std::ranges::none_of(step.targets, is_swapped)) fill_targets(next, step.targets);
         }
-        return settings.ticket.empty() ? std::nullopt : std::optional(next);
+        return std::optional(next);
     };
+
+    // A step that has waited too long gets one more try, if the node can be measured at all.
+    const bool is_stalled =
+        diagnosis.was_put_off || (diagnosis.faults.empty() && diagnosis.verdict == Verdict::inconclusive);
+    const auto put_off = std::ranges::find(so_far, RepairState::deferred, &Repair::state);
+    const bool has_ticket_failed = std::ranges::any_of(steps, &Repair::is_ticket);
+    if (is_stalled && put_off != so_far.end() &&
+        (has_ticket_failed || now - put_off->began >= longest_put_off)) {
+        next.action = put_off->action;
+        add_fault({put_off->action, put_off->cause, put_off->targets}, next);
+        return ticket(fmt::format("its {} keeps being put off: {}", put_off->name(), put_off->detail));
+    }
+    if (diagnosis.was_put_off) return std::nullopt;
 
     const bool is_answered = !steps.empty() && steps.back().state == RepairState::done &&
                              steps.back().evidence == diagnosis.evidence;

@@ -26,18 +26,19 @@ struct Diagnosis {
     std::vector<Fault> faults;     ///< The problems that would hold it tonight.
     Time evidence = unknown_time;  ///< Of the newest result behind those.
     bool was_busy = false;         ///< It was in use tonight.
+    bool was_put_off = false;      ///< Its step has been, since this diagnosis.
 };
 
 [[nodiscard]] Diagnosis diagnosis_of(const NodeVerdict& node, const RunEvidence& tonight);
 
-/// Adds to the step's targets what is `known` of the devices of the same names.
+/// Adds to the step's targets what is `known` of the devices of the same UUIDs, or else of the same names.
 void fill_targets(Repair& step, const std::vector<RepairTarget>& known);
 
 /// The next step for a held node, with no time or state yet; or nothing. `so_far` are its steps under this
 /// hold, oldest first, and `flapping` says why no retest releases it, if that is so.
 ///
-/// Each step is made once in a hold, and a ticket is the last. A step that has worked is followed by another
-/// only on a new result.
+/// Each step is made once in a hold, and a ticket is the last, whether or not the site has a command for it.
+/// A step that has worked is followed by another only on a new result.
 [[nodiscard]] std::optional<Repair> next_repair(const std::string& node, const Diagnosis& diagnosis,
                                                 std::span<const Repair> so_far,
                                                 const std::optional<std::string>& flapping,

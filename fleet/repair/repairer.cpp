@@ -25,6 +25,9 @@ constexpr auto inspection_lasts = 30s;
 
 constexpr Duration longest_repair_pause = 15s;
 
+/// A node that still answers this long after a failed reboot command is not going down.
+constexpr Duration time_to_go_down = 1min;
+
 constexpr const char* controller_ended = "the controller ended before it did";
 
 void record_step(history::Store& store, Repair& step, Stage state, std::string detail,
@@ -65,8 +68,15 @@ Repairer::Repairer(history::Store& store, Launcher& launcher, Quarantine& quaran
       log_(log) {}
 
 void Repairer::note(Repair& step, Stage state, std::string detail) {
+    if (state == Stage::deferred) {
+        diagnoses_.at(step.node).was_put_off = true;
+        for (const Repair& earlier : repairs(store_)) {
+            if (earlier.node == step.node && earlier.state == state && earlier.is(step.action))
+                step.began = earlier.began;
+        }
+    }
     record_step(store_, step, state, std::move(detail), settings_, log_);
-    if (state == Stage::deferred || step.is_ticket) left_.insert(step.node);
+    if (step.is_ticket) left_.insert(step.node);
     // One that was cut short may have worked. A retest tells.
     if ((state == Stage::done || state == Stage::cut_short) && !step.is_ticket && !left_.contains(step.node))
         mended_.push_back(step.node);
@@ -114,6 +124,7 @@ std::vector<Repair> Repairer::plan(const QuarantineState& state, const std::set<
         if (step.is_of_hold) so_far[step.node].push_back(std::move(step));
     }
     std::vector<Repair> steps;
+    unreported_.clear();
     for (const std::string& node : held) {
         if (!diagnoses_.contains(node) || left_.contains(node)) continue;
         const std::vector<Repair>& own = so_far[node];
@@ -122,7 +133,12 @@ std::vector<Repair> Repairer::plan(const QuarantineState& state, const std::set<
             open != own.end() ? *open
                               : next_repair(node, diagnoses_.at(node), own,
                                             flapping(node, state, holding_.limits), settings_, state.now);
-        if (next) steps.push_back(std::move(*next));
+        if (!next) continue;
+        if (!next->is_ticket || !settings_.ticket.empty()) {
+            steps.push_back(std::move(*next));
+        } else if (!own.empty()) {
+            unreported_[node] = next->detail;
+        }
     }
     std::ranges::sort(steps, NaturalLess{}, &Repair::node);
     return steps;
@@ -261,21 +277,34 @@ void Repairer::await_reboot(const Repair& step) {
     attempts_.push_back({step, Clock::now() + left});
 }
 
+/// `ssh NODE reboot` fails as the node drops its connection, and a slow command may time out after it has
+/// worked. So the boot id has the last word.
+void Repairer::doubt_reboot(Repair& step, const std::string& failure) {
+    conclude(step, "", failure);
+    attempts_.back().failure = failure;
+}
+
+/// Names that stand for this machine share its boot, and some systems name none.
+bool Repairer::shows_boots(const Repair& step) const {
+    return campaign_.nodes_are_hosts && !step.boot.empty();
+}
+
 void Repairer::see_reboots_through() {
     end_attempts([&](Attempt& attempt) {
         Repair& step = attempt.step;
         if (step.has_ended() || !attempt.found || !attempt.obstacle.empty()) return false;
-        // Names that stand for this machine share its boot, and some systems name none.
-        const bool shows_boots = campaign_.nodes_are_hosts && !step.boot.empty();
-        if (shows_boots && attempt.found->boot == step.boot) {
+        if (shows_boots(step) && attempt.found->boot == step.boot) {
             attempt.trouble = "it still runs the boot that it had";
+            const Time asked = step.deadline - settings_.reboot_wait;
+            if (!attempt.failure.empty() && platform::current_time() - asked >= time_to_go_down)
+                attempt.gives_up = Clock::now();
             return false;
         }
-        if (!shows_boots && step.state == Stage::begun) {
+        if (!shows_boots(step) && step.state == Stage::begun) {
             note(step, Stage::cut_short, controller_ended);
             return true;
         }
-        note(step, Stage::done, shows_boots ? "the node is back with a new boot" : step.detail);
+        note(step, Stage::done, shows_boots(step) ? "the node is back with a new boot" : step.detail);
         if (settings_.is_built_in(Action::reboot)) quarantine_.restore_reason(step.node);
         return true;
     });
@@ -326,6 +355,8 @@ void Repairer::give_up_late() {
             note(step, Stage::deferred, why);
         } else if (step.state == Stage::begun && attempt.found) {
             note(step, Stage::cut_short, fmt::format("{}, and {}", controller_ended, why));
+        } else if (!attempt.failure.empty()) {
+            note(step, Stage::failed, fmt::format("{}, and {}", attempt.failure, why));
         } else {
             note(step, Stage::failed, "the node is not back in time: " + why);
         }
@@ -385,7 +416,12 @@ void Repairer::make(std::vector<Repair> steps) {
             commands, [](const auto& one) { return one.second.wait_for(0s) == std::future_status::ready; });
         if (ended == commands.end()) continue;
         const CommandOutcome outcome = ended->second.get();
-        conclude(*ended->first, outcome.failure, outcome.last_line);
+        Repair& step = *ended->first;
+        if (!outcome.failure.empty() && outcome.has_run && step.is(Action::reboot) && shows_boots(step)) {
+            doubt_reboot(step, outcome.failure);
+        } else {
+            conclude(step, outcome.failure, outcome.last_line);
+        }
         commands.erase(ended);
     }
 }

@@ -51,6 +51,9 @@ public:
     /// a retest. Nothing once no node has a step left tonight.
     [[nodiscard]] std::optional<std::vector<std::string>> step();
 
+    /// The nodes whose ladder has ended with no `ticket` command to tell of it, and why each needs a person.
+    [[nodiscard]] const std::map<std::string, std::string>& unreported() const { return unreported_; }
+
 private:
     using Clock = std::chrono::steady_clock;
 
@@ -61,6 +64,7 @@ private:
         std::string trouble;   ///< The same by the last inspection.
         std::optional<Inspection> found;
         Clock::time_point inspected;
+        std::string failure;  ///< Of the command of a reboot that may be under way all the same.
     };
 
     [[nodiscard]] std::vector<Repair> plan(const QuarantineState& state, const std::set<std::string>& held);
@@ -79,6 +83,8 @@ private:
     void note(Repair& step, Repair::State state, std::string detail);
     void conclude(Repair& step, const std::string& failure, const std::string& remark = {});
     void await_reboot(const Repair& step);
+    void doubt_reboot(Repair& step, const std::string& failure);
+    [[nodiscard]] bool shows_boots(const Repair& step) const;
     void end_attempts(const std::function<bool(Attempt&)>& ends);
 
     history::Store& store_;
@@ -94,6 +100,7 @@ private:
     std::set<std::string> left_;  // for another night
     std::vector<Attempt> attempts_;
     std::vector<std::string> mended_;
+    std::map<std::string, std::string> unreported_;
     bool has_scheduler_ = false;
 };
 

@@ -46,8 +46,9 @@ CommandOutcome run_site_step(const Repair& step, const std::string& id, const Re
                           {"reason", std::string(hold_prefix) + printable(why.substr(0, max_reason_bytes))},
                           {"id", id}});
             process.timeout = settings.timeout;
-            if (const platform::ProcessResult result = run(process, {.on_line = keep}); !result.succeeded())
-                throw Error("{} {}", printable(command[0]), describe(result));
+            const platform::ProcessResult result = run(process, {.on_line = keep});
+            outcome.has_run = outcome.has_run || result.ending != platform::Ending::not_started;
+            if (!result.succeeded()) throw Error("{} {}", printable(command[0]), describe(result));
         }
     } catch (const Error& error) {
         outcome.failure = error.what();

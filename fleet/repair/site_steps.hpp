@@ -18,6 +18,7 @@ using CommandRunner =
 struct CommandOutcome {
     std::string failure;    ///< Empty if it succeeded.
     std::string last_line;  ///< Of its output, such as a ticket's number. Printable.
+    bool has_run = false;   ///< It was started, so even a failure may have had an effect.
 };
 
 /// Runs the step's command: once for each GPU of a reset, until one fails, and otherwise once. `id` names the

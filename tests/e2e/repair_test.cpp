@@ -89,6 +89,14 @@ exit; fi)sh");
             << "4,2," << seconds << "000000,-;NVRM: Xid (PCI:0000:18:00): 119, Timeout\n";
     }
 
+    /// The reboot's script must make the file `rebooting`.
+    void kill_during_reboot() {
+        Running killed = site.start(with_suite(locally()));
+        site.wait_for_file("rebooting");
+        ::kill(killed.pid(), SIGKILL);
+        killed.wait();
+    }
+
     static Arguments of_n2() { return nightly("n2", {"--suite", "brief"}); }
 
     FakeNode gpu_node;
@@ -194,10 +202,7 @@ TEST_F(Repairs, AStepThatAKillCutShortCountsAndNoReleaseOvertakesAReboot) {
     break_node("n2", R"("action":"reboot")");
     set_steps("  max_per_node: 1\n");
     files.write("during.reboot", "touch \"$SITE/rebooting\"; exec sleep 60");
-    Running killed = site.start(with_suite(locally()));
-    site.wait_for_file("rebooting");
-    ::kill(killed.pid(), SIGKILL);
-    killed.wait();
+    kill_during_reboot();
     EXPECT_EQ(site.json({"status"}).at("repairs").at(0).at("state"), "begun");
 
     site.stage("n2", "");
@@ -220,6 +225,57 @@ TEST_F(Repairs, ANodeThatDoesNotComeBackFromItsRebootIsReported) {
     EXPECT_THAT(night(of_n2()).dump(), HasSubstr("not back in time: it still runs the boot that it had"));
     EXPECT_EQ(steps(), "reboot n2, ticket n2");
     EXPECT_TRUE(is_held("n2"));
+}
+
+TEST_F(Repairs, TheBootIdDecidesWhetherARebootCommandThatFailsHasWorked) {
+    give_gpus();
+    gpu_node.files.write("dev/kmsg", "6,1,1000000,-;Linux version 6.1\n");
+    break_node("n2", R"("action":"reboot")");
+    set_steps("  reboot_wait: 1ms\n");
+    files.write("during.reboot", "exit 255");
+    EXPECT_THAT(night(of_n2()).dump(), HasSubstr("status 255, and it still runs the boot that it had"));
+    ASSERT_EQ(site({"release", "n2", "--force"}).status, 0);
+    files.write("during.reboot", fmt::format("rm \"$SITE/fault.n2\"; echo second > {}; exit 255",
+                                             gpu_node.files.path("proc/sys/kernel/random/boot_id")));
+    EXPECT_EQ(actions_in(night(of_n2())), "hold repair repair-done release");
+}
+
+TEST_F(Repairs, ANodeThatIsBackFromARebootThatAKillCutShortIsNotAlsoSaidToBeLeft) {
+    break_node("n2", R"("action":"reboot")");
+    files.write("during.reboot", R"(rm "$SITE/fault.n2"; touch "$SITE/rebooting"; exec sleep 60)");
+    kill_during_reboot();
+    EXPECT_EQ(actions_in(night()), "repair-failed release");
+}
+
+TEST_F(Repairs, ALadderThatEndsWithNoTicketCommandSaysSo) {
+    break_node("n2");
+    configure("remediate: {reset-gpu: [echo]}\n");
+    EXPECT_THAT(
+        night().at("warnings").dump(),
+        HasSubstr("n2 needs a person, and no `ticket` is set: no step has mended it; tried: reset-gpu"));
+}
+
+TEST_F(Repairs, AStepThatIsPutOffAgainKeepsItsDate) {
+    break_node("n2");
+    set_steps("  max_per_node: 1\n");
+    const auto put_off_since = [&] {
+        EXPECT_THAT(actions_in(night()), ::testing::EndsWith("repair-deferred"));
+        return site.json({"status"}).at("repairs").back().at("began");
+    };
+    const nlohmann::json first = put_off_since();
+    EXPECT_EQ(put_off_since(), first);
+}
+
+TEST_F(Repairs, ACommandThatWouldRebootTheControllerIsRefused) {
+    // `status` reads the config, and runs none of these.
+    const auto complaint_of = [&](const char* command) {
+        configure(fmt::format("remediate: {{reboot: {}}}\n", command));
+        return site({"status"}).err;
+    };
+    for (const char* own : {"[/sbin/reboot]", "[sudo, -n, systemctl, reboot]", "[shutdown, -r, now]"})
+        EXPECT_THAT(complaint_of(own), HasSubstr("runs on the controller")) << own;
+    for (const char* other : {"[/opt/site/reboot]", R"([systemctl, -H, "{node}", reboot])", "[sudo]"})
+        EXPECT_THAT(complaint_of(other), Not(HasSubstr("runs on the controller"))) << other;
 }
 
 TEST_F(Repairs, OurResetWaitsForFreeGpusAndClearsEarlierXidsButNoLaterOne) {

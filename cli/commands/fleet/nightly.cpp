@@ -109,8 +109,7 @@ struct Nightly : NightOptions {
         if (config.remediate.is_built_in(Action::reboot) && holding.act && holding.engine != "slurm") {
             throw Error(
                 "`reboot: slurm` under `remediate` needs Slurm to hold the nodes; give --hold-via slurm, or "
-                "the "
-                "site's own command");
+                "the site's own command");
         }
         return {.settings = config.remediate,
                 .launcher = via,

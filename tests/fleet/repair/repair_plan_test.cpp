@@ -71,5 +71,28 @@ TEST_F(RepairLadder, ANodeThatPassesGetsATicketOnlyIfItFlaps) {
     EXPECT_EQ(next("it has been held 3 times"), "ticket");
 }
 
+TEST_F(RepairLadder, AStepThatIsPutOffForAWeekIsTriedOnceMoreAndThenReported) {
+    made(Action::reset_gpu, Ending::deferred);
+    now += std::chrono::days{6};
+    diagnosis.was_put_off = true;
+    EXPECT_EQ(next(), "nothing");
+    now += std::chrono::days{1};
+    EXPECT_EQ(next(), "ticket");
+    diagnosis.was_put_off = false;
+    EXPECT_EQ(next(), "reset-gpu of gpu1");
+    diagnosis = {.verdict = Verdict::inconclusive};
+    EXPECT_EQ(next(), "ticket");
+    diagnosis = {.verdict = Verdict::healthy};
+    EXPECT_EQ(next(), "nothing");
+}
+
+TEST(RepairTargets, AGpuIsFoundByItsUuidBeforeItsNumber) {
+    Repair step{.targets = {{"gpu0", "GPU-b"}, {"gpu2"}}};
+    fill_targets(step,
+                 {{"gpu0", "GPU-a", "", "0a"}, {"gpu1", "GPU-b", "", "0b"}, {"gpu2", "GPU-c", "", "0c"}});
+    EXPECT_EQ(step.targets[0].describe(), "gpu0 (GPU-b, 0b)");
+    EXPECT_EQ(step.targets[1].describe(), "gpu2 (GPU-c, 0c)");
+}
+
 }  // namespace
 }  // namespace fleetvet::fleet
