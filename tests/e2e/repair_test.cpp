@@ -187,6 +187,16 @@ TEST_F(Repairs, TheStepsOfSeveralNodesRunTogetherUpToTheFleetsLimit) {
     EXPECT_EQ(std::tuple(is_held("n1"), is_held("n2"), is_held("n3")), std::tuple(false, false, true));
 }
 
+TEST_F(Repairs, NodesThatFailTheirRetestTogetherOnOneDeviceGoOnUpTheLadder) {
+    for (const char* node : {"n1", "n2", "n3"})
+        site.stage(node,
+                   R"sh(echo '{"metric":"ecc","device":"d","outcome":"failed","action":"reset-gpu"}')sh");
+    Arguments arguments = locally("n[1-8]");
+    arguments.insert(arguments.end(), {"--max-holds", "3"});
+    EXPECT_THAT(verdicts_in(night(arguments)), Not(HasSubstr("inconclusive")));
+    EXPECT_THAT(steps(), AllOf(HasSubstr("ticket n1"), HasSubstr("ticket n2"), HasSubstr("ticket n3")));
+}
+
 TEST_F(Repairs, TheControllersOwnHostIsNotRebootedUnderItsNameOrAnother) {
     break_node(platform::host_name(), R"("action":"reboot")");
     EXPECT_THAT(night(locally(platform::host_name())).dump(), HasSubstr("the controller runs on this node"));

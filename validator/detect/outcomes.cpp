@@ -240,17 +240,21 @@ bool may_be_the_test(const Finding& finding) {
 
 /// The first of the runs up to `failure` that have all ended as it did. `past` is oldest first.
 Time onset_of(const Finding& failure, const std::vector<Snapshot>& past) {
+    const auto has = [&](const Snapshot& snapshot, Outcome outcome) {
+        return std::ranges::any_of(*snapshot.layout, [&](const auto& series) {
+            return series->outcome == outcome && series->benchmark == failure.benchmark;
+        });
+    };
     Time onset = failure.time;
     for (const Snapshot& snapshot : std::views::reverse(past)) {
-        const auto has = [&](Outcome outcome) {
-            return std::ranges::any_of(*snapshot.layout, [&](const auto& series) {
-                return series->outcome == outcome && series->benchmark == failure.benchmark;
-            });
+        // A run's passes and its failures lie in different snapshots.
+        const auto fails_it = [&](const Snapshot& other) {
+            return same_run(other, snapshot) && has(other, failure.outcome);
         };
         if (snapshot.time >= onset) continue;
-        if (has(failure.outcome)) {
+        if (has(snapshot, failure.outcome)) {
             onset = snapshot.time;
-        } else if (has(Outcome::ok)) {
+        } else if (has(snapshot, Outcome::ok) && std::ranges::none_of(past, fails_it)) {
             break;
         }
     }
