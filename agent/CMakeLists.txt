@@ -29,6 +29,7 @@ fleetvet_library(agent
     state/last_check.cpp
     state/node_lock.cpp
     state/private_file.cpp
+    state/wrong_results.cpp
     suite/profile.cpp
     suite/shipped.cpp
     suite/storage_targets.cpp

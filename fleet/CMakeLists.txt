@@ -12,6 +12,7 @@ fleetvet_library(fleet
     admission/fleet_state.cpp
     admission/job_admission.cpp
     admission/job_policy.cpp
+    admission/own_marks.cpp
     admission/policy.cpp
     admission/ports_in_use.cpp
     analysis/filter.cpp

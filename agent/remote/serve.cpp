@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -15,6 +16,7 @@
 #include "agent/state/last_check.hpp"
 #include "agent/state/node_lock.hpp"
 #include "agent/state/private_file.hpp"
+#include "agent/state/wrong_results.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -96,6 +98,7 @@ public:
             const std::set<std::string> measured = spool_->measured(order_.task);
             std::erase_if(remaining, [&](const std::string& name) { return measured.contains(name); });
         }
+        if (spool_) hand_over_wrong_results();
         note_resets();
         AgentSettings settings{.node = order_.node,
                                .cohort = order_.cohort,
@@ -114,6 +117,23 @@ public:
     }
 
 private:
+    /// They are of no task of the controller's, which stores them as it does an old spool.
+    void hand_over_wrong_results() {
+        const std::filesystem::path folder = node_folder(platform::state_folder(), order_.node);
+        try {
+            std::map<std::string, std::string> batches;  // by benchmark
+            for (const Record& record : read_wrong_results(folder))
+                batches[record.benchmark] += to_json_line(record) + '\n';
+            for (const auto& [benchmark, lines] : batches)
+                keep_and_send(lines + to_line({Message::Kind::batch, "check", benchmark}));
+            if (std::error_code ignored; !batches.empty())
+                std::filesystem::remove(wrong_results_file(folder), ignored);
+        } catch (const Error& error) {
+            send(to_line({Message::Kind::warning, "",
+                          fmt::format("the wrong results of its checks are not stored: {}", error.what())}));
+        }
+    }
+
     void note_resets() const {
         try {
             if (!order_.gpus.empty())

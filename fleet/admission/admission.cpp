@@ -9,6 +9,7 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/admission/own_marks.hpp"
 #include "fleet/admission/ports_in_use.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
@@ -285,14 +286,16 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
         listed != policy.nodes.end() && listed->second.held && (!last || last->time < policy.created);
     const bool unchanged = last && last->passed_as == now.passed_as && !held;
 
+    OwnMarks marks(policy, agent.node, folder_of(agent));
     std::vector<Record> records;
     const agent::Suite* chosen = suite ? &*suite : unchanged ? &policy.routine : &policy.full;
-    std::optional<Judgement> judgement = examine(policy, *chosen, agent, records);
+    std::optional<Judgement> judgement = examine(marks.policy(), *chosen, agent, records);
     // A part that was swapped for its like shows only once it has been measured.
     if (judgement && chosen == &policy.routine && !std::ranges::includes(last->parts, parts_in(records))) {
         agent.port_wait = {};
-        judgement = examine(policy, *(chosen = &policy.full), agent, records);
+        judgement = examine(marks.policy(), *(chosen = &policy.full), agent, records);
     }
+    marks.keep(records);
     if (!judgement)
         return unmeasured(agent.node, Verdict::inconclusive,
                           platform::interrupted() ? "the check was interrupted" : "nothing was measured");
@@ -315,6 +318,7 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     if (chosen->name == policy.full.name && node.verdict == Verdict::healthy) now.passed_full = now.time;
 
     Admission admission{std::move(*judgement), now.reason, chosen->name, std::move(records)};
+    admission.warnings = marks.warnings();
     for (const FleetFinding& finding : admission.judgement.findings)
         admission.warnings.push_back(finding.message);
     // A part of a suite does not vouch for the node, and a check that could not tell clears no defect.

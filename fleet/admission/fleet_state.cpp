@@ -101,6 +101,7 @@ void add_fleet_state(FleetView& view, Policy& policy) {
     const validator::FleetIndex& fleet = view.index();
     policy.waivers = fleet.rules().roster.waivers;
     policy.marks = fleet.rules().marks;
+    policy.cleared = fleet.rules().roster.cleared;
     for (const FleetFinding& finding : judgement.findings) waive_fall(finding, fleet, policy);
     add_broken_tests(judgement, policy);
     note_shortfalls(fleet, policy);

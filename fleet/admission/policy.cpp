@@ -93,6 +93,8 @@ Policy read_policy(const Json& json) {
     for (const Json& mark : json.value("marks", Json::array()))
         policy.marks.push_back(
             {parse_record(mark.at("fault").dump()), mark.at("times"), mark.at("followed")});
+    for (const auto& [node, time] : json.value("cleared", std::map<std::string, std::string>()))
+        policy.cleared[node] = parse_time(time);
     json.value("broken_tests", Json::array()).get_to(policy.broken_tests);
     json.value("shortfalls", Json::array()).get_to(policy.shortfalls);
     if (json.contains("learned_from")) {
@@ -159,6 +161,7 @@ std::string policy_to_json(const Policy& policy) {
         json["marks"].push_back(
             {{"fault", Json::parse(to_json_line(fault))}, {"times", times}, {"followed", is_followed}});
     }
+    for (const auto& [node, time] : policy.cleared) json["cleared"][node] = format_time(time);
     json["settings"]["needs_kernel_log"] = settings.needs_kernel_log;
     json["settings"]["directions"] = Json::array();
     for (const Direction& one : settings.directions)

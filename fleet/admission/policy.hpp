@@ -63,6 +63,7 @@ struct Policy {
     PortsInUse ports_in_use;
 
     std::vector<PartMark> marks;
+    std::map<std::string, Time> cleared;  ///< When a person last vouched for a node.
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.

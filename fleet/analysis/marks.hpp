@@ -19,9 +19,10 @@ struct Fall {
 };
 
 /// The falls among `faults`, which are oldest first. A GPU falls anew only once it has been seen to be back.
-[[nodiscard]] std::vector<Fall> falls_in(const std::vector<Record>& faults, history::PartIndex& index);
+[[nodiscard]] std::vector<Fall> falls_in(const std::vector<history::StoredFault>& faults,
+                                         history::PartIndex& index);
 
-/// A part is in one place at a time, so an id that one round saw in many is no part's name.
+/// A part is in one place at a time, so an id that many have at once is no part's name.
 [[nodiscard]] bool names_one_part(const std::string& device_id, history::PartIndex& index,
                                   const SuitesInForce& suites);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -31,11 +32,19 @@ std::vector<PartHistory::Place> places_of(const std::string& id, history::PartIn
         const std::vector<Stay> stays = index.stays_in(node);
         const bool has_slot = std::ranges::any_of(
             stays, [&](const Stay& one) { return one.device_id == id && is_slot(one.device); });
+        // A kernel log may have named it before any inventory did.
+        Time logged = Time::max();
         for (auto stay = stays.begin(); stay != stays.end(); ++stay) {
-            if (stay->device_id != id || is_slot(stay->device) != has_slot) continue;
+            if (stay->device_id != id) continue;
+            if (is_slot(stay->device) != has_slot) {
+                if (places.empty() || places.back().stay.node != node)
+                    logged = std::min(logged, stay->first_seen);
+                continue;
+            }
             const auto next = std::ranges::find(stay + 1, stays.end(), stay->device, &Stay::device);
             places.push_back(
                 {.stay = *stay, .successor = next == stays.end() ? std::nullopt : std::optional(*next)});
+            places.back().stay.first_seen = std::min(stay->first_seen, std::exchange(logged, Time::max()));
         }
     }
     std::ranges::stable_sort(places, {}, [](const PartHistory::Place& one) { return one.stay.last_seen; });
@@ -55,7 +64,7 @@ public:
     }
 
     PartHistory tell() && {
-        const std::vector<Record> faults = index_.faults();
+        const std::vector<history::StoredFault> faults = index_.faults();
         const std::vector<QuarantineAction> audit = audit_log(store_);
         for (std::size_t i = 0; i < history_.places.size(); ++i) {
             PartHistory::Place& place = history_.places[i];
@@ -147,7 +156,7 @@ private:
         }
     }
 
-    void add_falls(const Stay& stay, Time end, std::vector<Record> faults) {
+    void add_falls(const Stay& stay, Time end, std::vector<history::StoredFault> faults) {
         std::erase_if(faults, [&](const Record& one) { return one.node != stay.node; });
         for (const Fall& fall : falls_in(faults, index_)) {
             const auto own = std::ranges::find_if(

@@ -1,6 +1,7 @@
 #include "fleet/quarantine/node_life.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -44,6 +45,33 @@ bool any_retired(history::Store& store, const std::vector<std::string>& nodes) {
                                [&](const auto& node) { return roster.service_of(node) == Service::retired; });
 }
 
+std::vector<std::string> present_parts(history::Store& store, const std::string& node) {
+    std::vector<Snapshot> latest = latest_snapshots(store, Time::max(), {node});
+    std::ranges::sort(latest, &Snapshot::precedes);
+    std::map<std::string, std::string> present;
+    for (const Snapshot& snapshot : latest) {
+        for (const auto& [device, part] : snapshot.parts) present[device] = part;
+    }
+    std::vector<std::string> parts;
+    parts.reserve(present.size());
+    for (const auto& [device, part] : present) parts.push_back(part);
+    return parts;
+}
+
+/// The names of the node's present parts that are among `marks`.
+std::vector<std::string> marked_parts_of(history::Store& store, const std::string& node,
+                                         const std::vector<PartMark>& marks) {
+    if (marks.empty()) return {};
+    const std::vector<std::string> parts = present_parts(store, node);
+    std::set<std::string> names;
+    for (const PartMark& mark : marks) {
+        const Record& fault = mark.fault;
+        if (mark.is_followed ? std::ranges::count(parts, fault.device_id) > 0 : fault.node == node)
+            names.insert(mark.is_followed ? fault.device_id : fault.device.empty() ? "a part" : fault.device);
+    }
+    return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 Actions waive(history::Store& store, const std::vector<std::string>& nodes, Waiver waiver) {
@@ -73,16 +101,7 @@ Actions take_out_of_service(history::Store& store, const std::vector<std::string
 }
 
 void vouch_for_node(history::Store& store, const std::string& node) {
-    std::vector<Snapshot> latest = latest_snapshots(store, Time::max(), {node});
-    std::ranges::sort(latest, &Snapshot::precedes);
-    std::map<std::string, std::string> present;
-    for (const Snapshot& snapshot : latest) {
-        for (const auto& [device, part] : snapshot.parts) present[device] = part;
-    }
-    std::vector<std::string> parts;
-    parts.reserve(present.size());
-    for (const auto& [device, part] : present) parts.push_back(part);
-    vouch_for(store, node, parts, platform::current_time());
+    vouch_for(store, node, present_parts(store, node), platform::current_time());
 }
 
 Actions clear_nodes(history::Store& store, Quarantine& quarantine, const std::vector<std::string>& nodes,
@@ -91,14 +110,27 @@ Actions clear_nodes(history::Store& store, Quarantine& quarantine, const std::ve
     history::Transaction transaction(store, history::Transaction::Mode::write);
     const bool changes_fleet = any_retired(store, nodes);
     const Roster roster = load_roster(store, platform::current_time());
+    const std::vector<PartMark> marks =
+        has_results(store) ? FleetView(store, assessment).index().rules().marks : std::vector<PartMark>();
     const auto clear = [&](const std::string& node, Time now) {
-        std::string what = "its parts are vouched for";
+        // Who only wants a node back from maintenance or from their own hold has said nothing of a bad part.
+        const std::vector<std::string> marked = marked_parts_of(store, node, marks);
+        const bool keeps_marks =
+            !marked.empty() && (roster.service_of(node) != Service::active ||
+                                std::ranges::count(actions, node, &QuarantineAction::node) > 0);
+        std::string what =
+            keeps_marks
+                ? fmt::format("the mark on {} stands, until it is replaced or you clear the node again",
+                              validator::some_of(marked))
+            : marked.empty()
+                ? "its parts are vouched for"
+                : "its parts are vouched for, which ends the mark on " + validator::some_of(marked);
         if (const Service state = roster.service_of(node); state != Service::active)
             what += state == Service::retired ? "; it is no longer retired" : "; its maintenance is over";
         if (const std::size_t waivers = end_waivers(store, node, "", now))
             what += fmt::format("; {} ended", counted(waivers, "waiver"));
         set_service(store, node, Service::active, reason, now);
-        vouch_for_node(store, node);
+        if (!keeps_marks) vouch_for_node(store, node);
         return what;
     };
     std::ranges::move(for_each_node(store, nodes, Step::clear, reason, clear), std::back_inserter(actions));

@@ -18,7 +18,8 @@ Actions waive(history::Store& store, const std::vector<std::string>& nodes, Waiv
 Actions take_out_of_service(history::Store& store, const std::vector<std::string>& nodes, Service state,
                             const std::string& reason, const JudgeOptions& assessment);
 
-/// Ends all that people have said of the nodes, and vouches for the parts that are in them.
+/// Ends all that people have said of the nodes, and vouches for the parts that are in them. A node that
+/// this brings back from maintenance, retirement or a person's hold keeps its marks.
 Actions clear_nodes(history::Store& store, Quarantine& quarantine, const std::vector<std::string>& nodes,
                     const std::string& reason, const JudgeOptions& assessment);
 

@@ -108,7 +108,8 @@ public:
             const auto is_its_slot = [&id = device.device_id](const auto& other) {
                 return is_slot(other.first) && other.second.device_id == id;
             };
-            if (is_in_scope(name, device.device_id) && (is_slot(name) || std::ranges::none_of(devices_, is_its_slot)))
+            if (is_in_scope(name, device.device_id) &&
+                (is_slot(name) || std::ranges::none_of(devices_, is_its_slot)))
                 chapter_.devices.push_back(device);
         }
     }
@@ -199,7 +200,8 @@ private:
                    known.device == finding.device && known.peer == finding.peer &&
                    known.outcome == finding.outcome;
         };
-        if (!finding.is_bad() || chapter_.exhibits.size() == max_exhibits ||
+        // A mark that came with the part is shown in the chapter of the place where it failed.
+        if (!finding.is_bad() || finding.time < period_.since || chapter_.exhibits.size() == max_exhibits ||
             std::ranges::any_of(chapter_.exhibits, is_same))
             return;
         chapter_.exhibits.push_back({finding, stands});

@@ -12,6 +12,11 @@
 namespace fleetvet::history {
 namespace {
 
+constexpr const char* oldest_parts_first =
+    "SELECT time, parts, id FROM snapshots WHERE track = ? AND time BETWEEN ? AND ? ORDER BY time";
+constexpr const char* newest_parts_first =
+    "SELECT time, parts, id FROM snapshots WHERE track = ? AND time BETWEEN ? AND ? ORDER BY time DESC";
+
 std::string plain_id(std::string_view id) {
     const std::string lower = to_lower(id);
     return lower.starts_with("gpu-") ? lower.substr(4) : lower;
@@ -65,6 +70,21 @@ struct PartIndex::State {
         return rows;
     }
 
+    /// When the first row that `query` finds with a part in `device` was measured. A track has the parts of
+    /// all its rows, and any row may lack some.
+    [[nodiscard]] std::optional<Time> first_with(const char* query, const Track& track,
+                                                 const std::string& device, Time from, Time to) const {
+        SQLite::Statement& rows =
+            connection.query(query, track.id, micros(from), micros(std::min(to, until)));
+        std::optional<Time> time;
+        while (!time && rows.executeStep()) {
+            if (connection.catalog.dictionary(rows.getColumn(1).getInt64()).contains(device))
+                time = time_in(rows, 0);
+        }
+        rows.reset();
+        return time;
+    }
+
     /// The snapshots that name parts, nearest to the result on either side, which may tell what it is about.
     /// The most telling is first.
     [[nodiscard]] std::vector<Snapshot> around(const Record& result) const {
@@ -97,12 +117,12 @@ PartIndex::PartIndex(Store& store, Time until) : state_(new State{store.connecti
 
 PartIndex::~PartIndex() = default;
 
-std::vector<Record> PartIndex::faults() {
+std::vector<StoredFault> PartIndex::faults() {
     Connection& connection = state_->connection;
     return guarded(connection.path, [&] {
         const auto is_failed = [](const auto& series) { return series->outcome == Outcome::failed; };
         std::map<std::int64_t, bool> has_failure;
-        std::vector<Record> faults;
+        std::vector<StoredFault> faults;
         for (const Track& track : state_->tracks) {
             const auto [layout, is_new] = has_failure.try_emplace(track.layout);
             if (is_new)
@@ -112,11 +132,14 @@ std::vector<Record> PartIndex::faults() {
                 const Snapshot snapshot = read_remarks(connection, track, row.id);
                 for (std::size_t i = 0; i < snapshot.size(); ++i) {
                     const FaultKind kind = part_fault_in(snapshot.series(i), snapshot.remark(i));
-                    if (kind != FaultKind::none) faults.emplace_back(snapshot.record(i)).fault = kind;
+                    if (kind == FaultKind::none) continue;
+                    faults.push_back({snapshot.record(i), row.id});
+                    faults.back().fault = kind;
                 }
             }
         }
-        std::ranges::stable_sort(faults, {}, &Record::time);
+        std::ranges::stable_sort(faults, {},
+                                 [](const StoredFault& one) { return std::pair(one.time, one.sequence); });
         return faults;
     });
 }
@@ -154,6 +177,23 @@ bool PartIndex::has_result(const std::string& node, Time after, Time before,
     });
 }
 
+bool PartIndex::has_result(const StoredFault& after, const StoredFault& before,
+                           const std::function<bool(const Layout&)>& test) {
+    if (has_result(after.node, after.time, before.time, test)) return true;
+    if (after.time != before.time && after.time != unknown_time) return false;
+    Connection& connection = state_->connection;
+    return guarded(connection.path, [&] {
+        return std::ranges::any_of(state_->tracks_of(after.node), [&](const Track& track) {
+            return std::ranges::any_of(last_rows(connection, track, after.time, after.time),
+                                       [&](const SnapshotRow& row) {
+                                           return row.id > after.sequence &&
+                                                  (row.id < before.sequence || after.time != before.time) &&
+                                                  test(*connection.catalog.layout(row.layout));
+                                       });
+        });
+    });
+}
+
 std::vector<std::string> PartIndex::nodes_of(const std::string& cohort) const {
     std::vector<std::string> nodes;
     for (const Track& track : state_->tracks) {
@@ -168,16 +208,18 @@ std::vector<Stay> PartIndex::sightings(const std::string& device_id, Time since,
         if (state_->tracks_by_part.empty()) state_->list_parts();
         std::vector<Stay> places;
         for (const Track* track : state_->tracks_by_part[device_id]) {
-            const std::vector<SnapshotRow> ends = state_->ends_of(*track, since, until);
             for (const auto& [device, id] : state_->parts_of(*track)) {
-                if (id != device_id || ends.empty()) continue;
+                if (id != device_id) continue;
+                const auto first = state_->first_with(oldest_parts_first, *track, device, since, until);
+                const auto last = state_->first_with(newest_parts_first, *track, device, since, until);
+                if (!first || !last) continue;
                 auto place = std::ranges::find_if(places, [&, &slot = device](const Stay& one) {
                     return one.node == track->node && one.device == slot;
                 });
                 if (place == places.end())
-                    place = places.insert(place, {track->node, device, id, ends[0].time, ends[1].time});
-                place->first_seen = std::min(place->first_seen, ends[0].time);
-                place->last_seen = std::max(place->last_seen, ends[1].time);
+                    place = places.insert(place, {track->node, device, id, *first, *last});
+                place->first_seen = std::min(place->first_seen, *first);
+                place->last_seen = std::max(place->last_seen, *last);
             }
         }
         std::ranges::stable_sort(places, {}, &Stay::first_seen);
@@ -187,15 +229,17 @@ std::vector<Stay> PartIndex::sightings(const std::string& device_id, Time since,
 
 std::vector<Stay> PartIndex::stays_in(const std::string& node) {
     return guarded(state_->connection.path, [&] {
-        std::map<std::pair<Time, std::int64_t>, const Track*> rows;
+        std::map<std::pair<Time, std::int64_t>, std::int64_t> rows;  // to their parts
         for (const Track& track : state_->tracks_of(node)) {
-            for (const SnapshotRow& row : last_rows(state_->connection, track, Time::min(), state_->until))
-                rows[{row.time, row.id}] = &track;
+            SQLite::Statement& found = state_->connection.query(oldest_parts_first, track.id,
+                                                                micros(Time::min()), micros(state_->until));
+            while (found.executeStep())
+                rows[{time_in(found, 0), found.getColumn(2).getInt64()}] = found.getColumn(1).getInt64();
         }
         std::vector<Stay> stays;
         std::map<std::string, std::size_t> present;  // by device
-        for (const auto& [row, track] : rows) {
-            for (const auto& [device, id] : state_->parts_of(*track)) {
+        for (const auto& [row, parts] : rows) {
+            for (const auto& [device, id] : state_->connection.catalog.dictionary(parts)) {
                 const auto [stay, is_new] = present.try_emplace(device);
                 if (is_new || stays[stay->second].device_id != id) {
                     stay->second = stays.size();

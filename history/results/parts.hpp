@@ -12,6 +12,11 @@
 
 namespace fleetvet::history {
 
+/// A result, and its snapshot's place in the order of storing, which is all that orders undated ones.
+struct StoredFault : Record {
+    std::int64_t sequence = 0;
+};
+
 /// Answers from the store's index, and reads only the snapshots that hold a failure. Use it inside one read
 /// `Transaction`. Results after `until` do not count.
 class PartIndex {
@@ -20,7 +25,7 @@ public:
     ~PartIndex();
 
     /// Every result that `part_fault_in` takes, with that for its `fault`. Oldest first.
-    [[nodiscard]] std::vector<Record> faults();
+    [[nodiscard]] std::vector<StoredFault> faults();
 
     /// Gives a result that has no `device_id` that of the part at its address or in its slot, if the same
     /// run or an earlier one tells it.
@@ -28,6 +33,10 @@ public:
 
     /// Whether the node has a snapshot strictly between the two times whose layout passes `test`.
     [[nodiscard]] bool has_result(const std::string& node, Time after, Time before,
+                                  const std::function<bool(const Layout&)>& test);
+
+    /// The same between two faults of one node. Where their times cannot tell, the order of storing does.
+    [[nodiscard]] bool has_result(const StoredFault& after, const StoredFault& before,
                                   const std::function<bool(const Layout&)>& test);
 
     [[nodiscard]] std::vector<std::string> nodes_of(const std::string& cohort) const;

@@ -32,6 +32,7 @@ td:first-child { min-width: 6.5em; }
 tr, li, .keep { break-inside: avoid; }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
 .id, pre { font-family: ui-monospace, monospace; font-size: .92em; }
+td .id { overflow-wrap: break-word; }
 .good, .doubtful, .bad { font-weight: 600; overflow-wrap: normal; }
 .good { color: #17663a; }
 .doubtful { color: #805400; }

@@ -195,6 +195,95 @@ TEST_F(Parts, AnIdThatEveryNodeHasMarksOnlyWhereItFailed) {
     EXPECT_THAT(fleetvet({"history", "0"}).err, HasSubstr("names no one part"));
 }
 
+TEST_F(Parts, OneBadPartThatIsTriedInThreeNodesIsNoBrokenTest) {
+    pass_day();
+    for (const std::string node : {"n2", "n3", "n4"}) {
+        moved = {{"n2/gpu1", "GPU-n9-9"}};
+        moved[node + "/gpu1"] = "GPU-n2-1";
+        pass_day({{node + "/gpu1", wrong_result}}, node);
+        EXPECT_THAT(defective(), HasSubstr(node + " replace-part"));
+    }
+    EXPECT_THAT(fleetvet({"judge"}).out, Not(HasSubstr("no node is blamed")));
+    pass_day({}, "n4");
+    EXPECT_THAT(defective(), HasSubstr("n4 replace-part"));
+}
+
+TEST_F(Parts, TwoWrongResultsInRetestsAreNotUndoneByACleanOne) {
+    pass_day();
+    pass_day({{"n2/gpu1", wrong_result}}, "n2");
+    pass_day({{"n3/gpu1", wrong_result}}, "n3");
+    pass_day({}, "n2");
+    EXPECT_EQ(defective(), "n2 replace-part, n3 replace-part");
+}
+
+TEST_F(Parts, AMarkFollowsAPartThatMovesTwiceInAnHourOrUnderOneDate) {
+    for (const bool is_one_date : {false, true}) {
+        const std::string id = is_one_date ? "GPU-n8-8" : "GPU-n9-9";
+        const std::string slot = is_one_date ? "/gpu2" : "/gpu1";
+        int minute = 10;
+        for (const std::string node : {"n2", "n3", "n4"}) {
+            moved = {{node + slot, id}};
+            const Json time{
+                {"time", is_one_date ? "2026-03-02" : fmt::format("2026-03-01T02:{}:00Z", ++minute)},
+                {"run", node}};
+            pass_day({{"", time}, {"n2" + slot, node == "n2" ? wrong_result : time}});
+            EXPECT_EQ(defective(), node + " replace-part") << id;
+        }
+    }
+}
+
+TEST_F(Parts, AMarkFollowsAPartWhoseSlotWasLeftEmpty) {
+    pass_day();
+    pass_day({{"n2/gpu1", wrong_result}});
+    moved = {{"n5/gpu3", "GPU-n2-1"}};
+    pass_day({{"n2/gpu1", {{"device", "gpu7"}, {"device_id", ""}}}});
+    EXPECT_THAT(defective(), HasSubstr("n5 replace-part"));
+    EXPECT_EQ(ask({"history", "GPU-n2-1"}).at("part")["places"][0]["last_seen"], "2026-01-03T02:00:00Z");
+}
+
+TEST_F(Parts, UndatedFallsAreToldApartByTheOrderOfTheirImports) {
+    for (const bool has_fallen : {true, true, false, true, false}) {
+        const Json undated{{"time", "0"}, {"run", std::to_string(days)}};
+        pass_day({{"", undated}, {"n2/gpu1", has_fallen ? fallen : undated}});
+        EXPECT_EQ(ask({"history", "GPU-n2-1"}).at("part").at("marked"), days >= 4) << days;
+    }
+}
+
+TEST_F(Parts, LogsOfTwoBootsAreTwoFallsAndCountFromBeforeAnyInventory) {
+    for (const int uptime : {90000, 90000, 4000}) {
+        ++days;
+        take(fmt::format("[{0}.0] NVRM: GPU at PCI:0000:9b:00: GPU-ab-1\n"
+                         "[{0}.1] NVRM: Xid (PCI:0000:9b:00): 79, GPU has fallen off the bus.\n",
+                         uptime),
+             {"--set", "node=n2", "--set", "time=" + today()});
+        EXPECT_EQ(ask({"history", "GPU-ab-1"}).at("part").at("marked"), days == 3) << days;
+    }
+    moved = {{"n2/gpu1", "GPU-ab-1"}};
+    pass_day();
+    EXPECT_THAT(fleetvet({"history", "GPU-ab-1"}).out, HasSubstr("fell off the bus, alone"));
+    const std::string page = fleetvet.files.path("case.html");
+    fleetvet({"evidence", "GPU-ab-1", "--out", page});
+    EXPECT_THAT(platform::read_file(page), HasSubstr("[90000.100000] NVRM: Xid"));
+}
+
+TEST_F(Parts, EndingMaintenanceEndsNoMarkAndAWordNamesTheMarkThatItEnds) {
+    pass_day({{"n2/gpu1", wrong_result}});
+    pass_day();
+    fleetvet({"node", "maintenance", "n[1-4]", "--reason", "fans"});
+    EXPECT_THAT(fleetvet({"node", "clear", "n[1-4]"}).out, HasSubstr("the mark on GPU-n2-1 stands"));
+    EXPECT_EQ(defective(), "n2 replace-part");
+    EXPECT_THAT(fleetvet({"node", "clear", "n2"}).out, HasSubstr("ends the mark on GPU-n2-1"));
+    EXPECT_EQ(defective(), "");
+}
+
+TEST_F(Parts, EvidenceShowsAFailureOnlyWhereItHappened) {
+    pass_day({{"n2/gpu1", wrong_result}});
+    swap_with_n5();
+    pass_day();
+    EXPECT_EQ(ask({"evidence", "GPU-n2-1", "--out", fleetvet.files.path("case.html")}).at("failing_results"),
+              1);
+}
+
 TEST_F(Parts, ASlownessThatFollowsThePartIsToldAndItsHistoryHasBothPlaces) {
     pass_day();
     pass_day({{"n2/gpu1", slow_result}});
@@ -274,6 +363,26 @@ TEST_F(MarkedNodes, AMarkKeepsItsNodeHeldAndThenHoldsTheNextAndFailsItsCheck) {
     EXPECT_TRUE(is_held("n5"));
     site({"release", "n5", "--force"});
     EXPECT_EQ(site(nightly()).status, 0);
+}
+
+TEST_F(MarkedNodes, AWrongResultInACheckOutlastsCleanChecksAndReachesTheNextNight) {
+    for (int node = 1; node <= 6; ++node) fit(fmt::format("n{}", node), fmt::format("P{}", node));
+    site(nightly());
+    for (const std::string node : {"n2", "n3"}) {
+        const std::string part = 'P' + node.substr(1);
+        fit(node, part, R"([ $benchmark != second ] ||
+            { echo '{"metric":"rate","device":"d","device_id":"'$part'","outcome":"failed","fault":"corruption"}'; exit; })");
+        EXPECT_EQ(check(node).status, 1);
+        fit(node, part);
+        EXPECT_THAT(check(node).out, HasSubstr("defective: d gave a wrong result in second"));
+    }
+    site({"node", "clear", "n3"});
+    EXPECT_EQ(check("n3").status, 0);
+    site(nightly());
+    EXPECT_TRUE(is_held("n2"));
+    EXPECT_FALSE(is_held("n3"));
+    fit("n2", "P9");
+    EXPECT_EQ(check("n2").status, 0);
 }
 
 }  // namespace

@@ -238,6 +238,15 @@ bool may_be_the_test(const Finding& finding) {
     return !is_of_part && (finding.severity == Verdict::defective || finding.outcome == Outcome::timeout);
 }
 
+/// One bad part that has been tried in several nodes says nothing of the test.
+bool is_of_marked_part(const Finding& finding, const FleetIndex& fleet) {
+    return finding.fault == FaultKind::corruption && !finding.device_id.empty() &&
+           std::ranges::any_of(fleet.rules().marks, [&](const PartMark& mark) {
+               return mark.is_followed && mark.fault.fault == finding.fault &&
+                      mark.fault.device_id == finding.device_id;
+           });
+}
+
 /// The first of the runs up to `failure` that have all ended as it did. `past` is oldest first.
 Time onset_of(const Finding& failure, const std::vector<Snapshot>& past) {
     Time onset = failure.time;
@@ -280,7 +289,8 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
     std::map<Reason, std::map<std::uint32_t, const Finding*>> failing;
     for (const std::uint32_t node : cohort.nodes) {
         for (const Finding& finding : found.by_node[node]) {
-            if (may_be_the_test(finding) && finding.time >= fleet.nodes()[node].snapshots.back().time)
+            if (may_be_the_test(finding) && !is_of_marked_part(finding, fleet) &&
+                finding.time >= fleet.nodes()[node].snapshots.back().time)
                 failing[reason_of(finding)].try_emplace(node, &finding);
         }
     }
