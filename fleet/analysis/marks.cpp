@@ -176,8 +176,20 @@ private:
     std::map<std::string, bool> is_excused_;  // by node, for its latest round so far
 };
 
+/// Whether the part's slot had another part when it was next seen after the word, and before `next_seen`.
+bool was_replaced(const history::Word& word, Time next_seen, history::PartIndex& index) {
+    std::string slot;
+    for (const Stay& stay : index.stays_in(word.node)) {
+        if (stay.first_seen > word.time && !slot.empty() && stay.device == slot)
+            return stay.first_seen < next_seen;
+        if (stay.first_seen <= word.time && stay.device_id == word.device_id && is_slot(stay.device))
+            slot = stay.device;
+    }
+    return false;
+}
+
 /// When a person last vouched for the part. A word on a node is no word on a part that had been taken out of
-/// it, which only its next sighting shows.
+/// it, which only later results show.
 std::optional<Time> last_word_on(const std::string& id, const std::vector<history::Word>& words,
                                  history::PartIndex& index) {
     for (const history::Word& word : std::views::reverse(words)) {
@@ -187,7 +199,9 @@ std::optional<Time> last_word_on(const std::string& id, const std::vector<histor
         if (after.empty() && before.empty()) continue;
         const Stay& nearest =
             after.empty() ? *std::ranges::max_element(before, {}, &Stay::last_seen) : after[0];
-        if (nearest.node == word.node) return word.time;
+        if (nearest.node == word.node &&
+            !was_replaced(word, after.empty() ? Time::max() : nearest.first_seen, index))
+            return word.time;
     }
     return std::nullopt;
 }

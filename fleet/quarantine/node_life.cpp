@@ -9,6 +9,7 @@
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
+#include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
 #include "validator/text/messages.hpp"
@@ -63,10 +64,17 @@ std::vector<std::string> marked_parts_of(history::Store& store, const std::strin
                                          const std::vector<PartMark>& marks) {
     if (marks.empty()) return {};
     const std::vector<std::string> parts = present_parts(store, node);
+    const auto is_here = [&](const std::string& id) {
+        if (std::ranges::count(parts, id) == 0) return false;
+        const std::vector<Stay> places = history::PartIndex(store, Time::max()).sightings(id);
+        return places.empty() || std::ranges::max(places, {}, [&](const Stay& one) {
+                                     return std::pair(one.last_seen, one.node == node);
+                                 }).node == node;
+    };
     std::set<std::string> names;
     for (const PartMark& mark : marks) {
         const Record& fault = mark.fault;
-        if (mark.is_followed ? std::ranges::count(parts, fault.device_id) > 0 : fault.node == node)
+        if (mark.is_followed ? is_here(fault.device_id) : fault.node == node)
             names.insert(mark.is_followed ? fault.device_id : fault.device.empty() ? "a part" : fault.device);
     }
     return {names.begin(), names.end()};

@@ -186,6 +186,21 @@ TEST_F(Parts, AWordOnANodeDoesNotClearAPartThatHadBeenTakenOut) {
     EXPECT_EQ(defective(), "n5 replace-part");
 }
 
+TEST_F(Parts, AWordOnANodeDoesNotClearAPartThatHadBeenReplacedEvenIfItComesBack) {
+    const auto soon = [](int seconds) {
+        return Changes{
+            {"", {{"time", format_time(platform::current_time() + std::chrono::seconds{seconds})}}}};
+    };
+    pass_day({{"n2/gpu1", wrong_result}});
+    fleetvet({"node", "clear", "n2"});
+    moved = {{"n2/gpu1", "GPU-n9-9"}};
+    pass_day(soon(1));
+    EXPECT_EQ(ask({"history", "GPU-n2-1"}).at("part").at("marked"), true);
+    moved.clear();
+    pass_day(soon(2));
+    EXPECT_EQ(defective(), "n2 replace-part");
+}
+
 TEST_F(Parts, AnIdThatEveryNodeHasMarksOnlyWhereItFailed) {
     Json wrong = wrong_result;
     wrong["device_id"] = "0";
