@@ -95,7 +95,7 @@ Reading read_checked(std::string_view format, bool detected, std::string_view te
     for (Snapshot& snapshot : reading.snapshots) {
         if (snapshot.time == unknown_time) snapshot.time = options.fallback_time;
     }
-    if (format != nvidia_smi_format && format != kernel_log_format)
+    if (format != nvidia_smi_format && format != kernel_log_format && format != "evidence")
         warn_of_unknown_directions(file, reading,
                                    format == "csv" || format == "records");  // their context is meant so
     return reading;

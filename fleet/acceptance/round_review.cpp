@@ -145,8 +145,8 @@ private:
             if (one.time == unknown_time && !one.is_bad()) {
                 // What the cohort or the node's past calls for counts only where the round has asked for it.
                 const bool tells_of_task = one.benchmark.empty() && one.against == Against::health;
-                return tells_of_task || !(one.benchmark.empty() || is_run(one.benchmark) ||
-                                          agent::find_watch(one.benchmark) != nullptr);
+                return tells_of_task || (!one.benchmark.empty() && !is_run(one.benchmark) &&
+                                         agent::find_watch(one.benchmark) == nullptr);
             }
             if (one.time >= (one.symptom == Symptom::link ? round_.night.started : first)) return false;
             if (one.severity != Verdict::defective || !round_.is_first || first == Time::max()) return true;

@@ -76,7 +76,8 @@ void condense_node(ItemsOfNode items) {
     std::erase_if(items, [&](const NewsItem* item) {
         const bool leads_to_it = (item->kind == "defect" && item->state == NewsItem::State::began) ||
                                  (item->kind == "hold" && item->state == NewsItem::State::done);
-        return !is_repair_step(item) && !(is_back && (leads_to_it || item == last_action));
+        const bool is_of_repair = is_repair_step(item) || (is_back && (leads_to_it || item == last_action));
+        return !is_of_repair;
     });
     join_items(items);
     if (is_back) last_action->verb = "repaired";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "agent/health/monitor.hpp"
@@ -15,6 +16,7 @@
 #include "fleet/analysis/part_history.hpp"
 #include "fleet/reporting/repeat_command.hpp"
 #include "health/xid_records.hpp"
+#include "history/ledger/acceptances.hpp"
 #include "history/ledger/findings.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/suites.hpp"
@@ -89,10 +91,9 @@ public:
         history::Selection selection(store_, period_);
         const std::vector<Finding> found = bad_findings_of(store_, node_, period_.since, period_.until);
         selection.for_each([&](const Snapshot& snapshot) { read_state(snapshot); });
-        for (auto failure = failures_.rbegin(); failure != failures_.rend(); ++failure)
-            add_exhibit(*failure, false);
-        for (auto finding = found.rbegin(); finding != found.rend(); ++finding) {
-            if (is_in_scope(finding->device, finding->device_id)) add_exhibit(*finding, false);
+        for (const Finding& failure : std::views::reverse(failures_)) add_exhibit(failure, false);
+        for (const Finding& finding : std::views::reverse(found)) {
+            if (is_in_scope(finding.device, finding.device_id)) add_exhibit(finding, false);
         }
         selection.for_each([&](const Snapshot& snapshot) { read_past(snapshot); });
         for (auto& [series, line] : lines_) {
@@ -158,6 +159,13 @@ public:
             chapter_.attempts.push_back(
                 {action.time, Kind::hold,
                  describe(action) + (adds_nothing ? "" : " (" + action.evidence + ')')});
+        }
+        for (const auto& [ended, rounds, defective] : burn_ins_of(store_, node_)) {
+            if (!period_.has_time(ended)) continue;
+            chapter_.attempts.push_back(
+                {ended, Kind::verdict,
+                 fmt::format("a burn-in of {} found the node defective in {}", counted(rounds, "round"),
+                             defective == 0 ? "none" : std::to_string(defective))});
         }
         std::ranges::stable_sort(chapter_.attempts, {}, &validator::HistoryEvent::time);
         return std::move(chapter_);

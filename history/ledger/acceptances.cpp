@@ -112,6 +112,19 @@ std::map<std::string, std::vector<EarlierFailure>> earlier_failures(Store& store
     });
 }
 
+std::vector<BurnIn> burn_ins_of(Store& store, const std::string& node) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT max(finished), count(*), sum(verdict = 'defective') FROM nights CROSS JOIN verdicts "
+            "ON night = id AND node = ? WHERE acceptance GROUP BY acceptance ORDER BY acceptance",
+            node);
+        std::vector<BurnIn> burn_ins;
+        while (rows.executeStep())
+            burn_ins.push_back({time_in(rows, 0), rows.getColumn(1).getUInt(), rows.getColumn(2).getUInt()});
+        return burn_ins;
+    });
+}
+
 std::set<std::string> nodes_not_joined(Store& store) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(

@@ -61,6 +61,15 @@ struct EarlierFailure {
 [[nodiscard]] std::map<std::string, std::vector<EarlierFailure>> earlier_failures(Store& store,
                                                                                   std::int64_t acceptance);
 
+struct BurnIn {
+    Time ended = unknown_time;  ///< With its last round so far.
+    std::size_t rounds = 0;
+    std::size_t defective = 0;  ///< Rounds that found the node so.
+};
+
+/// Those that the node has been through, oldest first.
+[[nodiscard]] std::vector<BurnIn> burn_ins_of(Store& store, const std::string& node);
+
 /// The nodes that an acceptance brought into the store, and that no night has measured. None in a store that
 /// has had no night, and so has no fleet to join.
 [[nodiscard]] std::set<std::string> nodes_not_joined(Store& store);

@@ -91,11 +91,13 @@ Html exhibit_table(const CaseFile::Chapter& chapter) {
     for (const CaseFile::Exhibit& exhibit : chapter.exhibits) {
         const Finding& finding = exhibit.finding;
         const auto amount = [&](std::optional<double> value) {
-            return value ? std::string(trim(format_value(*value) + ' ' + (finding.unit == "count" ? "" : finding.unit))) : "not known";
+            return value ? std::string(trim(format_value(*value) + ' ' +
+                                            (finding.unit == "count" ? "" : finding.unit)))
+                         : "not known";
         };
         const Html what =
             Html(finding.message + (finding.confirmed ? ", confirmed" : "")) +
-            element("div", minute_of(finding.time) + (exhibit.stands ? "" : "; it no longer shows"),
+            element("div", minute_of(finding.time) + (exhibit.stands ? "" : "; an earlier finding"),
                     {{"class", "faint"}});
         if (finding.observed) {
             const bool has_own_standard = finding.against == Against::fleet;
@@ -228,7 +230,12 @@ Html case_summary(const CaseFile& file) {
                               problem.cause + '.');
     }
     Html summary;
-    if (!latest.stay) {
+    if (latest.verdict.problems.empty() && !latest.exhibits.empty()) {
+        // A fault that comes and goes, or a miss of a buyer's spec, is in no present verdict.
+        summary += element("p", fmt::format("{} has had {}, such as this: {}.", file.subject,
+                                            counted(latest.exhibits.size(), "failing result"),
+                                            latest.exhibits[0].finding.message));
+    } else if (!latest.stay) {
         const Verdict verdict = latest.verdict.verdict;
         const char* look = verdict == Verdict::healthy     ? "good"
                            : verdict == Verdict::defective ? "bad"

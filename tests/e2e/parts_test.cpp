@@ -355,6 +355,19 @@ protected:
     }
 };
 
+TEST_F(MarkedNodes, TheEvidenceForANodeThatABurnInRejectedDoesNotOpenByCallingItHealthy) {
+    const std::string spec =
+        files.write("spec.yaml", "floors: [{benchmark: first, metric: rate, limit: 1100}]");
+    ASSERT_EQ(site({"accept", "--via", "ssh", "--nodes", "n[1-4]", "--rounds", "2", "--spec", spec, "--out",
+                    files.path("lot")})
+                  .status,
+              1);
+    site({"evidence", "n2", "--out", files.path("case.html")});
+    EXPECT_THAT(platform::read_file(files.path("case.html")),
+                AllOf(HasSubstr("n2 has had 1 failing result"), HasSubstr("against 1100"),
+                      HasSubstr("a burn-in of 2 rounds"), Not(HasSubstr("healthy"))));
+}
+
 TEST_F(MarkedNodes, AMarkKeepsItsNodeHeldAndThenHoldsTheNextAndFailsItsCheck) {
     for (int node = 1; node <= 6; ++node) fit(fmt::format("n{}", node), fmt::format("P{}", node));
     site(nightly());

@@ -51,9 +51,8 @@ std::pair<std::size_t, std::size_t> key_distance(const FloorKey& floor, const Fl
 
 std::optional<std::string> mismatch_of(const char* kind, const Floor& floor,
                                        const std::set<FloorKey>& results) {
-    const std::string message =
-        fmt::format("the {} of {} {} for {} {} matches no result, so it checks nothing", kind, floor.limit,
-                    floor.unit, floor.benchmark, floor.metric);
+    std::string message = fmt::format("the {} of {} {} for {} {} matches no result, so it checks nothing",
+                                      kind, floor.limit, floor.unit, floor.benchmark, floor.metric);
     if (results.empty()) return message;
     const FloorKey key{floor.model, floor.benchmark, floor.metric, floor.unit};
     const FloorKey& nearest =
