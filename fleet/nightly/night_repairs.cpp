@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "fleet/reporting/standing.hpp"
+#include "fleet/quarantine/quarantine.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 

@@ -341,4 +341,23 @@ void Quarantine::move_hold(const std::string& from, const std::string& to) {
     }
 }
 
+std::set<std::string> blocked_holds(history::Store& store, Time now) {
+    const std::optional<Night> night = last_fleet_night(store, history::Nights::finished);
+    std::map<std::string, Time> blocked;
+    for (const QuarantineAction& action : audit_log(store, night ? night->started : Time::max())) {
+        if (action.kind == Kind::blocked && action.time - max_clock_skew <= now)
+            blocked[action.node] = action.time;
+        if (action.kind == Kind::hold || action.kind == Kind::adopt || action.kind == Kind::retire)
+            blocked.erase(action.node);
+    }
+    std::set<std::string> nodes;
+    for (const auto& [node, time] : blocked) {
+        const std::vector<history::NightVerdict> verdicts = verdicts_of_node(store, node, Time::max());
+        if (verdicts.empty() || verdicts.back().started <= time ||
+            verdicts.back().verdict != Verdict::healthy)
+            nodes.insert(node);
+    }
+    return nodes;
+}
+
 }  // namespace fleetvet::fleet

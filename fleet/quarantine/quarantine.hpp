@@ -76,4 +76,7 @@ private:
     std::map<std::string, std::string> others_;
 };
 
+/// The nodes whose hold the breaker stopped in the fleet's last night or since, and that still await it.
+[[nodiscard]] std::set<std::string> blocked_holds(history::Store& store, Time now);
+
 }  // namespace fleetvet::fleet

@@ -4,7 +4,7 @@
 
 #include "fleet/analysis/filter.hpp"
 #include "fleet/analysis/risk.hpp"
-#include "fleet/reporting/standing.hpp"
+#include "fleet/quarantine/quarantine.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"

@@ -8,6 +8,7 @@
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "fleet/nightly/nightly.hpp"
+#include "fleet/quarantine/quarantine.hpp"
 #include "fleet/reporting/gauges.hpp"
 #include "fleet/reporting/standing.hpp"
 #include "history/ledger/criteria_versions.hpp"

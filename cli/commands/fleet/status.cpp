@@ -6,6 +6,7 @@
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/quarantine/quarantine.hpp"
 #include "fleet/reporting/standing.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
