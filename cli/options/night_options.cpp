@@ -41,7 +41,7 @@ std::optional<fleet::NightScan> NightOptions::night_scan(const Config& config, c
     const bool asked_for = mode != "auto";
     if (mode == "none" || (!asked_for && (!work.nodes_are_hosts || !work.only.empty()))) return std::nullopt;
     const std::vector<std::string> modes{"auto", "quick", "full", "groups", "none"};
-    if (std::ranges::count(modes, mode) == 0)
+    if (std::ranges::count(modes, to_lower(mode)) == 0)
         throw Error("--scan takes {}; not {}", join(modes, ", "), quoted(mode));
     fleet::ScanJob job{.mode = asked_for ? parse_scan_mode(mode) : ScanMode::quick, .settings = config.scan};
     if (!asked_for && !job.settings.benchmark.empty() && job.settings.benchmark != "rdma") {

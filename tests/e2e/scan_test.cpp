@@ -53,7 +53,7 @@ TEST_F(ScanCommand, AcceptScansInEveryRoundAndRemembersALinkThatWasSlowInOne) {
         "n3",
         R"sh([ -n "$members" ] || { [ ! -e "$SITE/seen" ] || rm -f "$SITE/speed.n3"; touch "$SITE/seen"; })sh");
     const auto report = site.json(
-        over_ssh("accept", "n[1-6]", {"--rounds", "2", "--scan", "quick", "--out", files.path("lot")}));
+        over_ssh("accept", "n[1-6]", {"--rounds", "2", "--scan", "Quick", "--out", files.path("lot")}));
     EXPECT_EQ(verdicts_in(report),
               "n1 healthy, n2 healthy, n3 defective, n4 healthy, n5 healthy, n6 healthy");
     EXPECT_EQ(report["nodes"][2]["findings"][0]["symptom"], "link");
