@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/results/storage_target.hpp"
+#include "fleet/acceptance/round_review.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -152,11 +153,8 @@ RoundTally::NodeTotal RoundTally::total_of(const std::string& node) const {
     if (is_often(total.rounds - total.whole_rounds, rounds_) &&
         std::ranges::none_of(total.findings, is_told)) {
         total.findings.push_back(
-            {.severity = Verdict::inconclusive,
-             .symptom = Symptom::missing,
-             .against = Against::health,
-             .message = fmt::format("it passed only {} of the {} rounds, though no one defect recurred",
-                                    total.whole_rounds, rounds_)});
+            untested("", fmt::format("it passed only {} of the {} rounds, though no one defect recurred",
+                                     total.whole_rounds, rounds_)));
     }
     return total;
 }

@@ -46,6 +46,11 @@ validator::EvidenceRules rules_for(history::Store& store, const JudgeOptions& as
     return rules;
 }
 
+std::vector<PartMark> marks_under(const validator::EvidenceRules& rules, history::Store& store,
+                                  const JudgeOptions& assessment) {
+    return find_marks(store, rules, std::min(assessment.until, latest_real_time(rules)));
+}
+
 /// Takes the nodes that the judgement is not about for retired, and returns those that are not really.
 std::set<std::string> leave_out_others(history::Store& store, const JudgeOptions& assessment,
                                        Roster& roster) {
@@ -93,7 +98,7 @@ void FleetView::catch_up() {
                                   latest_real_time(rules));
         const validator::PairRecords pairs(latest, options_.topology, options_.settings);
         scans_ = scans_in_force(store_, pairs, options_, rules);
-        rules.marks = find_marks(store_, rules, std::min(options_.until, latest_real_time(rules)));
+        rules.marks = marks_under(rules, store_, options_);
         cables_.reset();
         if (latest.empty() && scans_.empty() && cable_findings(cables()).empty())
             fail_empty(store_, options_);
@@ -229,6 +234,10 @@ std::vector<validator::Cable> stored_cables(history::Store& store, const JudgeOp
     const Time newest = std::max(fabric.links.empty() ? unknown_time : fabric.links.back().seen,
                                  fabric.sweeps.empty() ? unknown_time : fabric.sweeps.back().time);
     return validator::find_cables(fabric, rules_for(store, assessment).fresh_since(newest));
+}
+
+std::vector<PartMark> stored_marks(history::Store& store, const JudgeOptions& assessment) {
+    return marks_under(rules_for(store, assessment), store, assessment);
 }
 
 Judgement judge_store(history::Store& store, const JudgeOptions& assessment,

@@ -115,6 +115,9 @@ private:
 [[nodiscard]] std::vector<validator::Cable> stored_cables(history::Store& store,
                                                           const JudgeOptions& assessment);
 
+/// The marks that a view would have, without loading the fleet's results. Call it inside a `Transaction`.
+[[nodiscard]] std::vector<PartMark> stored_marks(history::Store& store, const JudgeOptions& assessment);
+
 /// For a caller that needs nothing more of the view.
 [[nodiscard]] Judgement judge_store(history::Store& store, const JudgeOptions& assessment,
                                     std::optional<Criteria> criteria);

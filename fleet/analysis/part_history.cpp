@@ -83,10 +83,9 @@ public:
             }
             if (!place.faults.empty() && (place.successor || i + 1 < history_.places.size())) follow_fault(i);
         }
-        FleetView view(store_, assessment_);
-        std::ranges::copy_if(
-            view.index().rules().marks, std::back_inserter(history_.marks),
-            [&](const PartMark& mark) { return mark.fault.device_id == history_.device_id; });
+        history_.marks = stored_marks(store_, assessment_);
+        std::erase_if(history_.marks,
+                      [&](const PartMark& mark) { return mark.fault.device_id != history_.device_id; });
         const std::map<std::string, Hold> holds = current_holds(store_);
         if (const auto hold = holds.find(history_.places.back().stay.node);
             hold != holds.end() && history_.is_in_place() && hold->second.since <= assessment_.until)

@@ -118,8 +118,7 @@ Actions clear_nodes(history::Store& store, Quarantine& quarantine, const std::ve
     history::Transaction transaction(store, history::Transaction::Mode::write);
     const bool changes_fleet = any_retired(store, nodes);
     const Roster roster = load_roster(store, platform::current_time());
-    const std::vector<PartMark> marks =
-        has_results(store) ? FleetView(store, assessment).index().rules().marks : std::vector<PartMark>();
+    const std::vector<PartMark> marks = stored_marks(store, assessment);
     const auto clear = [&](const std::string& node, Time now) {
         // Who only wants a node back from maintenance or from their own hold has said nothing of a bad part.
         const std::vector<std::string> marked = marked_parts_of(store, node, marks);

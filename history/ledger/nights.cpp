@@ -28,6 +28,15 @@ std::optional<Night> select_night(Store& store, const char* sql) {
     });
 }
 
+std::vector<Night> select_nights(Store& store, const char* sql, std::int64_t value) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(sql, value);
+        std::vector<Night> nights;
+        while (rows.executeStep()) nights.push_back(night_in(rows));
+        return nights;
+    });
+}
+
 /// Differs once results, scans, criteria or the roster have been added to.
 std::string revision_of(Connection& connection) {
     return connection.database
@@ -74,15 +83,10 @@ std::optional<Night> last_finished_night(Store& store) {
 }
 
 std::vector<Night> nights_after(Store& store, std::int64_t id) {
-    return guarded(store.path(), [&] {
-        SQLite::Statement& rows = store.connection().query(
-            "SELECT id, signature, started, finished, is_retest FROM nights WHERE id > ? AND NOT acceptance "
-            "ORDER BY id",
-            id);
-        std::vector<Night> nights;
-        while (rows.executeStep()) nights.push_back(night_in(rows));
-        return nights;
-    });
+    return select_nights(store,
+                         "SELECT id, signature, started, finished, is_retest FROM nights "
+                         "WHERE id > ? AND NOT acceptance ORDER BY id",
+                         id);
 }
 
 std::optional<Night> last_fleet_night(Store& store, Nights which) {
@@ -143,14 +147,10 @@ std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store) {
 }
 
 std::vector<Night> rounds_of(Store& store, std::int64_t acceptance) {
-    return guarded(store.path(), [&] {
-        SQLite::Statement& rows = store.connection().query(
-            "SELECT id, started, finished FROM nights WHERE acceptance = ? ORDER BY id", acceptance);
-        std::vector<Night> rounds;
-        while (rows.executeStep())
-            rounds.push_back({rows.getColumn(0).getInt64(), "", time_in(rows, 1), time_in(rows, 2)});
-        return rounds;
-    });
+    return select_nights(
+        store,
+        "SELECT id, signature, started, finished, is_retest FROM nights WHERE acceptance = ? ORDER BY id",
+        acceptance);
 }
 
 bool shared_a_night(Store& store, const std::string& a, const std::string& b) {
