@@ -58,7 +58,10 @@ TEST_F(AcceptCommand, AKilledBurnInResumesWithItsFailuresAndWithoutTheTimeItWasD
     EXPECT_EQ(report["rounds"], 3);
     EXPECT_LT(report["seconds"],
               std::chrono::duration<double>(std::chrono::steady_clock::now() - start - dead).count());
-    EXPECT_EQ(site.runs_on("n3"), "first second late first second late first second late");
+    // The kill may meet n3 inside a benchmark of round 2. That one alone is run again.
+    EXPECT_THAT(site.runs_on("n3"),
+                ::testing::MatchesRegex(
+                    "first second late first (first second|second second|second) late first second late"));
     EXPECT_THAT(written("rejects.csv"),
                 ::testing::StartsWith(
                     "node,reason,device,device_id,serial,action\nn2,d first rate failed (in round 1),d,A,,"));
