@@ -36,6 +36,7 @@ enum class Symptom {
     uncompared,  ///< It has nothing to be compared with.
     link,        ///< A network scan blames its card or cable.
     rule,        ///< It breaks a rule of the site's.
+    drift,       ///< A setting or a version differs from the one that its cohort agrees on.
 };
 
 /// What a swap of parts has shown of a fault.
@@ -73,6 +74,9 @@ struct Finding {
     std::string waived_for;   ///< The reason of the waiver that covers it.
     Swap swap = Swap::none;
     std::string swapped_from;  ///< The slot that the part had it in, or the part that had it in this slot.
+
+    /// The benchmarks that would confirm a finding of telemetry or clear it.
+    std::vector<std::string> retest_with;
 
     [[nodiscard]] bool is_bad() const { return severity >= Verdict::suspect; }
 
@@ -166,8 +170,9 @@ struct FleetFinding {
         renamed,          ///< A node has the GPUs of another that has fallen silent.
         cable,            ///< The fabric's own tools show a cable as down, degraded or counting errors.
         unused_port,  ///< RDMA ports that a cohort has never had active, and that are not held against it.
+        rollout,      ///< A cohort has two values of a setting or a version, as while a change is rolled out.
     };
-    static constexpr int kind_count = static_cast<int>(Kind::unused_port) + 1;
+    static constexpr int kind_count = static_cast<int>(Kind::rollout) + 1;
 
     struct VersionChange {
         std::string software;
