@@ -14,11 +14,14 @@ class Ticker {
 public:
     explicit Ticker(std::string work) : work_(std::move(work)) {}
 
-    void operator()(std::size_t done, std::size_t total) {
+    void operator()(std::size_t done, std::size_t total) { say(fmt::format("{}%", 100 * done / total)); }
+
+    /// For work whose size is not known.
+    void say(std::string_view how_far) {
         const auto now = std::chrono::steady_clock::now();
         if (now - told_ < std::chrono::seconds{3}) return;
         told_ = now;
-        print_note(fmt::format("{}: {}%", work_, 100 * done / total));
+        print_note(fmt::format("{}: {}", work_, how_far));
     }
 
 private:

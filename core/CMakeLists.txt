@@ -1,3 +1,5 @@
+find_package(ZLIB REQUIRED)
+
 fleetvet_library(core
   SOURCES
     base/hostlist.cpp
@@ -23,6 +25,7 @@ fleetvet_library(core
     results/result_filter.cpp
     results/snapshot.cpp
     results/storage_target.cpp
+    results/telemetry.cpp
     rules/expression.cpp
     rules/expression_parser.cpp
     rules/flat_name.cpp
@@ -39,9 +42,9 @@ fleetvet_library(core
     verdicts/roster.cpp
     verdicts/verdict.cpp
   PUBLIC fmt::fmt
-  PRIVATE Boost::headers date::date nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb)
+  PRIVATE Boost::headers date::date nlohmann_json::nlohmann_json simdjson::simdjson TBB::tbb ZLIB::ZLIB)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FLEETVET_VERSION="${PROJECT_VERSION}")
-# Apart, so that a worker that does not use it needs no TBB.
-set_source_files_properties(base/parallel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Apart, so that a worker that does not use them needs no TBB or zlib.
+set_source_files_properties(base/parallel.cpp results/telemetry.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # In a batch, GCC takes it for a header, and objects to a member whose type is local.
 set_source_files_properties(results/snapshot.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -33,11 +33,14 @@ fleetvet_library(formats
     superbench/ranks.cpp
     superbench/reader.cpp
     superbench/rules.cpp
+    telemetry/sample_buffer.cpp
+    telemetry/telemetry_table.cpp
     text/csv.cpp
     text/gzip.cpp
     text/json_objects.cpp
     text/json_value.cpp
     text/number_style.cpp
+    text/text_blocks.cpp
     text/text_file.cpp
     text/time_column.cpp
     tools/dcgm.cpp

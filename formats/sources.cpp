@@ -53,7 +53,8 @@ bool holds_results(const Source& source, std::string_view text, std::string_view
     return find_tool(format) != nullptr ? find_tool(detected) != nullptr : detected.starts_with(format);
 }
 
-/// Nothing if no pattern matches.
+}  // namespace
+
 std::optional<ImportOptions> options_for(const Source& source, const SourceOptions& options) {
     ImportOptions own = options.reading;
     if (std::error_code error; options.file_times && source.path != "-") {
@@ -81,8 +82,6 @@ std::optional<ImportOptions> options_for(const Source& source, const SourceOptio
         own.fallback_time = time;
     return own;
 }
-
-}  // namespace
 
 std::vector<Source> find_sources(const std::vector<std::string>& paths) {
     std::vector<Source> sources;

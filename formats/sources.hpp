@@ -35,6 +35,9 @@ struct SourceOptions {
         read_other;
 };
 
+/// With the roles that its path gives. Nothing if no pattern matches.
+[[nodiscard]] std::optional<ImportOptions> options_for(const Source& source, const SourceOptions& options);
+
 struct SourceReading {
     std::string name;
     std::string digest;  ///< Equal for the same content, read in the same way.

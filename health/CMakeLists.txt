@@ -4,6 +4,13 @@ fleetvet_library(health
     gpu_status.cpp
     kernel_log.cpp
     readings.cpp
+    telemetry/error_records.cpp
+    telemetry/failure_records.cpp
+    telemetry/load_records.cpp
+    telemetry/reduction.cpp
+    telemetry/signals.cpp
+    telemetry/thinning.cpp
+    telemetry/window.cpp
     xid_records.cpp
     xid_table.cpp
   PUBLIC fleetvet_core fleetvet_platform

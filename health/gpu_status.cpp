@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/base/text.hpp"
+#include "platform/regex.hpp"
 
 namespace fleetvet::health {
 namespace {
@@ -244,6 +246,14 @@ Record gpu_count_record(std::size_t working) {
             .unit = "GPUs",
             .better = Better::higher,
             .values = {static_cast<double>(working)}};
+}
+
+std::string cohort_of_model(std::string_view model, std::size_t gpus) {
+    static const platform::Regex gap("[^a-z0-9]+");
+    static const platform::Regex end("-$");
+    if (model.empty()) return "";
+    return end.replace_all(gap.replace_all(fmt::format("{}x-{}", std::bit_ceil(gpus), to_lower(model)), "-"),
+                           "");
 }
 
 }  // namespace fleetvet::health

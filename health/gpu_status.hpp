@@ -96,4 +96,8 @@ struct GpuStatus {
 
 [[nodiscard]] Record gpu_count_record(std::size_t working);
 
+/// For GPUs that no agent has seen: "8x-nvidia-h100-80gb-hbm3". The number is rounded up to a power of two,
+/// so that a node which has lost one stays in it. Empty if the model is.
+[[nodiscard]] std::string cohort_of_model(std::string_view model, std::size_t gpus);
+
 }  // namespace fleetvet::health

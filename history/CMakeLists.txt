@@ -21,6 +21,7 @@ fleetvet_library(history
     maintenance/pruning.cpp
     maintenance/retention.cpp
     maintenance/scan_pruning.cpp
+    maintenance/telemetry_pruning.cpp
     notify/announced.cpp
     notify/outbox.cpp
     results/fabric.cpp
@@ -31,6 +32,7 @@ fleetvet_library(history
     results/result_writer.cpp
     results/scans.cpp
     results/selection.cpp
+    results/telemetry.cpp
     sqlite/catalog.cpp
     sqlite/journal.cpp
     sqlite/schema.cpp

@@ -63,6 +63,7 @@ fleetvet_library(validator
     rules/flat_results.cpp
     rules/rule_check.cpp
     rules/summary.cpp
+    telemetry_verdicts.cpp
     text/messages.cpp
   PUBLIC fleetvet_core
   PRIVATE PkgConfig::HighwaySort)

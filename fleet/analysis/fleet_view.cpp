@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "fleet/analysis/marks.hpp"
+#include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/acceptances.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/nights.hpp"
@@ -12,11 +13,13 @@
 #include "history/results/fabric.hpp"
 #include "history/results/results.hpp"
 #include "history/results/scans.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "validator/attribute/node_life.hpp"
 #include "validator/network/cable_findings.hpp"
 #include "validator/network/network_verdicts.hpp"
 #include "validator/network/pair_records.hpp"
+#include "validator/telemetry_verdicts.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -100,7 +103,9 @@ void FleetView::catch_up() {
         scans_ = scans_in_force(store_, pairs, options_, rules);
         rules.marks = marks_under(rules, store_, options_);
         cables_.reset();
-        if (latest.empty() && scans_.empty() && cable_findings(cables()).empty())
+        of_telemetry_.reset();
+        if (latest.empty() && scans_.empty() && cable_findings(cables()).empty() &&
+            telemetry_sources(store_).empty())
             fail_empty(store_, options_);
         // Criteria are read only if some value is in doubt.
         screened_by_.reset();
@@ -167,8 +172,21 @@ void FleetView::add_scans(Judgement& judgement) {
     apply_roster(judgement, index());
 }
 
+const Judgement& FleetView::judge_telemetry() {
+    const validator::FleetIndex& results = index();
+    if (!of_telemetry_) {
+        const Time until = std::min(options_.until, latest_real_time(results.rules()));
+        of_telemetry_ = validator::judge_telemetry(reduce_stored_telemetry(store_, until), results);
+    }
+    return *of_telemetry_;
+}
+
 Judgement FleetView::with_network(Judgement judgement) {
     add_scans(judgement);
+    if (options_.panel.empty() && !options_.delivery && !judge_telemetry().nodes.empty()) {
+        validator::add_telemetry_verdicts(judgement, judge_telemetry());
+        apply_roster(judgement, index());
+    }
     std::erase_if(judgement.retired, [&](const std::string& node) { return outsiders_.contains(node); });
     if (!options_.panel.empty() || cables().empty()) return judgement;
     name_cables(judgement, cables());

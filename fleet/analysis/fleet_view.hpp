@@ -72,7 +72,8 @@ public:
     /// What nodes are held against. Given no criteria, they are learned for this once, as version 0.
     [[nodiscard]] validator::References references(std::optional<Criteria> criteria);
 
-    /// The verdicts on the nodes' own results, to which `with_network` adds those on the scans.
+    /// The verdicts on the nodes' own results, to which `with_network` adds those on the scans and the
+    /// telemetry.
     [[nodiscard]] Judgement judge_own_results(const validator::References& references);
 
     /// What a scan before the last night left open makes no node inconclusive. The fabric's cables are named.
@@ -80,7 +81,10 @@ public:
 
     [[nodiscard]] Judgement judge(const validator::References& references);
 
-    /// What `judge` says of these nodes, for less work; see `validator::judge_nodes`.
+    /// Only the findings of the telemetry; see `validator::judge_telemetry`.
+    [[nodiscard]] const Judgement& judge_telemetry();
+
+    /// What `judge` says of these nodes without their telemetry, for less work; see `validator::judge_nodes`.
     [[nodiscard]] std::vector<NodeVerdict> judge_nodes(const validator::References& references,
                                                        const std::set<std::string>& nodes);
 
@@ -104,6 +108,7 @@ private:
     std::vector<Scan> scans_;
     std::set<std::string> outsiders_;
     std::optional<std::vector<validator::Cable>> cables_;  // read only when they are wanted
+    std::optional<Judgement> of_telemetry_;                // likewise
     std::mutex one_reader_;
 };
 

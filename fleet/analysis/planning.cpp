@@ -15,6 +15,7 @@
 #include "history/ledger/yields.hpp"
 #include "history/results/latest_runs.hpp"
 #include "history/results/results.hpp"
+#include "history/results/telemetry.hpp"
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
 
@@ -66,6 +67,7 @@ public:
     PlanInputsReader(history::Store& store, const PlanRequest& request, const Judgement& judgement, Time now)
         : store_(store),
           request_(request),
+          judgement_(judgement),
           now_(now),
           runs_(latest_runs(store, now)),
           holds_(current_holds(store)) {
@@ -77,7 +79,7 @@ public:
 
     PlanInputs survey(Duration horizon) {
         learn();
-        selector::FleetRisk risk = risk_from_store(store_, now_, horizon, request_.nodes);
+        selector::FleetRisk risk = risk_from_store(store_, now_, horizon, request_.nodes, judgement_);
         PlanInputs survey{
             .fit = risk.fit, .notes = {selector::describe(risk.fit)}, .warnings = std::move(risk.warnings)};
         std::map<std::string, const selector::NodeRisk*, NaturalLess> risks;
@@ -195,6 +197,15 @@ private:
         if (finding.symptom == Symptom::uncompared && finding.against != Against::history) return;
         if (finding.severity == Verdict::defective) {
             node.make_due(coverage_.all(), Why::defect, "it is defective: " + finding.message, finding.time);
+        } else if (is_telemetry(finding.benchmark)) {
+            // The first of its benchmarks that the suite has, and else all. One run answers for all the
+            // samples before it.
+            selector::BenchmarkSet matching = 0;
+            for (const std::string& name : finding.retest_with) {
+                if (matching == 0) matching = coverage_.set_of({name}) & ~node.unsupported;
+            }
+            node.make_due((matching == 0 ? coverage_.all() : matching) & node.not_run_since(finding.time),
+                          Why::doubt, "it is suspect: " + finding.message, finding.time);
         } else if (finding.severity != Verdict::healthy) {
             const bool of_all = finding.benchmark.empty() || agent::find_watch(finding.benchmark) != nullptr;
             node.make_due(of_all ? coverage_.all() : coverage_.set_of({finding.benchmark}), Why::doubt,
@@ -205,6 +216,7 @@ private:
 
     history::Store& store_;
     const PlanRequest& request_;
+    const Judgement& judgement_;
     Time now_;
     std::map<std::string, history::LatestRuns> runs_;
     std::map<std::string, Hold> holds_;
@@ -221,7 +233,7 @@ void add_remarks(Plan& plan, const PlanInputs& survey) {
 }  // namespace
 
 Judgement judgement_to_plan_by(FleetView& view) {
-    if (!has_results(view.store())) return {};
+    if (!has_results(view.store()) && telemetry_sources(view.store()).empty()) return {};
     return view.judge(view.references(criteria_or_none(view.store(), view.options())));
 }
 

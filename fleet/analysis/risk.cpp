@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/results/telemetry.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/results/result_sweep.hpp"
 #include "selector/risk/health_signals.hpp"
@@ -47,12 +48,19 @@ history::StoredRiskFit usable_risk_fit(history::Store& store, Time at) {
 }
 
 selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
-                                    const std::vector<std::string>& more_nodes) {
+                                    const std::vector<std::string>& more_nodes, const Judgement& judgement) {
     const history::StoredRiskFit usable = usable_risk_fit(store, at);
     IncidentLog log = load_incident_log(store, at);
     if (usable.fit.uses_signs) add_signs(store, at, at, log);
     for (const std::string& node : more_nodes) log.nodes.try_emplace(node, NodeWatch{at, Time::max()});
-    selector::FleetRisk risk = selector::fleet_risk(log, usable.fit, at, horizon);
+    std::map<std::string, std::string> doubts;
+    for (const NodeVerdict& node : judgement.nodes) {
+        const auto doubt = std::ranges::find_if(node.findings, is_telemetry, &Finding::benchmark);
+        if (doubt == node.findings.end()) continue;
+        doubts[node.node] = doubt->message;
+        log.nodes.try_emplace(node.node, NodeWatch{at, Time::max()});
+    }
+    selector::FleetRisk risk = selector::fleet_risk(log, usable.fit, at, horizon, doubts);
     risk.version = usable.version;
     return risk;
 }

@@ -20,9 +20,10 @@ namespace fleetvet::fleet {
 [[nodiscard]] history::StoredRiskFit usable_risk_fit(history::Store& store, Time at);
 
 /// The risk of every node that the store knows, and of `more_nodes`, from only what was known at `at`.
-/// An empty store gives the prior.
+/// An empty store gives the prior. What `judgement` has found in a node's telemetry raises its risk.
 [[nodiscard]] selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
-                                                  const std::vector<std::string>& more_nodes = {});
+                                                  const std::vector<std::string>& more_nodes = {},
+                                                  const Judgement& judgement = {});
 
 /// Fits and stores a model if there is history enough, and no stored fit is from the last week. A kind and a
 /// seed that the operator chose are kept.

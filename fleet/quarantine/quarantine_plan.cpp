@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/results/telemetry.hpp"
 #include "fleet/dispatch/next_task.hpp"
 
 namespace fleetvet::fleet {
@@ -12,12 +13,15 @@ namespace {
 
 using Kind = QuarantineAction::Kind;
 
+/// An older sample holds no node, which may have been repaired since.
+constexpr std::chrono::hours max_telemetry_age{24};
+
 bool takes_out(const QuarantineAction& action) {
     return (action.kind == Kind::hold || action.kind == Kind::adopt) &&
            !action.reason.starts_with(manual_hold_prefix) && !action.evidence.starts_with(by_hand);
 }
 
-/// The node's findings that `counts` takes, and that are tonight's or mark a part.
+/// The node's findings that `counts` takes, and that are tonight's, are of recent telemetry or mark a part.
 std::vector<const Finding*> evidence_against(const NodeVerdict& node, const RunEvidence& tonight,
                                              bool (*counts)(const Finding&)) {
     const auto measured = tonight.measured.find(node.node);
@@ -27,7 +31,9 @@ std::vector<const Finding*> evidence_against(const NodeVerdict& node, const RunE
         // A benchmark that ran tonight may have found the device busy, and left an old result standing.
         const bool is_tonights = std::ranges::count(measured->second, finding.benchmark) > 0 &&
                                  finding.time >= tonight.started - max_clock_skew;
-        if (is_tonights || (finding.marks_part && tonight.inspected.contains(node.node)))
+        const bool is_watched =
+            is_telemetry(finding.benchmark) && finding.time >= tonight.started - max_telemetry_age;
+        if (is_tonights || is_watched || (finding.marks_part && tonight.inspected.contains(node.node)))
             findings.push_back(&finding);
     }
     return findings;
@@ -42,6 +48,7 @@ QuarantineAction hold_for(const std::string& node, const std::vector<const Findi
     QuarantineAction hold{node, Kind::hold, hold_reason(hold_prefix, defects[0]->message)};
     for (const Finding* defect : defects) {
         hold.evidence += defect->message + "; ";
+        if (is_telemetry(defect->benchmark)) continue;  // it is no benchmark that a retest could run
         const HoldCause cause{defect->symptom == Symptom::link ? HoldCause::Kind::link
                               : defect->is_of_speed()          ? HoldCause::Kind::speed
                                                                : HoldCause::Kind::failure,

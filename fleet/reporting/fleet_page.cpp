@@ -83,7 +83,8 @@ std::string report_of(FleetView& view, const ReportSubject& subject) {
     const bool is_now = assessment.until == Time::max();
     for (const Incident& incident : load_incident_log(store, assessment.until).incidents)
         content.incidents.emplace(incident.node, incident);
-    content.risk = risk_from_store(store, is_now ? content.written : assessment.until, std::chrono::days{1});
+    content.risk = risk_from_store(store, is_now ? content.written : assessment.until, std::chrono::days{1},
+                                   {}, content.judgement);
     if (is_now) {
         content.holds = current_holds(store);
         content.simulation = latest_comparison(store);

@@ -61,7 +61,8 @@ std::string gauges_of(FleetView& view, const ResultFilter& filter, Time now) {
     status.undelivered_messages = list_outbox(store).size();
     add_deviations({status.judgement, view.index(), references, filter}, status);
     add_ages(store, filter, now, status);
-    for (const selector::NodeRisk& node : risk_from_store(store, now, std::chrono::days{1}).nodes)
+    for (const selector::NodeRisk& node :
+         risk_from_store(store, now, std::chrono::days{1}, {}, status.judgement).nodes)
         status.nodes[node.node].risk = node.probability;
     one_moment.commit();
     return format_prometheus(status);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "core/base/error.hpp"
@@ -75,10 +74,7 @@ void check_whole(const SmiCapture& capture, std::size_t found) {
 std::string cohort_of(const std::vector<health::GpuStatus>& gpus) {
     const auto named =
         std::ranges::find_if(gpus, [](const health::GpuStatus& gpu) { return !gpu.subject.model.empty(); });
-    if (named == gpus.end()) return "";
-    std::string model = snake_case(named->subject.model);
-    std::ranges::replace(model, '_', '-');
-    return fmt::format("{}x-{}", std::bit_ceil(gpus.size()), model);
+    return named == gpus.end() ? "" : health::cohort_of_model(named->subject.model, gpus.size());
 }
 
 /// With totals for counters, as fleetvet-nvml prints them.

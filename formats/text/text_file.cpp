@@ -19,6 +19,18 @@ constexpr std::size_t head_bytes = 4096;
 constexpr std::size_t worth_mapping_bytes = 1 << 20;
 constexpr std::size_t max_bytes = std::size_t{16} << 30;
 
+/// A checkpoint or /dev/zero is refused before it is read. Says whether the file is packed.
+bool check_head(const platform::FileDescriptor& file, const std::string& name) {
+    std::array<char, head_bytes> block;
+    const ssize_t count = ::pread(file.get(), block.data(), block.size(), 0);
+    const std::string_view head(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    const bool packed = is_gzip(head);
+    refuse_unless_text(packed ? gunzip_start(head, head_bytes) : std::string(head), name);
+    return packed;
+}
+
+}  // namespace
+
 void refuse_unless_text(std::string_view bytes, const std::string& name) {
     const std::string_view head = bytes.substr(0, head_bytes);
     if (head.starts_with("PK\x03\x04") || head.starts_with("\xd0\xcf\x11\xe0"))
@@ -36,17 +48,9 @@ void refuse_unless_text(std::string_view bytes, const std::string& name) {
     throw NotText("{} is not a text file", name);
 }
 
-/// A checkpoint or /dev/zero is refused before it is read. Says whether the file is packed.
-bool check_head(const platform::FileDescriptor& file, const std::string& name) {
-    std::array<char, head_bytes> block;
-    const ssize_t count = ::pread(file.get(), block.data(), block.size(), 0);
-    const std::string_view head(block.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    const bool packed = is_gzip(head);
-    refuse_unless_text(packed ? gunzip_start(head, head_bytes) : std::string(head), name);
-    return packed;
+std::string source_name(const std::string& path) {
+    return path == "-" ? "standard input" : path;
 }
-
-}  // namespace
 
 std::string digest_of(std::string_view text, std::string_view salt) {
     const XXH128_hash_t hash =
@@ -54,7 +58,7 @@ std::string digest_of(std::string_view text, std::string_view salt) {
     return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-TextFile::TextFile(const std::string& path) : name_(path == "-" ? "standard input" : path) {
+TextFile::TextFile(const std::string& path) : name_(source_name(path)) {
     const std::string source = path == "-" ? "/dev/stdin" : path;
     struct stat status {};
     if (::stat(source.c_str(), &status) == 0 && (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode))) {

@@ -14,6 +14,12 @@ public:
     using Error::Error;
 };
 
+/// Throws `NotText`, naming `name`, by the start of `bytes`.
+void refuse_unless_text(std::string_view bytes, const std::string& name);
+
+/// What messages call the file.
+[[nodiscard]] std::string source_name(const std::string& path);
+
 /// Tells `text`, read in the way that `salt` describes, from any other.
 [[nodiscard]] std::string digest_of(std::string_view text, std::string_view salt);
 

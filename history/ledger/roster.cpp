@@ -131,7 +131,7 @@ void rename_node(Store& store, const std::string& from, const std::string& to, T
         for (const char* table :
              {"acceptance_nodes", "tracks", "tasks", "verdicts", "findings", "holds", "intents", "audit",
               "found_defects", "plan_nodes", "incidents", "watched", "scan_hosts", "last_scans",
-              "node_suites", "roster", "repairs", "standing_faults"}) {
+              "node_suites", "roster", "repairs", "standing_faults", "telemetry"}) {
             SQLite::Statement move(connection.database,
                                    fmt::format("UPDATE OR IGNORE {} SET node = ? WHERE node = ?", table));
             move.bind(1, to);

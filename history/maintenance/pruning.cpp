@@ -6,6 +6,7 @@
 
 #include "history/ledger/holds.hpp"
 #include "history/maintenance/scan_pruning.hpp"
+#include "history/maintenance/telemetry_pruning.hpp"
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "history/results/snapshot_row.hpp"
@@ -180,6 +181,7 @@ Pruned prune(Store& store, const Pruning& pruning,
         }
         Pruned pruned = pruner.finish();
         pruned.scans = prune_scans(store, pruning);
+        pruned.telemetry_days = prune_telemetry(store, pruning);
         transaction.commit();
         return pruned;
     });

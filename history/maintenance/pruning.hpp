@@ -36,8 +36,9 @@ enum class Kept {
 /// Counts of records.
 struct Pruned {
     std::size_t removed = 0;
-    std::size_t nodes = 0;  ///< That lose any.
-    std::size_t scans = 0;  ///< Network scans, whose records are not among the others.
+    std::size_t nodes = 0;           ///< That lose any.
+    std::size_t scans = 0;           ///< Network scans, whose records are not among the others.
+    std::size_t telemetry_days = 0;  ///< Each of one device.
     std::array<std::size_t, static_cast<std::size_t>(Kept::sample) + 1> kept{};
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/base/text.hpp"
 #include "history/results/snapshot_row.hpp"
+#include "history/results/telemetry.hpp"
 
 namespace fleetvet::history {
 
@@ -250,6 +251,10 @@ StoredNames stored_names(Store& store) {
             "ON scan = id");
         while (rows.executeStep())
             names.metrics[rows.getColumn(0).getString()].insert(rows.getColumn(1).getString());
+        for (const NodeTelemetry& of : telemetry_sources(store)) {
+            names.nodes.insert(of.node);
+            names.metrics[of.source];
+        }
         return names;
     });
 }

@@ -189,6 +189,11 @@ CREATE TABLE repairs (
     id INTEGER PRIMARY KEY, node TEXT NOT NULL, action TEXT NOT NULL, is_ticket INTEGER NOT NULL,
     state TEXT NOT NULL, cause TEXT NOT NULL, detail TEXT NOT NULL, targets TEXT NOT NULL, boot TEXT NOT NULL,
     evidence INTEGER NOT NULL, began INTEGER NOT NULL, deadline INTEGER NOT NULL, is_of_hold INTEGER NOT NULL);
+)sql",
+                                  R"sql(
+CREATE TABLE telemetry (
+    node TEXT NOT NULL, source TEXT NOT NULL, device TEXT NOT NULL, day INTEGER NOT NULL, samples BLOB NOT NULL,
+    UNIQUE (node, source, device, day));
 )sql"};
 
 /// Before it, every layout had a track of its own.

@@ -115,7 +115,8 @@ std::vector<std::string> log_warnings(const EventHistory& fleet) {
     return warnings;
 }
 
-FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Duration horizon) {
+FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Duration horizon,
+                     const std::map<std::string, std::string>& doubts) {
     if (fit.until > at) {
         throw Error("a risk model fitted up to {} cannot be used at {}", format_time(fit.until),
                     format_time(at));
@@ -125,7 +126,11 @@ FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Durati
     std::size_t incidents = 0;
     for (auto& [node, past] : node_pasts(log, at)) {
         incidents += past.incidents;
-        risk.nodes.push_back(explain_risk(*model, node, std::move(past), at, horizon));
+        NodeRisk& own = risk.nodes.emplace_back(explain_risk(*model, node, std::move(past), at, horizon));
+        if (const auto doubt = doubts.find(node); doubt != doubts.end()) {
+            own.probability = 1 - std::pow(1 - own.probability, telemetry_hazard_ratio);
+            own.reasons.insert(own.reasons.begin(), {doubt->second, telemetry_hazard_ratio});
+        }
     }
     if (fit.until < at && incidents > 2 * fit.incidents + 20) {
         risk.warnings.push_back(

@@ -40,8 +40,14 @@ struct FleetRisk {
     std::vector<std::string> warnings;
 };
 
-/// Every node of the log. Throws `Error` if `fit` has seen anything after `at`.
-[[nodiscard]] FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Duration horizon);
+/// By how much a finding of telemetry multiplies a node's hazard. It is assumed: too few have been seen to
+/// fit it.
+inline constexpr double telemetry_hazard_ratio = 3;
+
+/// Every node of the log. `doubts` has, by node, what its telemetry shows. Throws `Error` if `fit` has seen
+/// anything after `at`.
+[[nodiscard]] FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Duration horizon,
+                                   const std::map<std::string, std::string>& doubts = {});
 
 /// What an operator should know of the log's gaps before trusting a risk.
 [[nodiscard]] std::vector<std::string> log_warnings(const EventHistory& fleet);

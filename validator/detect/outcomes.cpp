@@ -9,6 +9,7 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/telemetry.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/detect/marked_parts.hpp"
 #include "validator/evidence/shared_fault.hpp"
@@ -234,7 +235,8 @@ Reason reason_of(const Finding& finding) {
 bool may_be_the_test(const Finding& finding) {
     // No test and no setting makes the driver remap a row or lose a GPU.
     const bool is_of_part = (finding.fault == FaultKind::memory || finding.fault == FaultKind::lost) &&
-                            (finding.benchmark == "gpu-health" || reads_whole_log(finding.benchmark));
+                            (finding.benchmark == "gpu-health" || reads_whole_log(finding.benchmark) ||
+                             is_telemetry(finding.benchmark));
     return !is_of_part && (finding.severity == Verdict::defective || finding.outcome == Outcome::timeout);
 }
 

@@ -12,6 +12,7 @@
 #include "history/results/fabric.hpp"
 #include "history/results/results.hpp"
 #include "history/results/scans.hpp"
+#include "history/results/telemetry.hpp"
 #include "report/json.hpp"
 #include "report/text/verdict_text.hpp"
 #include "validator/network/cable_findings.hpp"
@@ -38,7 +39,7 @@ void print_json(Judgement judgement) {
 
 bool has_only_surveys(history::Store& store, const fleet::JudgeOptions& assessment) {
     return !has_results(store) && standing_scans(store, assessment.oldest, assessment.until).empty() &&
-           !fabric_history(store, assessment.until).is_empty();
+           telemetry_sources(store).empty() && !fabric_history(store, assessment.until).is_empty();
 }
 
 Judgement judge_surveys(history::Store& store, const fleet::JudgeOptions& assessment) {

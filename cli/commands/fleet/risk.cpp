@@ -8,6 +8,8 @@
 #include "cli/options/node_sets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/analysis/fleet_view.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "report/text/risk_text.hpp"
 #include "selector/risk/model_selection.hpp"
@@ -113,7 +115,10 @@ struct RiskCommand {
         const auto named = nodes.empty() ? nodes : NodeOptions{nodes}.resolve("", {});
         history::Store& store = session.store(named.empty() ? history::Store::IfMissing::refuse
                                                             : history::Store::IfMissing::create);
-        selector::FleetRisk risk = fleet::risk_from_store(store, time, chosen_horizon(), named);
+        const Judgement of_telemetry = telemetry_sources(store).empty()
+                                           ? Judgement{}
+                                           : fleet::FleetView(store, {.until = time}).judge_telemetry();
+        selector::FleetRisk risk = fleet::risk_from_store(store, time, chosen_horizon(), named, of_telemetry);
         if (const std::set<std::string> wanted(named.begin(), named.end()); !wanted.empty())
             std::erase_if(risk.nodes,
                           [&](const selector::NodeRisk& node) { return !wanted.contains(node.node); });

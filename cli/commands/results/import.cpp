@@ -3,11 +3,14 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/results/import_incidents.hpp"
+#include "cli/commands/results/import_telemetry.hpp"
+#include "cli/options/node_sets.hpp"
 #include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "formats/readers.hpp"
 #include "formats/sources.hpp"
+#include "formats/telemetry/telemetry_table.hpp"
 #include "history/results/fabric.hpp"
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
@@ -104,11 +107,12 @@ struct Import {
     IncidentImportOptions incident_options;
 
     void declare(Options& options) {
-        options.texts(
-            "files", "FILE", files,
-            "Files of results or incidents, gzipped or not, and folders of them; - is standard input");
-        options.text("--format", "NAME", format,
-                     "One of " + join(formats::format_names(), ", ") + ", incidents (default: detected)");
+        options.texts("files", "FILE", files,
+                      "Files of results, incidents or telemetry, gzipped or not, and folders of them; - is "
+                      "standard input");
+        options.text(
+            "--format", "NAME", format,
+            "One of " + join(formats::format_names(), ", ") + ", incidents, telemetry (default: detected)");
         options.texts(
             "--map", "ROLE=COLUMN", map,
             "Fill a role from a column: node, device, benchmark, metric, value, time, run, unit, better, "
@@ -158,7 +162,15 @@ struct Import {
 
     /// Nothing for a file in a folder that is passed over.
     [[nodiscard]] std::optional<formats::SourceReading> read(const formats::Source& source,
-                                                             const formats::SourceOptions& options) const {
+                                                             const formats::SourceOptions& options,
+                                                             TelemetryImport& telemetry) const {
+        // What has been read of a table cannot be taken back, so its errors always end the import.
+        if (format == formats::telemetry_format) {
+            std::optional<TelemetryImport::File> table = telemetry.read(source, options);
+            if (!table) return std::nullopt;
+            report_rows(table->notes, table->has_good_rows, table->name);
+            return formats::SourceReading{table->name, "", std::move(table->notes), true};
+        }
         try {
             std::optional<formats::SourceReading> file = read_source(source, options);
             if (file && !file->is_other)
@@ -177,12 +189,21 @@ struct Import {
             throw Error("name a file to import, or - for standard input; see `fleetvet import --help`");
         formats::SourceOptions options{
             import_options(), format, {patterns.begin(), patterns.end()}, file_times};
-        if (format != incidents_format) formats::check_format(format);
-        IncidentImport logs(incident_options, options.reading.date_order, map);
+        const bool is_telemetry = format == formats::telemetry_format;
+        if (format != incidents_format && !is_telemetry) formats::check_format(format);
+        IncidentImport logs(
+            is_telemetry ? IncidentImportOptions{.since = incident_options.since} : incident_options,
+            options.reading.date_order, map);
+        TelemetryImport telemetry;
         options.read_other = [&](const formats::Source& source, std::string_view text,
                                  const std::string& name) -> std::optional<formats::Reading> {
             const bool stated = format == incidents_format;
             const bool may_be_log = stated || (format.empty() && map.empty() && set.empty());
+            if (may_be_log && !stated && formats::looks_like_telemetry(text)) {
+                const TelemetryImport::File table = telemetry.read(text, name);
+                report_rows(table.notes, table.has_good_rows, name);
+                return table.notes;
+            }
             const bool is_log =
                 (stated && !source.found) || (may_be_log && formats::looks_like_incidents(text));
             if (!is_log) return std::nullopt;
@@ -199,7 +220,7 @@ struct Import {
         std::set<std::string> nodes;
         std::vector<FabricSurvey> surveys;
         for (const formats::Source& source : sources) {
-            const std::optional<formats::SourceReading> file = read(source, options);
+            const std::optional<formats::SourceReading> file = read(source, options, telemetry);
             notes.add(source, file);
             if (!file) continue;
             const formats::Reading& reading = file->reading;
@@ -217,12 +238,22 @@ struct Import {
             }
         }
         notes.finish();
-        if (!transaction && !logs.has_files()) {
+        telemetry.check();
+        if (!transaction && !logs.has_files() && !telemetry.has_input()) {
             throw Error("{} holds no results{} in a known format: {}", join(files, ", "),
                         patterns.empty() ? "" : " that match --path",
                         format.empty() ? join(formats::format_names(), ", ") : format);
         }
         logs.check_options_were_used();
+        const bool has_results = transaction.has_value();
+        if (telemetry.has_input()) {
+            const std::vector<std::string> wanted = is_telemetry && !incident_options.nodes.empty()
+                                                        ? NodeOptions{incident_options.nodes}.resolve("", {})
+                                                        : std::vector<std::string>();
+            history::Store& store = session.store(history::Store::IfMissing::create);
+            if (!transaction) transaction.emplace(store, history::Transaction::Mode::write);
+            telemetry.store(store, {wanted.begin(), wanted.end()});
+        }
         const history::AddedIncidents incidents =
             logs.has_files() ? logs.store(session.store(history::Store::IfMissing::create))
                              : history::AddedIncidents{};
@@ -231,19 +262,22 @@ struct Import {
         session.apply_retention();
         if (session.json()) {
             nodes.insert(logs.nodes().begin(), logs.nodes().end());
-            print_result(report::JsonText()
-                             .add("stored", added.stored + incidents.stored)
-                             .add("known", added.known + incidents.known)
-                             .add("ended", incidents.ended)
-                             .add("skipped", skipped)
-                             .add("passed_over", notes.passed_over)
-                             .add("nodes", nodes.size())
-                             .add("surveys", surveys.size())
-                             .line());
+            nodes.insert(telemetry.nodes.begin(), telemetry.nodes.end());
+            report::JsonText json;
+            json.add("stored", added.stored + incidents.stored + telemetry.added.stored)
+                .add("known", added.known + incidents.known + telemetry.added.known)
+                .add("ended", incidents.ended)
+                .add("skipped", skipped)
+                .add("passed_over", notes.passed_over)
+                .add("nodes", nodes.size())
+                .add("surveys", surveys.size());
+            if (telemetry.has_input()) json.add("telemetry", telemetry.json());
+            print_result(json.line());
         } else {
             if (logs.has_files()) print_result(logs.summary(incidents));
             if (!surveys.empty()) print_result(summary_of(surveys));
-            if (transaction && (surveys.empty() || !nodes.empty()))
+            if (telemetry.has_input()) print_result(telemetry.summary());
+            if (has_results && (surveys.empty() || !nodes.empty()))
                 print_result(fmt::format(
                     "Stored {} of {}{}.\n", counted(added.stored, "result"), counted(nodes.size(), "node"),
                     added.known == 0 ? "" : fmt::format("; {} already in the store", added.known)));

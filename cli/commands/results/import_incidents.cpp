@@ -11,7 +11,9 @@
 namespace fleetvet::cli {
 
 void IncidentImportOptions::declare(Options& options) {
-    options.texts("--nodes", "SET", nodes, "With an incident log: the fleet, or its nodes that never failed");
+    options.texts(
+        "--nodes", "SET", nodes,
+        "With an incident log: the fleet, or its nodes that never failed. With telemetry: only these");
     options.text("--since", "TIME", since,
                  "With an incident log: when it begins (default: its first incident)");
 }

@@ -1,0 +1,182 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "health/telemetry/reduction.hpp"
+#include "health/telemetry/signals.hpp"
+#include "health/telemetry/thinning.hpp"
+#include "health/xid_table.hpp"
+
+namespace fleetvet::health {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration watched_xid_lasts = 24h;
+
+/// A GPU is silent this long after its siblings' latest sample. If all are, it may be an exporter's restart.
+constexpr Duration one_silent_after = 15min;
+constexpr Duration all_silent_after = 1h;
+
+/// The gauge that shows whether the GPU is there at all.
+std::span<const Point> pulse_of(const DeviceWindow& gpu) {
+    std::span<const Point> latest;
+    for (const char* signal : {"temperature", "power", "sm_clock", "utilization"}) {
+        const std::span<const Point> points = gpu[signal];
+        if (latest.empty() || (!points.empty() && points.back().time > latest.back().time)) latest = points;
+    }
+    return latest;
+}
+
+/// The gauges of a GPU that has fallen off the bus freeze, so only a change shows that it answers.
+bool answers_between(const DeviceWindow& gpu, Time from, Time to = Time::max()) {
+    return std::ranges::any_of(std::array{"temperature", "power"}, [&](const char* signal) {
+        const std::span<const Point> points = points_after(gpu[signal], from);
+        const auto change = std::ranges::adjacent_find(points, std::not_equal_to{}, &Point::value);
+        return change != points.end() && std::next(change)->time < to;
+    });
+}
+
+/// A state's points as the GPU bears them out. A 0 counts only once the GPU reports again. An exporter may
+/// give no sample in place of a 0, so there is one wherever the GPU goes on without the state.
+std::vector<Point> states_of(const DeviceWindow& gpu, std::span<const Point> points, const NodeWindow& node) {
+    constexpr Duration gap = quiet_period + 15min;
+    const std::span<const Point> pulse = pulse_of(gpu);
+    std::vector<Point> states;
+    if (!pulse.empty() && answers_between(gpu, Time::min(), points.front().time))
+        states.push_back({pulse.front().time, 0});
+    for (std::size_t i = 0; i < points.size(); ++i) {
+        const auto& [time, value] = points[i];
+        if (value != 0 || pulse.empty() || pulse.back().time >= time || states.empty())
+            states.push_back(points[i]);
+        const Time next = i + 1 < points.size() ? points[i + 1].time : Time::max();
+        if (value != 0 && next - time > gap &&
+            answers_between(gpu, node.booted_between(time, next) ? time : time + gap, next))
+            states.push_back({time + 1s, 0});
+    }
+    return states;
+}
+
+struct StandingXid {
+    int code = 0;
+    XidTable::Entry entry;
+    Time since = unknown_time;
+
+    [[nodiscard]] bool fails() const { return entry.kind == XidClass::reset; }
+    [[nodiscard]] bool is_fall() const { return entry.fault == FaultKind::lost; }
+    [[nodiscard]] int gravity() const { return (fails() ? 1 : 0) + (is_fall() ? 1 : 0); }
+};
+
+StandingXid xid_at(const Point& point) {
+    const auto code = static_cast<int>(std::clamp(point.value, 0.0, 1e6));
+    const auto& known = shipped_xid_table().entries;
+    const auto found = known.find(code);
+    return {code, found != known.end() ? found->second : XidTable::Entry{.meaning = "not in the table"},
+            point.time};
+}
+
+/// The gauge holds the last Xid for days, so only a change is an event. A later Xid hides a graver one.
+std::optional<StandingXid> standing_xid(const DeviceWindow& gpu, const NodeWindow& node) {
+    const std::vector<Point> states = states_of(gpu, gpu["xid"], node);
+    std::optional<StandingXid> standing;
+    for (std::size_t i = 0; i < states.size(); ++i) {
+        if (states[i].value == 0) standing.reset();
+        if (states[i].value == 0 || (i > 0 && states[i].value == states[i - 1].value)) continue;
+        StandingXid xid = xid_at(states[i]);
+        const Duration lasts = xid.fails() ? shipped_xid_table().expires_after : watched_xid_lasts;
+        const bool is_old = i == 0 || node.latest - xid.since > lasts;
+        if (xid.entry.kind < XidClass::watch || (is_old && !xid.is_fall())) continue;
+        // Whatever the gauge holds, a GPU that answers is back after a reboot, or once the fall is old.
+        const bool has_booted = !node.boots.empty() && node.boots.back() > xid.since;
+        if ((is_old && answers_between(gpu, xid.since + (i == 0 ? 0s : 1h))) ||
+            (has_booted && answers_between(gpu, node.boots.back())))
+            continue;
+        if (!standing || xid.gravity() > standing->gravity()) standing = std::move(xid);
+    }
+    return standing;
+}
+
+void fail_with(TelemetryRecord& reduced) {
+    reduced.record.outcome = Outcome::failed;
+    reduced.record.values.clear();
+}
+
+/// Says whether the GPU has fallen off the bus.
+bool add_xid(const DeviceWindow& gpu, const NodeWindow& node, std::vector<TelemetryRecord>& records) {
+    if (gpu["xid"].empty()) return false;
+    const std::optional<StandingXid> xid = standing_xid(gpu, node);
+    TelemetryRecord& reduced = records.emplace_back(gpu.record("xid", xid ? xid->code : 0, "", node.latest));
+    if (!xid) return false;
+    reduced.since = xid->since;
+    // That the gauge still holds it is no news, unless the GPU is still gone.
+    if (!xid->is_fall() || answers_between(gpu, xid->since)) reduced.seen = xid->since;
+    warn_of(reduced, xid->entry.fault, xid->fails() ? xid->entry.action : Action::run_diagnostics,
+            fmt::format("Xid {} ({}) at {}", xid->code, xid->entry.meaning, format_time(xid->since)),
+            {!xid->fails()    ? "gpu-gemm"
+             : xid->is_fall() ? "gpu-health"
+                              : "gpu-xid"});
+    if (xid->fails()) fail_with(reduced);
+    return xid->is_fall();
+}
+
+void add_failed_states(const DeviceWindow& gpu, const NodeWindow& node,
+                       std::vector<TelemetryRecord>& records) {
+    for (const auto& [name, points] : gpu.signals) {
+        const Signal& signal = *find_signal(name);
+        if (!signal.fails) continue;
+        const std::vector<Point> states = states_of(gpu, points, node);
+        if (states.back().value == 0) continue;
+        TelemetryRecord& reduced = records.emplace_back(gpu.record(signal.name, 0, "", states.back().time));
+        reduced.since =
+            std::prev(std::ranges::find(states.rbegin(), states.rend(), 0.0, &Point::value))->time;
+        warn_of(reduced, signal.fault, signal.action, "it has " + signal.means, signal.retest);
+        fail_with(reduced);
+    }
+}
+
+Duration usual_step(std::span<const Point> points) {
+    std::vector<Duration> steps;
+    for (std::size_t i = 1; i < points.size(); ++i) steps.push_back(points[i].time - points[i - 1].time);
+    if (steps.empty()) return {};
+    std::ranges::nth_element(steps, steps.begin() + std::ssize(steps) / 2);
+    return steps[steps.size() / 2];
+}
+
+void add_silence(const DeviceWindow& gpu, const NodeWindow& node, Time gpus_latest,
+                 std::vector<TelemetryRecord>& records) {
+    const std::span<const Point> pulse = pulse_of(gpu);
+    if (pulse.empty()) return;
+    const Time last = pulse.back().time;
+    const Duration missed = usual_step(pulse) * 5 / 2;
+    const bool is_alone = gpus_latest - last > std::max(one_silent_after, missed);
+    const bool is_silent = is_alone || (node.latest - last > std::max(all_silent_after, missed) &&
+                                        !node.booted_between(node.latest - all_silent_after, node.latest));
+    TelemetryRecord& reduced = records.emplace_back(gpu.record("silent", is_silent ? 1 : 0, "", node.latest));
+    if (!is_silent) return;
+    reduced.since = last;
+    reduced.seen = last;
+    warn_of(
+        reduced, FaultKind::lost, Action::retest,
+        fmt::format("it has not reported since {}, while {}", format_time(last),
+                    is_alone ? "its siblings have" : "the node has; the GPUs or their exporter have stopped"),
+        {"gpu-health"});
+}
+
+}  // namespace
+
+void add_failure_records(const NodeWindow& node, std::vector<TelemetryRecord>& records) {
+    Time gpus_latest = unknown_time;
+    for (const auto& [name, device] : node.devices) {
+        if (const auto pulse = pulse_of(device); !pulse.empty())
+            gpus_latest = std::max(gpus_latest, pulse.back().time);
+    }
+    for (const auto& [name, device] : node.devices) {
+        if (!device.is_gpu) continue;
+        add_failed_states(device, node, records);
+        if (!add_xid(device, node, records)) add_silence(device, node, gpus_latest, records);
+    }
+}
+
+}  // namespace fleetvet::health
