@@ -7,11 +7,13 @@ fleetvet_library(agent
     benchmarks/collect.cpp
     doctor/doctor.cpp
     doctor/rdma_advice.cpp
+    doctor/sensor_advice.cpp
     doctor/settings_advice.cpp
     doctor/storage_advice.cpp
     health/fabric_manager.cpp
     health/gpu_health.cpp
     health/monitor.cpp
+    health/node_health.cpp
     health/port_wait.cpp
     health/rdma_health.cpp
     health/xid.cpp
@@ -36,4 +38,5 @@ fleetvet_library(agent
     suite/suite.cpp
   PUBLIC fleetvet_health
   PRIVATE fleetvet_descriptions fleetvet_formats PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)
+add_dependencies(fleetvet_agent fleetvet-sensors) # every run starts it
 target_compile_options(fleetvet_agent PRIVATE $<$<CONFIG:Release>:-O1>) # it waits for other programs

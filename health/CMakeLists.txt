@@ -3,6 +3,7 @@ fleetvet_library(health
     gpu_limits.cpp
     gpu_status.cpp
     kernel_log.cpp
+    node_health.cpp
     readings.cpp
     telemetry/error_records.cpp
     telemetry/failure_records.cpp

@@ -51,6 +51,8 @@ double threshold_of(const GpuLimit& limit, const std::vector<Record>& records, c
     return from * std::max(1.0, std::chrono::duration<double>(elapsed) / *limit.per);
 }
 
+}  // namespace
+
 void apply_limits(std::vector<Record>& records, Duration elapsed, const std::vector<GpuLimit>& limits) {
     for (Record& record : records) {
         for (const GpuLimit& limit : limits) {
@@ -61,30 +63,30 @@ void apply_limits(std::vector<Record>& records, Duration elapsed, const std::vec
             record.fault = limit.fault;
             record.action = limit.action;
             record.detail = fmt::format(
-                "{} had {:.{}f} {} in {}; {} from {:.0f}", record.device, count, record.unit == "s" ? 1 : 0,
-                limit.what, limit.lifetime ? "its life" : format_duration(elapsed),
+                "{} had {:.{}f} {} {}; {} from {:.0f}", record.device, count, record.unit == "s" ? 1 : 0,
+                limit.what, limit.since_boot ? "since the boot" : limit.lifetime ? "in its life" : "in " + format_duration(elapsed),
                 limit.outcome == Outcome::failed ? "that fails" : "that is suspect", std::ceil(threshold));
             if (limit.outcome == Outcome::failed) end_with(record, Outcome::failed, record.detail);
         }
     }
 }
 
-}  // namespace
-
 std::vector<GpuLimit> load_gpu_limits(const std::filesystem::path& path) {
     const platform::YamlValue file = platform::YamlValue::load(path);
     std::vector<GpuLimit> limits;
     for (const platform::YamlValue& item : file.at("limits").items()) {
         item.allow_only(
-            {"metric", "what", "lifetime", "warn", "fail", "per", "per_lane", "fault", "action", "source"});
+            {"metric", "what", "lifetime", "since_boot", "warn", "fail", "per", "per_lane", "fault", "action", "source"});
         const platform::YamlValue* fail = item.find("fail");
         const platform::YamlValue& from = fail != nullptr ? *fail : item.at("warn");
         if (from.number() <= 0) from.fail("expected a number above 0");
         if (fail != nullptr && item.find("warn") != nullptr)
             item.fail("give `warn` and `fail` an entry each");
+        const auto is_set = [&](const char* key) { return item.find(key) != nullptr && item.at(key).boolean(); };
         GpuLimit limit{.metric = item.at("metric").text(),
                        .what = item.at("what").text(),
-                       .lifetime = item.find("lifetime") != nullptr && item.at("lifetime").boolean(),
+                       .lifetime = is_set("lifetime") || is_set("since_boot"),
+.since_boot = is_set("since_boot"),
                        .outcome = fail != nullptr ? Outcome::failed : Outcome::ok,
                        .from = from.number(),
                        .fault = item.at("fault").parsed(parse_fault_kind),

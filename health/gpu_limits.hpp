@@ -16,7 +16,8 @@ namespace fleetvet::health {
 struct GpuLimit {
     std::string metric;
     std::string what;
-    bool lifetime = false;
+    bool lifetime = false;  ///< It is on the total, and not on the growth.
+    bool since_boot = false;  ///< That total starts again with each boot.
     Outcome outcome = Outcome::ok;  ///< `ok` for a warning, or `failed`.
     double from = 0;
     std::optional<Duration> per;
@@ -28,6 +29,9 @@ struct GpuLimit {
 /// Throws `Error` with file and line.
 [[nodiscard]] std::vector<GpuLimit> load_gpu_limits(const std::filesystem::path& path);
 [[nodiscard]] const std::vector<GpuLimit>& shipped_gpu_limits();
+
+/// Makes each record that has reached a limit a warning or a failure.
+void apply_limits(std::vector<Record>& records, Duration elapsed, const std::vector<GpuLimit>& limits);
 
 /// The records of `gpu-health` from the readings before and after the load: the state afterwards, and each
 /// counter's growth, held against its limits.

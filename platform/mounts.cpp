@@ -51,8 +51,15 @@ std::vector<Mount> parse_mounts(std::string_view mountinfo) {
     for (const std::string& line : split(mountinfo, '\n')) {
         const std::vector<std::string> fields = split(line, ' ');
         const auto dash = std::ranges::find(fields, "-");
-        if (dash - fields.begin() >= 6 && fields.end() - dash >= 2)
-            mounts.push_back({unescaped(fields[4]), dash[1]});
+        if (dash - fields.begin() < 6 || fields.end() - dash < 2) continue;
+        const auto forbids_writing = [](const std::string& options) {
+            return std::ranges::any_of(split(options, ','), [](const std::string& option) {
+                return option == "ro" || option == "emergency_ro";
+            });
+        };
+        const bool is_read_only = forbids_writing(fields[5]);
+        mounts.push_back({unescaped(fields[4]), dash[1], fields[2], is_read_only,
+                          !is_read_only && fields.end() - dash >= 4 && forbids_writing(dash[3])});
     }
     return mounts;
 }

@@ -13,6 +13,7 @@ fleetvet_library(validator
     attribute/cohort_findings.cpp
     attribute/common_cause.cpp
     attribute/diagnosis.cpp
+    attribute/node_faults.cpp
     attribute/node_life.cpp
     attribute/shared_falls.cpp
     attribute/shared_storage.cpp

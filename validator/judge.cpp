@@ -30,6 +30,8 @@
 #include "validator/detect/vs_peers.hpp"
 #include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
+#include "validator/evidence/metric_name.hpp"
+#include "validator/attribute/node_faults.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -120,6 +122,8 @@ public:
             if (references_.needs_criteria) require_criterion(column.blank, id, samples, comparisons[i]);
             below_reference[i] = compare_with_model(fleet_, id, samples, references_.models, comparisons[i]);
             compare_few_nodes(fleet_, id, samples, comparisons[i]);
+            // Only a speed must meet a reference. Half of a cohort may be built with fewer fans or DIMMs.
+            if (is_node_health(column.blank.benchmark)) comparisons[i].uncompared.clear();
             basis_.add_column(id, samples, comparisons[i]);
             states_[i] = std::move(comparisons[i].state);
             const auto moved = change_from_criteria(states_[i], fleet_.cut(column));
@@ -202,6 +206,8 @@ public:
         Judgement judgement{references_.criteria.version, std::move(verdicts_), std::move(outcomes.fleet)};
         std::ranges::move(excuse_shared(fleet_, census_, references_.criteria.accepted_at, states_, cases_),
                           std::back_inserter(judgement.findings));
+        SharedWarnings shared_warnings(fleet_);
+        std::ranges::move(shared_warnings.findings, std::back_inserter(judgement.findings));
         const std::vector<double> usual_watts = usual_power_limits(fleet_);
         const std::vector<std::uint32_t> sweeps = find_sweeps(fleet_);
         parallel_for(cases_.size(), [&](std::size_t i) {
@@ -220,6 +226,7 @@ public:
             // A kernel log is dated by its last line, which may be far older than the rest of an archive.
             const bool takes_stale = fleet_.rules().is_archive && fleet_.rules().since == Time::min();
             add(health_warnings(takes_stale ? node.with_stale : node.snapshots));
+            shared_warnings.excuse(id, verdict.findings);
             add(stale_defects(fleet_, census_, id, references_.criteria, states_, timelines_));
             verdict.measured = census_.measured(id);
             verdict.findings.reserve(verdict.findings.size() + cases_[i].candidates.size());
@@ -227,6 +234,7 @@ public:
             for (Candidate& candidate : std::exchange(cases_[i].candidates, {})) {
                 if (is_bimodal_artifact(states_[candidate.column], candidate)) continue;
                 if (outcomes.ports.has_all_that_others_keep(node.name)) excuse_port_count(candidate.finding);
+                weigh_missing_parts(candidate);
                 if (candidate.finding.confirmed || !candidate.needs_repeat)
                     verdict.findings.push_back(std::move(candidate.finding));
             }

@@ -135,6 +135,7 @@ std::vector<Check> examine_node(const AgentSettings& settings) {
     platform::Variables environment = platform;
     environment.merge(profile_additions(settings.profile, platform, inventory));
     std::ranges::move(examine_rdma(settings.root, environment), std::back_inserter(checks));
+    std::ranges::move(examine_sensors(settings.root), std::back_inserter(checks));
 
     std::map<std::string_view, std::vector<const CatalogueEntry*>> by_worker;
     for (const CatalogueEntry& entry : catalogue()) by_worker[entry.worker].push_back(&entry);

@@ -32,6 +32,9 @@ struct Check {
 /// makes and removes a folder with a small file.
 [[nodiscard]] std::vector<Check> examine_storage(const Suite& suite);
 
+/// Which sources of `node-health` can be read, and why not the others.
+[[nodiscard]] std::vector<Check> examine_sensors(const std::filesystem::path& root);
+
 /// The RDMA ports that count under `environment`, and what would keep `rdma` from using them.
 [[nodiscard]] std::vector<Check> examine_rdma(const std::filesystem::path& root,
                                               const platform::Variables& environment);

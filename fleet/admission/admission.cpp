@@ -21,6 +21,7 @@
 #include "validator/judge.hpp"
 #include "validator/model/metric_state.hpp"
 #include "validator/text/messages.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -125,6 +126,26 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
         node.findings.insert(
             node.findings.begin(),
             gap("", fmt::format("the policy has no criteria for the cohort {}", quoted(node.cohort))));
+}
+
+/// The sources of the node's health that most of its cohort could read, and that its latest reading could not.
+void add_unread_sources(const Policy& policy, const std::vector<Record>& records, NodeVerdict& node) {
+    std::map<std::string_view, std::size_t> readers;  // by metric
+    std::size_t cohort_size = 0;
+    for (const Criterion& one : policy.criteria.metrics) {
+        if (one.cohort != node.cohort) continue;
+        cohort_size = std::max(cohort_size, one.nodes);
+        if (validator::is_node_health(one.benchmark)) readers[one.metric] = one.nodes;
+    }
+    std::map<std::string_view, const Record*> latest;
+    for (const Record& record : records) {
+        if (validator::is_node_health(record.benchmark)) latest[record.metric] = &record;
+    }
+    for (const auto& [metric, record] : latest) {
+        if (record->outcome != Outcome::unsupported || 2 * readers[metric] <= cohort_size) continue;
+        node.findings.push_back(gap(record->benchmark,
+                fmt::format("{} {} is not read here, though most of the cohort has it: {}", record->benchmark, metric, record->detail)));
+    }
 }
 
 /// Only a hard failure or a confirmed defect may keep a node out, and no criterion that is out of date.
@@ -264,6 +285,7 @@ Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& recor
                   [](const FleetFinding& one) { return one.kind != FleetFinding::Kind::unused_floor; });
     require_listed_ports(judgement.nodes[0], records, ports);
     add_shortfalls(policy, fleet, suite, attempted, ports, judgement.nodes[0]);
+    add_unread_sources(policy, records, judgement.nodes[0]);
     withhold_dark_ports(judgement.nodes[0], records, ports);
     validator::reconsider(judgement.nodes[0]);
     return judgement;

@@ -6,6 +6,7 @@
 #include "fleet/analysis/suite_version.hpp"
 #include "validator/detect/completeness.hpp"
 #include "validator/evidence/shared_fault.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -62,7 +63,8 @@ std::map<std::string, std::string> definitions_in(const validator::FleetIndex& f
 /// Those that fail for most, and those whose values are impossible on several nodes.
 void add_broken_tests(const Judgement& judgement, Policy& policy) {
     for (const FleetFinding& finding : judgement.findings) {
-        if (finding.kind == FleetFinding::Kind::failing_test)
+        // A warning that most nodes share names its metric, and says nothing against the others.
+if (finding.kind == FleetFinding::Kind::failing_test && (finding.metric.empty() || !validator::is_node_health(finding.benchmark)))
             policy.broken_tests.emplace(finding.cohort, finding.benchmark);
     }
     std::map<std::pair<std::string, std::string>, std::set<std::string_view>> unmeasured;

@@ -5,6 +5,7 @@
 
 #include "agent/health/monitor.hpp"
 #include "agent/suite/storage_targets.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -33,6 +34,8 @@ bool any_finding(const NodeVerdict& verdict, const std::string& benchmark,
 
 /// A health watch's warning never holds a node, so a rerun has nothing to confirm.
 bool is_in_doubt(const Finding& finding) {
+    // Nor does it for a node that is built unlike its cohort.
+    if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::suspect) return false;
     return finding.outcome == Outcome::timeout || finding.fault == FaultKind::crash ||
            ((finding.is_bad() || finding.is_shared) && finding.outcome == Outcome::ok &&
             finding.against != Against::health);

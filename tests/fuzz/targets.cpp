@@ -38,6 +38,9 @@
 #include "platform/encoding.hpp"
 #include "platform/mounts.hpp"
 #include "tests/support/scratch.hpp"
+#include "microbench/sensors/ipmi.hpp"
+#include "microbench/sensors/nvme.hpp"
+#include "microbench/sensors/smbios.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -212,6 +215,9 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"quantities", quantities},
     {"records", records},
     {"rules", rules},
+    {"bmc-sensors", [](Input input) { (void)microbench::sensors::parse_bmc_sensors(input); }},
+    {"smart-log", [](Input input) { (void)microbench::sensors::parse_smart_log(input); }},
+    {"smbios", [](Input input) { (void)microbench::sensors::parse_memory_slots(input); }},
     {"settings", settings},
     {"storage-text", storage_text},
     {"stored-json", stored_json},

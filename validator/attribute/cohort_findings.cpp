@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/text/messages.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -168,7 +169,7 @@ private:
     [[nodiscard]] std::optional<FleetFinding> blunt() const {
         auto found = affected(FleetFinding::Kind::small_cohort, [](const FleetIndex::MetricGroup& column,
                                                                    const MetricState& state) {
-            return state.criterion != nullptr && column.devices < enough_devices ? state.criterion->tolerance
+            return state.criterion != nullptr && column.devices < enough_devices && !is_node_health(column.blank.benchmark) ? state.criterion->tolerance
                                                                                  : 0;
         });
         if (!found) return std::nullopt;
@@ -183,7 +184,7 @@ private:
     [[nodiscard]] std::optional<FleetFinding> small() const {
         auto found =
             affected(FleetFinding::Kind::small_cohort, [](const FleetIndex::MetricGroup& column, auto&) {
-                return column.is_judged() && !column.is_fleet() && !is_judged_on_node(column.blank);
+                return column.is_judged() && !column.is_fleet() && !is_judged_on_node(column.blank) && !is_node_health(column.blank.benchmark);
             });
         if (!found) return blunt();
         FleetFinding& finding = found->finding;

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "validator/evidence/metric_name.hpp"
+#include "validator/attribute/node_faults.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -270,7 +272,7 @@ std::map<std::string, std::vector<std::size_t>, NaturalLess> by_device(std::span
     std::map<std::string, std::vector<std::size_t>, NaturalLess> members;
     for (std::size_t i = 0; i < findings.size(); ++i) {
         const Finding& finding = findings[i];
-        if (!finding.is_bad()) continue;
+        if (!finding.is_bad() || is_node_health(finding.benchmark)) continue;
         const bool link = !finding.peer.empty() && !finding.device.empty();
         members[link && troubles[finding.peer].size() > troubles[finding.device].size() ? finding.peer
                                                                                         : finding.device]
@@ -306,6 +308,14 @@ std::vector<Problem> diagnose(std::span<const Finding> findings) {
         }
         if (!device.empty()) problem->devices.push_back(device);
         problem->findings.insert(problem->findings.end(), members.begin(), members.end());
+    }
+    // These name no device, and a fan has nothing to do with a disk.
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+        if (!findings[i].is_bad() || !is_node_health(findings[i].benchmark)) continue;
+        Problem own = explain_node_fault(findings[i]);
+        auto problem = std::ranges::find(problems, own.cause, &Problem::cause);
+        if (problem == problems.end()) problem = problems.insert(problem, std::move(own));
+        problem->findings.push_back(i);
     }
     for (Problem& problem : problems) {
         std::ranges::sort(problem.findings);

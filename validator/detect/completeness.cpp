@@ -15,6 +15,7 @@
 #include "validator/detect/unused_ports.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -292,7 +293,8 @@ private:
 std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet, const BenchmarkPresence& census,
                                             std::uint32_t column, std::span<const Sample> samples) {
     const FleetIndex::MetricGroup& of = fleet.columns()[column];
-    if (reads_whole_log(of.blank.benchmark) || is_optional(of.blank)) return {};
+    // The kernel log and the node's sensors say for themselves what they could not read.
+    if (reads_whole_log(of.blank.benchmark) || is_node_health(of.blank.benchmark) || is_optional(of.blank)) return {};
     const std::span<const BenchmarkPresence::Run> runs = census.runs(of.cohort, of.blank.benchmark);
     const bool has_left_out = of.is_left_out && is_compared_with_own_past(of);
     if (!has_left_out && (samples.empty() || (samples.size() == of.nodes && of.nodes == runs.size())))

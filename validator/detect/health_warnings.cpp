@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "validator/text/messages.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 
 bool is_judged_on_node(const Criterion& column) {
+    if (is_node_health(column.benchmark)) return column.scale.better == Better::lower;
     return column.unit == "count" && (column.benchmark == "gpu-health" || reads_whole_log(column.benchmark));
 }
 

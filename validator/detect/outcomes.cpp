@@ -14,6 +14,7 @@
 #include "validator/detect/marked_parts.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -71,7 +72,8 @@ bool settles(const Snapshot& later, const Standing& bad, bool metric_is_measured
                    (of.outcome != Outcome::unsupported || series->required != of.required);
         }
         if (series->outcome != Outcome::ok) return false;
-        if (metric_is_measured)
+        // The sources of the node's health are read one by one, and none speaks for another.
+        if (metric_is_measured || (is_node_health(of.benchmark) && of.outcome == Outcome::failed))
             return same_thing ||
                    (series->metric == of.metric && of.device.empty() && of.peer.empty() && !in_its_run);
         return !in_its_run && (of.device.empty() || series->device == of.device) &&
@@ -200,6 +202,11 @@ std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& 
             if (reads_whole_log(of.benchmark)) {
                 if (!settings.needs_kernel_log) return std::nullopt;
                 what = "has no kernel log to read, which only `kernel_log: optional` in the config accepts";
+                break;
+            }
+            if (is_node_health(of.benchmark)) {
+                if (!census.most_have(cohort, of.benchmark, of.metric)) return std::nullopt;
+                what = "is not read here, though most of the cohort has it";
                 break;
             }
             if (!of.required && !census.most_have(cohort, of.benchmark)) return std::nullopt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -25,7 +26,7 @@ BenchmarkPresence::BenchmarkPresence(const FleetIndex& fleet)
     std::vector<Benchmark*> of_column;
     for (const FleetIndex::MetricGroup& column : fleet.columns()) {
         of_column.push_back(&by_cohort_[column.cohort][column.blank.benchmark]);
-        if (column.devices > 0) of_column.back()->metrics.insert(column.blank.metric);
+        if (column.devices > 0) of_column.back()->metrics[column.blank.metric] += column.nodes;
     }
     const std::vector<std::uint64_t> bits = gpu_bits(fleet);
     std::vector<Benchmark*> own;
@@ -38,7 +39,7 @@ BenchmarkPresence::BenchmarkPresence(const FleetIndex& fleet)
         } else {
             own.clear();
             const auto note = [&](const Snapshot& snapshot, std::uint32_t, const FleetIndex::Key& key) {
-                if (fleet.columns()[key.column].is_judged())
+                if (const FleetIndex::MetricGroup& column = fleet.columns()[key.column]; column.is_judged() && !is_node_health(column.blank.benchmark))
                     oldest_[node] = std::min(oldest_[node], snapshot.time);
                 Benchmark* benchmark = of_column[key.column];
                 if (benchmark->runs.empty() || benchmark->runs.back().node != node) {
@@ -87,6 +88,11 @@ bool BenchmarkPresence::has_metric(std::uint32_t cohort, const std::string& benc
                                    const std::string& metric) const {
     const Benchmark* found = find(cohort, benchmark);
     return found != nullptr && found->metrics.contains(metric);
+}
+
+bool BenchmarkPresence::most_have(std::uint32_t cohort, const std::string& benchmark, const std::string& metric) const {
+    return has_metric(cohort, benchmark, metric) &&
+           2 * find(cohort, benchmark)->metrics.at(metric) > fleet_.cohorts()[cohort].nodes.size();
 }
 
 std::set<std::string> BenchmarkPresence::expected_of(std::uint32_t node) const {

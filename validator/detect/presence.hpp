@@ -29,6 +29,7 @@ public:
     [[nodiscard]] const Run* run_of(std::uint32_t node, const std::string& benchmark) const;
 
     [[nodiscard]] bool most_have(std::uint32_t cohort, const std::string& benchmark) const;
+    [[nodiscard]] bool most_have(std::uint32_t cohort, const std::string& benchmark, const std::string& metric) const;
     [[nodiscard]] bool peers_have(std::uint32_t cohort, const std::string& benchmark,
                                   const std::string& node) const;
     [[nodiscard]] bool has_metric(std::uint32_t cohort, const std::string& benchmark,
@@ -41,7 +42,7 @@ public:
     /// Whether a stale result of the benchmark still bears on the node.
     [[nodiscard]] bool is_still_run(std::uint32_t node, const std::string& benchmark) const;
 
-    /// Whether the node has any result that can be judged.
+    /// Whether the node has any result that can be judged, other than of `node-health`.
     [[nodiscard]] bool is_measured(std::uint32_t node) const { return oldest_[node] != Time::max(); }
 
     /// The time of the oldest of those, or else of its newest stale one.
@@ -50,7 +51,7 @@ public:
 private:
     struct Benchmark {
         std::vector<Run> runs;
-        std::set<std::string> metrics;
+        std::map<std::string, std::size_t> metrics;  ///< With how many nodes have each.
         Time newest = unknown_time;
     };
 

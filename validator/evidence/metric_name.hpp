@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <string>
+#include <string_view>
 
 #include "core/results/snapshot.hpp"
 #include "core/verdicts/validator_options.hpp"
@@ -18,6 +19,11 @@ struct MetricName {
 
     auto operator<=>(const MetricName&) const = default;
 };
+
+/// The watch of a node's parts other than its GPUs and ports. It can find fault, but vouches for no speed.
+[[nodiscard]] inline bool is_node_health(std::string_view benchmark) {
+    return benchmark == "node-health";
+}
 
 /// The series' own, or else the one that the site gives it.
 [[nodiscard]] Better direction_of(const Series& series, const JudgementSettings& settings);

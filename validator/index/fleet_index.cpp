@@ -7,6 +7,7 @@
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "validator/index/series_index.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -140,7 +141,8 @@ void FleetIndex::fill_columns() {
     std::vector<double> results(cohorts_.size());
     std::vector<std::size_t> members(cohorts_.size(), 1);
     for (const MetricGroup& column : columns_) {
-        if (column.is_judged()) results[column.cohort] += static_cast<double>(column.devices);
+        // What is constant or judged on the node raises no false alarm, and so need not widen the cut.
+        if (column.is_judged() && !is_node_health(column.blank.benchmark)) results[column.cohort] += static_cast<double>(column.devices);
         members[column.cohort] =
             std::max({members[column.cohort], column.nodes, cohorts_[column.cohort].nodes.size()});
     }

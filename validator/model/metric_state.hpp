@@ -94,7 +94,7 @@ struct NodeEvidence {
 /// Whether the column says what a node has, rather than how fast it is.
 [[nodiscard]] inline bool counts_parts(const Criterion& column) {
     return column.unit == "GPUs" || column.unit == "lanes" || column.unit == "generation" ||
-           column.unit == "links";
+           column.unit == "links" || column.benchmark == "node-health";
 }
 
 [[nodiscard]] inline bool is_speed(const Criterion& column, const Scale& scale) {

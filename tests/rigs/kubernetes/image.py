@@ -23,7 +23,7 @@ def _lay_out(root):
         PROGRAMS / "kubectl": "usr/local/bin",
         "/bin/busybox": "bin",
     }
-    for worker in "reaper", "nvml", "network":
+    for worker in "reaper", "nvml", "network", "sensors":
         programs[BUILD / f"libexec/fleetvet/fleetvet-{worker}"] = "opt/fleetvet/libexec/fleetvet"
     linked = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
     for library in re.findall(r"\s(/\S+) \(0x", linked):

@@ -1,0 +1,40 @@
+#pragma once
+
+// Whose fault a finding of `node-health` is, and what to do about it. docs/node-health.md has the reasons.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/verdicts/verdict.hpp"
+#include "validator/index/fleet_index.hpp"
+#include "validator/model/metric_state.hpp"
+
+namespace fleetvet::validator {
+
+/// A node that has less memory, fewer fans or fewer lanes than its cohort may have been built so, and is only
+/// suspect. It stays defective if it has lost them. Other candidates are left as they are.
+void weigh_missing_parts(Candidate& candidate);
+
+/// The warnings that are no node's own: that a shared filesystem is full, and those about a node's surroundings
+/// which most of the nodes that were measured with it give in the same words.
+class SharedWarnings {
+public:
+    /// A metric, and one of the troubles that its warning lists.
+    using Trouble = std::pair<std::string, std::string>;
+
+    explicit SharedWarnings(const FleetIndex& fleet);
+
+    /// Takes them out of a node's findings.
+    void excuse(std::uint32_t node, std::vector<Finding>& own) const;
+
+    std::vector<FleetFinding> findings;
+
+private:
+    std::multimap<std::uint32_t, Trouble> by_node_;
+};
+
+/// The cause and the cure of a finding of `node-health`, with no members yet.
+[[nodiscard]] Problem explain_node_fault(const Finding& finding);
+
+}  // namespace fleetvet::validator
