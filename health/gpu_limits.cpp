@@ -62,10 +62,13 @@ void apply_limits(std::vector<Record>& records, Duration elapsed, const std::vec
             if (count < threshold) continue;
             record.fault = limit.fault;
             record.action = limit.action;
-            record.detail = fmt::format(
-                "{} had {:.{}f} {} {}; {} from {:.0f}", record.device, count, record.unit == "s" ? 1 : 0,
-                limit.what, limit.since_boot ? "since the boot" : limit.lifetime ? "in its life" : "in " + format_duration(elapsed),
-                limit.outcome == Outcome::failed ? "that fails" : "that is suspect", std::ceil(threshold));
+            record.detail = fmt::format("{} had {:.{}f} {} {}; {} from {:.0f}", record.device, count,
+                                        record.unit == "s" ? 1 : 0, limit.what,
+                                        limit.since_boot ? "since the boot"
+                                        : limit.lifetime ? "in its life"
+                                                         : "in " + format_duration(elapsed),
+                                        limit.outcome == Outcome::failed ? "that fails" : "that is suspect",
+                                        std::ceil(threshold));
             if (limit.outcome == Outcome::failed) end_with(record, Outcome::failed, record.detail);
         }
     }
@@ -75,18 +78,20 @@ std::vector<GpuLimit> load_gpu_limits(const std::filesystem::path& path) {
     const platform::YamlValue file = platform::YamlValue::load(path);
     std::vector<GpuLimit> limits;
     for (const platform::YamlValue& item : file.at("limits").items()) {
-        item.allow_only(
-            {"metric", "what", "lifetime", "since_boot", "warn", "fail", "per", "per_lane", "fault", "action", "source"});
+        item.allow_only({"metric", "what", "lifetime", "since_boot", "warn", "fail", "per", "per_lane",
+                         "fault", "action", "source"});
         const platform::YamlValue* fail = item.find("fail");
         const platform::YamlValue& from = fail != nullptr ? *fail : item.at("warn");
         if (from.number() <= 0) from.fail("expected a number above 0");
         if (fail != nullptr && item.find("warn") != nullptr)
             item.fail("give `warn` and `fail` an entry each");
-        const auto is_set = [&](const char* key) { return item.find(key) != nullptr && item.at(key).boolean(); };
+        const auto is_set = [&](const char* key) {
+            return item.find(key) != nullptr && item.at(key).boolean();
+        };
         GpuLimit limit{.metric = item.at("metric").text(),
                        .what = item.at("what").text(),
                        .lifetime = is_set("lifetime") || is_set("since_boot"),
-.since_boot = is_set("since_boot"),
+                       .since_boot = is_set("since_boot"),
                        .outcome = fail != nullptr ? Outcome::failed : Outcome::ok,
                        .from = from.number(),
                        .fault = item.at("fault").parsed(parse_fault_kind),

@@ -16,8 +16,8 @@ namespace fleetvet::health {
 struct GpuLimit {
     std::string metric;
     std::string what;
-    bool lifetime = false;  ///< It is on the total, and not on the growth.
-    bool since_boot = false;  ///< That total starts again with each boot.
+    bool lifetime = false;          ///< It is on the total, and not on the growth.
+    bool since_boot = false;        ///< That total starts again with each boot.
     Outcome outcome = Outcome::ok;  ///< `ok` for a warning, or `failed`.
     double from = 0;
     std::optional<Duration> per;

@@ -10,7 +10,8 @@ namespace fleetvet::health {
 namespace {
 
 bool is_judged_by_growth(const Record& record, const std::vector<GpuLimit>& limits) {
-    return std::ranges::any_of(limits, [&](const GpuLimit& limit) { return limit.metric == record.metric && !limit.lifetime; });
+    return std::ranges::any_of(
+        limits, [&](const GpuLimit& limit) { return limit.metric == record.metric && !limit.lifetime; });
 }
 
 void take_growth(const std::vector<Record>& before, std::vector<Record>& after,
@@ -66,8 +67,7 @@ std::vector<Record> node_health_between(const std::vector<Record>& before, std::
     apply_limits(after, elapsed, limits);
     std::vector<Record> first = before;
     std::erase_if(first, [&](const Record& record) {
-        return is_judged_by_growth(record, limits) ||
-               std::ranges::any_of(after, [&](const Record& later) {
+        return is_judged_by_growth(record, limits) || std::ranges::any_of(after, [&](const Record& later) {
                    return later.metric == record.metric && later.outcome != Outcome::unsupported;
                });
     });

@@ -14,9 +14,10 @@ namespace fleetvet::health {
 [[nodiscard]] const std::vector<GpuLimit>& shipped_node_limits();
 
 /// The states of `after`, and the growth of its counters, held against their limits. `before` needs only the
-/// counters; where it lacks one, that has not grown. Its failures stand unless `after` has read the same again.
-[[nodiscard]] std::vector<Record> node_health_between(const std::vector<Record>& before,
-                                                      std::vector<Record> after, Duration elapsed,
-                                                      const std::vector<GpuLimit>& limits = shipped_node_limits());
+/// counters; where it lacks one, that has not grown. Its failures stand unless `after` has read the same
+/// again.
+[[nodiscard]] std::vector<Record> node_health_between(
+    const std::vector<Record>& before, std::vector<Record> after, Duration elapsed,
+    const std::vector<GpuLimit>& limits = shipped_node_limits());
 
 }  // namespace fleetvet::health

@@ -11,7 +11,7 @@ namespace fleetvet::platform {
 
 struct Mount {
     std::string point;
-    std::string type;  ///< "ext4", "nfs4", "fuse.rclone".
+    std::string type;    ///< "ext4", "nfs4", "fuse.rclone".
     std::string device;  ///< "259:2". The mounts of one filesystem share it.
     bool is_read_only = false;
     bool is_frozen = false;  ///< Mounted for writing, but its filesystem takes no writes, as after an error.

@@ -13,6 +13,7 @@
 #include "validator/attribute/attribution.hpp"
 #include "validator/attribute/cohort_findings.hpp"
 #include "validator/attribute/diagnosis.hpp"
+#include "validator/attribute/node_faults.hpp"
 #include "validator/attribute/node_life.hpp"
 #include "validator/attribute/shared_storage.hpp"
 #include "validator/attribute/swaps.hpp"
@@ -28,10 +29,9 @@
 #include "validator/detect/unused_floors.hpp"
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
-#include "validator/evidence/metric_name.hpp"
-#include "validator/attribute/node_faults.hpp"
 
 namespace fleetvet::validator {
 namespace {

@@ -16,7 +16,8 @@ std::vector<Check> examine_sensors(const std::filesystem::path& root) {
                               "build again with scripts/run, and copy bin, libexec and share together"});
         } else {
             checks.push_back(
-                {topic, source.outcome == Outcome::unsupported ? Check::Status::absent : Check::Status::warning,
+                {topic,
+                 source.outcome == Outcome::unsupported ? Check::Status::absent : Check::Status::warning,
                  source.detail});
         }
     }

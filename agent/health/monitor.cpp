@@ -13,7 +13,8 @@ std::span<const HealthMonitor> watches() {
     static const std::vector<HealthMonitor> table{
         {gpu_health_watch, "Memory, PCIe, NVLink, the fabric and slowdowns, through NVML", watch_gpu_health},
         {"gpu-xid", "Errors that NVIDIA's GPU and NVSwitch drivers wrote to the kernel log", watch_xids},
-        {"node-health", "Host memory, CPUs, PCIe cards, fans, power, drives, mounts and the clock", watch_node_health},
+        {"node-health", "Host memory, CPUs, PCIe cards, fans, power, drives, mounts and the clock",
+         watch_node_health},
         {"rdma-health", "State, rate, width and error counters of each RDMA port", watch_rdma_health},
     };
     return table;

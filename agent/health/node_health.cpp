@@ -41,7 +41,8 @@ std::vector<Record> list_node_sources(const std::filesystem::path& root) {
 }
 
 WatchEnd watch_node_health(const WatchContext& context) {
-    return [&context, before = read_node(context.root, "counters"), start = std::chrono::steady_clock::now()] {
+    return [&context, before = read_node(context.root, "counters"),
+            start = std::chrono::steady_clock::now()] {
         const auto elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
         return health::node_health_between(before, read_node(context.root, "all"), elapsed);
     };

@@ -18,10 +18,10 @@
 #include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/detect/health_warnings.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/judge.hpp"
 #include "validator/model/metric_state.hpp"
 #include "validator/text/messages.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -128,7 +128,8 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
             gap("", fmt::format("the policy has no criteria for the cohort {}", quoted(node.cohort))));
 }
 
-/// The sources of the node's health that most of its cohort could read, and that its latest reading could not.
+/// The sources of the node's health that most of its cohort could read, and that its latest reading could
+/// not.
 void add_unread_sources(const Policy& policy, const std::vector<Record>& records, NodeVerdict& node) {
     std::map<std::string_view, std::size_t> readers;  // by metric
     std::size_t cohort_size = 0;
@@ -143,8 +144,9 @@ void add_unread_sources(const Policy& policy, const std::vector<Record>& records
     }
     for (const auto& [metric, record] : latest) {
         if (record->outcome != Outcome::unsupported || 2 * readers[metric] <= cohort_size) continue;
-        node.findings.push_back(gap(record->benchmark,
-                fmt::format("{} {} is not read here, though most of the cohort has it: {}", record->benchmark, metric, record->detail)));
+        node.findings.push_back(
+            gap(record->benchmark, fmt::format("{} {} is not read here, though most of the cohort has it: {}",
+                                               record->benchmark, metric, record->detail)));
     }
 }
 

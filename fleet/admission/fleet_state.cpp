@@ -5,8 +5,8 @@
 #include "fleet/admission/ports_in_use.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "validator/detect/completeness.hpp"
-#include "validator/evidence/shared_fault.hpp"
 #include "validator/evidence/metric_name.hpp"
+#include "validator/evidence/shared_fault.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -64,7 +64,8 @@ std::map<std::string, std::string> definitions_in(const validator::FleetIndex& f
 void add_broken_tests(const Judgement& judgement, Policy& policy) {
     for (const FleetFinding& finding : judgement.findings) {
         // A warning that most nodes share names its metric, and says nothing against the others.
-if (finding.kind == FleetFinding::Kind::failing_test && (finding.metric.empty() || !validator::is_node_health(finding.benchmark)))
+        if (finding.kind == FleetFinding::Kind::failing_test &&
+            (finding.metric.empty() || !validator::is_node_health(finding.benchmark)))
             policy.broken_tests.emplace(finding.cohort, finding.benchmark);
     }
     std::map<std::pair<std::string, std::string>, std::set<std::string_view>> unmeasured;

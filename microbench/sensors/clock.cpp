@@ -13,11 +13,11 @@
 namespace fleetvet::microbench::sensors {
 
 Record clock_record(Duration max_error, const std::filesystem::path& root) {
-    // Where the kernel's bound stops growing. Its flag STA_UNSYNC is no guide: chrony leaves that set unless it
-    // is also to keep the hardware clock.
+    // Where the kernel's bound stops growing. Its flag STA_UNSYNC is no guide: chrony leaves that set unless
+    // it is also to keep the hardware clock.
     constexpr std::chrono::seconds unsynchronized{16};
     constexpr double settling_seconds = 900;
-    constexpr std::array signs_of_daemon{"etc/chrony.conf",     "etc/chrony/chrony.conf", "etc/ntp.conf",
+    constexpr std::array signs_of_daemon{"etc/chrony.conf", "etc/chrony/chrony.conf", "etc/ntp.conf",
                                          "etc/ntpsec/ntp.conf", "run/systemd/timesync"};
     const std::string uptime = platform::read_attribute(root / "proc/uptime").value_or("");
     const bool is_settling = parse_number(uptime.substr(0, uptime.find(' '))).value_or(0) < settling_seconds;

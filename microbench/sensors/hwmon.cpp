@@ -64,7 +64,8 @@ std::vector<Record> read_hwmon(const Machine& machine) {
     for (const fs::path& folder : entries_like(machine.root / "sys/class/hwmon", "hwmon*")) {
         Chip chip{folder, platform::read_attribute(folder / "name").value_or("hwmon")};
         // A GPU stops its fan while it is cool.
-        if (chip.name == "amdgpu" || chip.name == "nouveau" || chip.name == "i915" || chip.name == "xe") continue;
+        if (chip.name == "amdgpu" || chip.name == "nouveau" || chip.name == "i915" || chip.name == "xe")
+            continue;
         if (chip.is_power_supply()) {
             std::error_code unnamed;
             if (const fs::path device = fs::read_symlink(folder / "device", unnamed); !unnamed)
@@ -94,7 +95,8 @@ std::vector<Record> read_hwmon(const Machine& machine) {
                                  at_rest.empty() ? "" : printable("at rest: " + join(at_rest, ", "))));
     }
     if (has_supplies)
-        records.push_back(warning("hwmon_power_alarms", supply_alarms, FaultKind::power, Action::check_power));
+        records.push_back(
+            warning("hwmon_power_alarms", supply_alarms, FaultKind::power, Action::check_power));
     return records;
 }
 

@@ -1,5 +1,6 @@
-// Fans and power supplies as the BMC sees them. Some boards call an empty header critical, and some sites leave
-// a supply unplugged, so neither fails by itself: a part that has died shows in the count of working ones.
+// Fans and power supplies as the BMC sees them. Some boards call an empty header critical, and some sites
+// leave a supply unplugged, so neither fails by itself: a part that has died shows in the count of working
+// ones.
 
 #include "microbench/sensors/ipmi.hpp"
 
@@ -19,7 +20,8 @@ bool says(const BmcSensor& sensor, std::initializer_list<std::string_view> state
 
 /// Dell names every supply's sensor "Status".
 std::string sensor_phrase(const BmcSensor& sensor) {
-    return sensor.entity.starts_with("10.") ? fmt::format("{} ({})", sensor.name, sensor.entity) : sensor.name;
+    return sensor.entity.starts_with("10.") ? fmt::format("{} ({})", sensor.name, sensor.entity)
+                                            : sensor.name;
 }
 
 /// Its states, without the value that may lead them.
@@ -58,15 +60,15 @@ void add_bmc_fans(const std::vector<BmcSensor>& sensors, std::vector<Record>& re
     double working = 0;
     for (const BmcSensor& sensor : sensors) {
         if (troubles.take_redundancy(sensor)) continue;
-        const bool has_failed = says(sensor, {"to off line", "to degraded", "to critical", "to non-recoverable",
-                                              "install error", "failure asserted"});
+        const bool has_failed = says(sensor, {"to off line", "to degraded", "to critical",
+                                              "to non-recoverable", "install error", "failure asserted"});
         // A fan that is over its upper threshold still cools.
         const bool is_stalled = is_critical(sensor) && !sensor.status.starts_with('u');
         if (has_failed) {
             troubles.warnings.push_back(trouble_of(sensor));
         } else if (is_stalled || sensor.status == "lnc" || sensor.status == "nc") {
-            troubles.warnings.push_back(sensor.name + (is_stalled ? " is past its critical limit"
-                                                                  : " is past its warning limit"));
+            troubles.warnings.push_back(
+                sensor.name + (is_stalled ? " is past its critical limit" : " is past its warning limit"));
         }
         // One that the BMC has stopped reads 0 and "ok".
         if (sensor.status == "ns" || is_stalled || has_failed) {
@@ -78,8 +80,8 @@ void add_bmc_fans(const std::vector<BmcSensor>& sensors, std::vector<Record>& re
     records.push_back(warning("fan_faults", troubles.warnings, FaultKind::thermal, Action::check_cooling));
     records.push_back(failure("too_few_fans", troubles.shortages, FaultKind::thermal, Action::check_cooling));
     if (working > 0 || !idle.empty()) {
-        records.push_back(
-            amount("fans", "fans", working, idle.empty() ? "" : "not working or absent: " + join(idle, ", ")));
+        records.push_back(amount("fans", "fans", working,
+                                 idle.empty() ? "" : "not working or absent: " + join(idle, ", ")));
     }
 }
 

@@ -19,7 +19,8 @@ double kib_without_cpus(const fs::path& root) {
     double kib = 0;
     for (const fs::path& node : entries_like(root / "sys/devices/system/node", "node*")) {
         if (platform::read_attribute(node / "cpulist") == "")
-            kib += number_after("MemTotal:", platform::read_attribute(node / "meminfo").value_or("")).value_or(0);
+            kib += number_after("MemTotal:", platform::read_attribute(node / "meminfo").value_or(""))
+                       .value_or(0);
     }
     return kib;
 }
@@ -63,12 +64,14 @@ std::vector<MemorySlot> parse_memory_slots(std::string_view table) {
         // A structure's strings follow its fields, and end with two zeros.
         const std::size_t length = byte(1);
         const std::size_t end = table.find(std::string_view("\0\0", 2), length);
-        if (length < header_bytes || end == std::string_view::npos) throw Error("the SMBIOS table is cut off");
+        if (length < header_bytes || end == std::string_view::npos)
+            throw Error("the SMBIOS table is cut off");
         if (byte(0) == memory_device && length > locator_at) {
             const std::vector<std::string> strings = split(table.substr(length, end - length), '\0');
             const std::size_t locator = byte(locator_at);
-            slots.push_back({locator > 0 && locator <= strings.size() ? printable(trim(strings[locator - 1])) : "",
-                             byte(size_at) != 0 || byte(size_at + 1) != 0});
+            slots.push_back(
+                {locator > 0 && locator <= strings.size() ? printable(trim(strings[locator - 1])) : "",
+                 byte(size_at) != 0 || byte(size_at + 1) != 0});
         }
         table.remove_prefix(end + 2);
     }

@@ -118,7 +118,8 @@ MountUsage usage_under(const std::filesystem::path& root, const Mount& mount) {
 std::vector<Mount> mounts_of(const Machine& machine) {
     const auto of_node =
         machine.root == "/" ? std::nullopt : platform::read_attribute(machine.root / "proc/1/mountinfo");
-    return platform::parse_mounts(of_node ? *of_node : platform::read_file(machine.root / "proc/self/mountinfo"));
+    return platform::parse_mounts(of_node ? *of_node
+                                          : platform::read_file(machine.root / "proc/self/mountinfo"));
 }
 
 MountProbe probe_under(const Machine& machine) {
@@ -127,7 +128,8 @@ MountProbe probe_under(const Machine& machine) {
 
 }  // namespace
 
-std::vector<Record> disk_records(const std::vector<Mount>& mounts, const MountProbe& probe, Deadline deadline) {
+std::vector<Record> disk_records(const std::vector<Mount>& mounts, const MountProbe& probe,
+                                 Deadline deadline) {
     std::vector<std::string> faults;
     std::vector<std::string> crowded;
     std::vector<std::string> full;
@@ -139,7 +141,8 @@ std::vector<Record> disk_records(const std::vector<Mount>& mounts, const MountPr
         has_disk = has_disk || !outage.empty();
         if (!one.usage || one.usage->error != 0) continue;
         has_disk = true;
-        if (one.mount.is_frozen) faults.push_back(point + " is mounted for writing, but has become read-only");
+        if (one.mount.is_frozen)
+            faults.push_back(point + " is mounted for writing, but has become read-only");
         if (is_full(*one.usage) || lacks_inodes(*one.usage)) {
             (is_vital(one.mount) ? full : crowded)
                 .push_back(point + (is_full(*one.usage) ? " is full" : " has no inode left"));

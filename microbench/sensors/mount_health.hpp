@@ -25,8 +25,8 @@ using MountProbe = std::function<MountUsage(const platform::Mount&)>;
 [[nodiscard]] std::vector<Record> disk_records(const std::vector<platform::Mount>& mounts,
                                                const MountProbe& probe, Deadline deadline);
 
-/// Of those that a server or a daemon stands behind. These only ever warn: one node cannot know whether all the
-/// others see the same.
+/// Of those that a server or a daemon stands behind. These only ever warn: one node cannot know whether all
+/// the others see the same.
 [[nodiscard]] std::vector<Record> shared_mount_records(const std::vector<platform::Mount>& mounts,
                                                        const MountProbe& probe, Deadline deadline);
 

@@ -27,7 +27,8 @@ std::vector<Drive> find_drives(const fs::path& root) {
         if (platform::read_attribute(folder / "transport").value_or("pcie") != "pcie") continue;
         const std::string name = folder.filename();
         const std::string serial = platform::read_attribute(folder / "serial").value_or("");
-        drives.push_back({name, serial.empty() ? name : fmt::format("{} (serial {})", name, printable(serial)),
+        drives.push_back({name,
+                          serial.empty() ? name : fmt::format("{} (serial {})", name, printable(serial)),
                           platform::read_attribute(folder / "state") == "dead"});
     }
     if (drives.empty()) throw Error("the node has no NVMe drive");
@@ -78,7 +79,8 @@ SmartLog parse_smart_log(std::string_view json) {
         return *found;
     };
     return {static_cast<unsigned>(number("critical_warning", 255)),
-            number(is_of_smartctl ? "percentage_used" : "percent_used", 255), number("media_errors", 0x1p128)};
+            number(is_of_smartctl ? "percentage_used" : "percent_used", 255),
+            number("media_errors", 0x1p128)};
 }
 
 std::vector<Record> read_nvme_states(const Machine& machine) {
@@ -112,7 +114,8 @@ std::vector<Record> read_smart_logs(const Machine& machine) {
             const SmartLog log = pending.get();
             for (const WarningBit& bit : warning_bits) {
                 if ((log.critical_warning & bit.mask) != 0)
-                    (bit.fails ? failures : warnings).push_back(fmt::format("{} {}", drive.phrase, bit.meaning));
+                    (bit.fails ? failures : warnings)
+                        .push_back(fmt::format("{} {}", drive.phrase, bit.meaning));
             }
             records.push_back(total("nvme_media_errors", drive.phrase, log.media_errors));
             records.push_back(total("nvme_wear", drive.phrase, log.percent_used, "%"));

@@ -1,4 +1,5 @@
-// The PCIe bus: the width of its links, and their errors. A link's speed is not read, since idle ones lower it.
+// The PCIe bus: the width of its links, and their errors. A link's speed is not read, since idle ones lower
+// it.
 
 #include <algorithm>
 #include <array>
@@ -113,7 +114,8 @@ std::vector<Record> read_aer(const Machine& machine) {
             records.push_back(total(metric, card_name(device), std::max(rest, 0.0)));
         };
         // Software that probes the bus causes unsupported requests, and advisory errors with them. A port
-        // counts a surprise down when its card is reset or pulled, and a card that stays away lacks its lanes.
+        // counts a surprise down when its card is reset or pulled, and a card that stays away lacks its
+        // lanes.
         add("aer_corrected", "aer_dev_correctable", "TOTAL_ERR_COR", "NonFatalErr");
         add("aer_nonfatal", "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL", "UnsupReq");
         add("aer_fatal", "aer_dev_fatal", "TOTAL_ERR_FATAL", "SDES");

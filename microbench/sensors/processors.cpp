@@ -19,7 +19,8 @@ std::optional<double> most_interrupts(std::string_view table, std::string_view r
     table.remove_prefix(start + row.size());
     std::istringstream counts{std::string(table.substr(0, table.find('\n')))};
     std::optional<double> most;
-    for (std::uint64_t count = 0; counts >> count;) most = std::max(most.value_or(0), static_cast<double>(count));
+    for (std::uint64_t count = 0; counts >> count;)
+        most = std::max(most.value_or(0), static_cast<double>(count));
     return most;
 }
 
@@ -51,7 +52,8 @@ std::vector<Record> read_throttling(const Machine& machine) {
     std::vector<Record> records;
     records.reserve(by_socket.size());
     for (const auto& [socket, milliseconds] : by_socket)
-        records.push_back(total("cpu_throttle_time", fmt::format("socket {}", socket), milliseconds / 1000, "s"));
+        records.push_back(
+            total("cpu_throttle_time", fmt::format("socket {}", socket), milliseconds / 1000, "s"));
     return records;
 }
 

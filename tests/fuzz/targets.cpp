@@ -30,6 +30,9 @@
 #include "health/gpu_limits.hpp"
 #include "health/xid_records.hpp"
 #include "microbench/network/wire.hpp"
+#include "microbench/sensors/ipmi.hpp"
+#include "microbench/sensors/nvme.hpp"
+#include "microbench/sensors/smbios.hpp"
 #include "microbench/storage/manifest.hpp"
 #include "microbench/storage/s3/credential_sources.hpp"
 #include "microbench/storage/s3/s3_volume.hpp"
@@ -38,9 +41,6 @@
 #include "platform/encoding.hpp"
 #include "platform/mounts.hpp"
 #include "tests/support/scratch.hpp"
-#include "microbench/sensors/ipmi.hpp"
-#include "microbench/sensors/nvme.hpp"
-#include "microbench/sensors/smbios.hpp"
 
 namespace fleetvet::testing {
 namespace {

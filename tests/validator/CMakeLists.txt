@@ -1,5 +1,5 @@
 fleetvet_test(validator
-  SOURCES attribute/shared_storage_test.cpp detect/day_one_test.cpp detect/health_test.cpp
+  SOURCES attribute/node_faults_test.cpp attribute/shared_storage_test.cpp detect/day_one_test.cpp detect/health_test.cpp
     detect/outcomes_test.cpp evidence/evidence_test.cpp detect/past_test.cpp detect/peers_test.cpp properties_test.cpp staged_fleet.cpp
     detect/pooling_test.cpp detect/sensitivity_test.cpp hard_fleets_test.cpp waves_test.cpp
   LIBRARIES fleetvet_formats fleetvet_synthetic rapidcheck)

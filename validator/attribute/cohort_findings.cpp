@@ -8,8 +8,8 @@
 
 #include "core/base/text.hpp"
 #include "validator/detect/health_warnings.hpp"
-#include "validator/text/messages.hpp"
 #include "validator/evidence/metric_name.hpp"
+#include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -167,11 +167,13 @@ private:
 
     /// A fleet comparison is made, but on so few devices that its tolerance is far wider than their spread.
     [[nodiscard]] std::optional<FleetFinding> blunt() const {
-        auto found = affected(FleetFinding::Kind::small_cohort, [](const FleetIndex::MetricGroup& column,
-                                                                   const MetricState& state) {
-            return state.criterion != nullptr && column.devices < enough_devices && !is_node_health(column.blank.benchmark) ? state.criterion->tolerance
-                                                                                 : 0;
-        });
+        auto found = affected(FleetFinding::Kind::small_cohort,
+                              [](const FleetIndex::MetricGroup& column, const MetricState& state) {
+                                  return state.criterion != nullptr && column.devices < enough_devices &&
+                                                 !is_node_health(column.blank.benchmark)
+                                             ? state.criterion->tolerance
+                                             : 0;
+                              });
         if (!found) return std::nullopt;
         const std::size_t widest = found->columns[0];
         found->finding.message =
@@ -184,7 +186,8 @@ private:
     [[nodiscard]] std::optional<FleetFinding> small() const {
         auto found =
             affected(FleetFinding::Kind::small_cohort, [](const FleetIndex::MetricGroup& column, auto&) {
-                return column.is_judged() && !column.is_fleet() && !is_judged_on_node(column.blank) && !is_node_health(column.blank.benchmark);
+                return column.is_judged() && !column.is_fleet() && !is_judged_on_node(column.blank) &&
+                       !is_node_health(column.blank.benchmark);
             });
         if (!found) return blunt();
         FleetFinding& finding = found->finding;

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/attribute/node_faults.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {

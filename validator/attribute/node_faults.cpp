@@ -24,7 +24,8 @@ struct NodeCause {
 /// No action here is one that fleetvet takes by itself: a reboot clears these counters and mends nothing.
 constexpr auto node_causes = std::to_array<NodeCause>({
     {"memory_size|*dimms", "it has less host memory than it should",
-     "look in the BMC's event log for a DIMM that was disabled at boot, and reseat or replace it", Action::reseat},
+     "look in the BMC's event log for a DIMM that was disabled at boot, and reseat or replace it",
+     Action::reseat},
     {"edac_*|poisoned_memory", "a DIMM is failing",
      "find it by its label or in the BMC's event log, and replace it", Action::run_diagnostics},
     {"*machine_checks*", "a CPU or its memory has reported hardware errors",
@@ -40,15 +41,15 @@ constexpr auto node_causes = std::to_array<NodeCause>({
     {"*power*", "a power supply has failed, is missing or has no input",
      "check its cord and its feed, then reseat or replace it", Action::check_power},
     {"nvme_failures", "an NVMe drive is at its end", "save its data, and replace it", Action::replace_part},
-    {"nvme_*", "an NVMe drive is failing or worn", "read `nvme smart-log` and the kernel log, and plan to replace it",
-     Action::check_storage},
+    {"nvme_*", "an NVMe drive is failing or worn",
+     "read `nvme smart-log` and the kernel log, and plan to replace it", Action::check_storage},
     {"full_*", "a filesystem is full", "delete what jobs and logs have left there", Action::check_storage},
-    {"disk_faults", "a disk's filesystem has stopped working", "read the kernel log, and check the disk under it",
-     Action::check_storage},
+    {"disk_faults", "a disk's filesystem has stopped working",
+     "read the kernel log, and check the disk under it", Action::check_storage},
     {"hung_mounts", "a mount hangs or is broken", "check this node's path to the server, and mount it again",
      Action::check_storage},
-    {"clock_*", "its clock is not synchronized", "start its time service, and check that it reaches its servers",
-     Action::fix_setting},
+    {"clock_*", "its clock is not synchronized",
+     "start its time service, and check that it reaches its servers", Action::fix_setting},
     {"silent_sources", "a BMC or a sensor does not answer",
      "read the kernel log; restart a BMC with `ipmitool mc reset cold`", Action::run_diagnostics},
     {"*", "a part of the node is not sound", "read the kernel log and the BMC's event log",
@@ -58,9 +59,9 @@ constexpr auto node_causes = std::to_array<NodeCause>({
 /// What a server, a feed or the way that the nodes are built can do to all of them. Errors of a node's own
 /// memory, bus and drives are its own however many have them.
 bool may_be_of_surroundings(std::string_view metric) {
-    constexpr std::array metrics{"clock_unsynchronized", "fan_faults",       "full_shared_mounts", "hung_mounts",
-                                 "hwmon_fan_alarms",     "hwmon_power_alarms", "narrow_links",     "power_faults",
-                                 "silent_sources"};
+    constexpr std::array metrics{"clock_unsynchronized", "fan_faults",       "full_shared_mounts",
+                                 "hung_mounts",          "hwmon_fan_alarms", "hwmon_power_alarms",
+                                 "narrow_links",         "power_faults",     "silent_sources"};
     return std::ranges::count(metrics, metric) > 0;
 }
 
@@ -101,10 +102,10 @@ FleetFinding shared_trouble(const Trouble& trouble, const std::vector<std::uint3
                          "node-health", metric};
     for (const std::uint32_t node : nodes) finding.nodes.push_back(fleet.nodes()[node].name);
     if (metric == "hung_mounts") finding.severity = Verdict::inconclusive;
-    finding.message = fmt::format("{}, on {} of {}. No node is blamed, since {}", words,
-                                  counted(nodes.size(), "node"), cohort_phrase(cohort),
-                                  is_of_mount ? "the filesystem is shared"
-                                              : "most that were measured together are alike in this");
+    finding.message = fmt::format(
+        "{}, on {} of {}. No node is blamed, since {}", words, counted(nodes.size(), "node"),
+        cohort_phrase(cohort),
+        is_of_mount ? "the filesystem is shared" : "most that were measured together are alike in this");
     return finding;
 }
 
@@ -175,7 +176,8 @@ Problem explain_node_fault(const Finding& finding) {
             return matches_pattern(pattern, finding.metric);
         });
     });
-    return {.cause = std::string(found.cause), .next_step = std::string(found.next_step), .action = found.action};
+    return {
+        .cause = std::string(found.cause), .next_step = std::string(found.next_step), .action = found.action};
 }
 
 }  // namespace fleetvet::validator

@@ -16,8 +16,8 @@ namespace fleetvet::validator {
 /// suspect. It stays defective if it has lost them. Other candidates are left as they are.
 void weigh_missing_parts(Candidate& candidate);
 
-/// The warnings that are no node's own: that a shared filesystem is full, and those about a node's surroundings
-/// which most of the nodes that were measured with it give in the same words.
+/// The warnings that are no node's own: that a shared filesystem is full, and those about a node's
+/// surroundings which most of the nodes that were measured with it give in the same words.
 class SharedWarnings {
 public:
     /// A metric, and one of the troubles that its warning lists.

@@ -13,9 +13,9 @@
 #include "core/results/storage_target.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/detect/unused_ports.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -294,7 +294,8 @@ std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet, const Bench
                                             std::uint32_t column, std::span<const Sample> samples) {
     const FleetIndex::MetricGroup& of = fleet.columns()[column];
     // The kernel log and the node's sensors say for themselves what they could not read.
-    if (reads_whole_log(of.blank.benchmark) || is_node_health(of.blank.benchmark) || is_optional(of.blank)) return {};
+    if (reads_whole_log(of.blank.benchmark) || is_node_health(of.blank.benchmark) || is_optional(of.blank))
+        return {};
     const std::span<const BenchmarkPresence::Run> runs = census.runs(of.cohort, of.blank.benchmark);
     const bool has_left_out = of.is_left_out && is_compared_with_own_past(of);
     if (!has_left_out && (samples.empty() || (samples.size() == of.nodes && of.nodes == runs.size())))

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "validator/text/messages.hpp"
 #include "validator/evidence/metric_name.hpp"
+#include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The watches of GPUs and of the node hold their own counters against limits, on the node, where the length of the run is known.
+// The watches of GPUs and of the node hold their own counters against limits, on the node, where the length
+// of the run is known.
 
 #include <vector>
 

@@ -12,9 +12,9 @@
 #include "core/results/telemetry.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/detect/marked_parts.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {

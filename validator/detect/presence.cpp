@@ -39,7 +39,8 @@ BenchmarkPresence::BenchmarkPresence(const FleetIndex& fleet)
         } else {
             own.clear();
             const auto note = [&](const Snapshot& snapshot, std::uint32_t, const FleetIndex::Key& key) {
-                if (const FleetIndex::MetricGroup& column = fleet.columns()[key.column]; column.is_judged() && !is_node_health(column.blank.benchmark))
+                if (const FleetIndex::MetricGroup& column = fleet.columns()[key.column];
+                    column.is_judged() && !is_node_health(column.blank.benchmark))
                     oldest_[node] = std::min(oldest_[node], snapshot.time);
                 Benchmark* benchmark = of_column[key.column];
                 if (benchmark->runs.empty() || benchmark->runs.back().node != node) {
@@ -90,7 +91,8 @@ bool BenchmarkPresence::has_metric(std::uint32_t cohort, const std::string& benc
     return found != nullptr && found->metrics.contains(metric);
 }
 
-bool BenchmarkPresence::most_have(std::uint32_t cohort, const std::string& benchmark, const std::string& metric) const {
+bool BenchmarkPresence::most_have(std::uint32_t cohort, const std::string& benchmark,
+                                  const std::string& metric) const {
     return has_metric(cohort, benchmark, metric) &&
            2 * find(cohort, benchmark)->metrics.at(metric) > fleet_.cohorts()[cohort].nodes.size();
 }

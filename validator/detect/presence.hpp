@@ -29,7 +29,8 @@ public:
     [[nodiscard]] const Run* run_of(std::uint32_t node, const std::string& benchmark) const;
 
     [[nodiscard]] bool most_have(std::uint32_t cohort, const std::string& benchmark) const;
-    [[nodiscard]] bool most_have(std::uint32_t cohort, const std::string& benchmark, const std::string& metric) const;
+    [[nodiscard]] bool most_have(std::uint32_t cohort, const std::string& benchmark,
+                                 const std::string& metric) const;
     [[nodiscard]] bool peers_have(std::uint32_t cohort, const std::string& benchmark,
                                   const std::string& node) const;
     [[nodiscard]] bool has_metric(std::uint32_t cohort, const std::string& benchmark,

@@ -6,8 +6,8 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
-#include "validator/index/series_index.hpp"
 #include "validator/evidence/metric_name.hpp"
+#include "validator/index/series_index.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -142,7 +142,8 @@ void FleetIndex::fill_columns() {
     std::vector<std::size_t> members(cohorts_.size(), 1);
     for (const MetricGroup& column : columns_) {
         // What is constant or judged on the node raises no false alarm, and so need not widen the cut.
-        if (column.is_judged() && !is_node_health(column.blank.benchmark)) results[column.cohort] += static_cast<double>(column.devices);
+        if (column.is_judged() && !is_node_health(column.blank.benchmark))
+            results[column.cohort] += static_cast<double>(column.devices);
         members[column.cohort] =
             std::max({members[column.cohort], column.nodes, cohorts_[column.cohort].nodes.size()});
     }

@@ -67,8 +67,8 @@ TEST_F(Accepting, ASoundDeliveryIsCertifiedWithItsPartsAndItsTimeUnderLoad) {
     ASSERT_EQ(node(1).results.size(), 2);
     EXPECT_EQ(node(1).results[0].limit, 650);
     EXPECT_NEAR(node(1).results[0].median, 700, 15);
-    EXPECT_TRUE(
-        outcome.not_tested.contains("gpu-health, gpu-xid, rdma-health: there was no such part to read"));
+    EXPECT_TRUE(outcome.not_tested.contains(
+        "gpu-health, gpu-xid, node-health, rdma-health: there was no such part to read"));
     EXPECT_TRUE(outcome.not_tested.contains("the network: the nodes are replayed"));
 }
 
