@@ -18,6 +18,7 @@
 #include "history/results/telemetry.hpp"
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
+#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -195,6 +196,10 @@ private:
     void require_after(const Finding& finding, selector::NodeState& node) const {
         // The slower half of a split cohort stays so however often it is measured.
         if (finding.symptom == Symptom::uncompared && finding.against != Against::history) return;
+        // So does a node that is built unlike its cohort.
+        if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::suspect &&
+            finding.against != Against::health)
+            return;
         if (finding.severity == Verdict::defective) {
             node.make_due(coverage_.all(), Why::defect, "it is defective: " + finding.message, finding.time);
         } else if (is_telemetry(finding.benchmark)) {
