@@ -93,6 +93,8 @@ std::vector<Record> read_hwmon(const Machine& machine) {
     if (has_fans) {
         records.push_back(amount("hwmon_fans", "fans", fans,
                                  at_rest.empty() ? "" : printable("at rest: " + join(at_rest, ", "))));
+    } else {
+        records.push_back(unread("hwmon_fans", "hwmon: no sensor chip shows a fan"));
     }
     if (has_supplies)
         records.push_back(

@@ -82,6 +82,8 @@ void add_bmc_fans(const std::vector<BmcSensor>& sensors, std::vector<Record>& re
     if (working > 0 || !idle.empty()) {
         records.push_back(amount("fans", "fans", working,
                                  idle.empty() ? "" : "not working or absent: " + join(idle, ", ")));
+    } else {
+        records.push_back(unread("fans", "ipmi: the BMC has no reading of a fan"));
     }
 }
 
@@ -111,6 +113,8 @@ void add_bmc_supplies(const std::vector<BmcSensor>& sensors, std::vector<Record>
     if (working > 0) {
         records.push_back(amount("power_supplies", "supplies", working,
                                  idle.empty() ? "" : "not working or absent: " + join(idle, ", ")));
+    } else {
+        records.push_back(unread("power_supplies", "ipmi: the BMC shows no power supply as present"));
     }
 }
 

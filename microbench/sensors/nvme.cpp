@@ -106,7 +106,7 @@ std::vector<Record> read_smart_logs(const Machine& machine) {
     std::vector<Record> records;
     std::vector<std::string> warnings;
     std::vector<std::string> failures;
-    std::vector<std::string> unread;
+    std::vector<std::string> refusals;
     for (std::size_t i = 0; const Drive& drive : drives) {
         try {
             std::future<SmartLog>& pending = logs[i++];
@@ -122,11 +122,11 @@ std::vector<Record> read_smart_logs(const Machine& machine) {
         } catch (const NoAnswer&) {
             warnings.push_back(drive.phrase + " does not answer");
         } catch (const Error& error) {
-            unread.push_back(fmt::format("{} is not read: {}", drive.name, error.what()));
+            refusals.push_back(fmt::format("{} is not read: {}", drive.name, error.what()));
         }
     }
-    if (unread.size() == drives.size()) throw Error("{}", unread[0]);
-    warnings.insert(warnings.end(), unread.begin(), unread.end());
+    if (refusals.size() == drives.size()) throw Error("{}", refusals[0]);
+    warnings.insert(warnings.end(), refusals.begin(), refusals.end());
     records.push_back(warning("nvme_warnings", warnings, FaultKind::storage, Action::check_storage));
     records.push_back(failure("nvme_failures", failures, FaultKind::storage, Action::replace_part));
     return records;

@@ -76,6 +76,10 @@ Record amount(std::string metric, std::string unit, double value, std::string de
             .detail = std::move(detail)};
 }
 
+Record unread(std::string metric, std::string why) {
+    return {.metric = std::move(metric), .outcome = Outcome::unsupported, .detail = std::move(why)};
+}
+
 Record total(std::string metric, std::string device, double value, std::string unit) {
     return {.metric = std::move(metric),
             .device = std::move(device),

@@ -67,6 +67,9 @@ template <typename Work>
 /// How much of something the node has, to be compared with its cohort.
 [[nodiscard]] Record amount(std::string metric, std::string unit, double value, std::string detail = "");
 
+/// In place of a metric that cannot be read. It counts only where most of the cohort has that.
+[[nodiscard]] Record unread(std::string metric, std::string why);
+
 /// A device's total so far. data/node-limits.yaml judges it.
 [[nodiscard]] Record total(std::string metric, std::string device, double value, std::string unit = "count");
 

@@ -70,9 +70,8 @@ std::vector<SourceReading> read_sources(std::span<const Source> sources, const s
         } catch (const std::exception& error) {
             // Not a `timeout` or an `error`, which would count where no node of the cohort can read it.
             reading.is_silent = dynamic_cast<const NoAnswer*>(&error) != nullptr;
-            reading.records = {{.metric = std::string(source.metric),
-                                .outcome = Outcome::unsupported,
-                                .detail = fmt::format("{}: {}", source.name, printable(error.what()))}};
+            reading.records = {unread(std::string(source.metric),
+                                      fmt::format("{}: {}", source.name, printable(error.what())))};
         }
     }
     return readings;

@@ -177,6 +177,8 @@ TEST_F(NodeHealth, ADeadFanOrSupplyWarnsAndIsNotCountedButOneWithNoFeedIs) {
 
 TEST_F(NodeHealth, ABmcThatRefusesOrHasReadNothingIsAMissingSource) {
     server.put("bmc/Fan", "FAN1             | 41h | ns  | 29.1 | No Reading");
+    EXPECT_THAT(troubles(), IsEmpty());
+    EXPECT_EQ(details["fans"], "ipmi: the BMC has no reading of a fan");
     server.put("bmc/Power Supply", "");
     EXPECT_THAT(troubles(), IsEmpty());
     EXPECT_THAT(values, Not(Contains(Key("fans"))));

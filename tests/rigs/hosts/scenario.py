@@ -110,9 +110,10 @@ class Scenario(unittest.TestCase):
         return [hold["node"] for hold in json.loads(self.ctl.run("fleetvet", "status", "--json").stdout)["held"]]
 
     def stored(self):
-        """How many good results the store has of each node and benchmark."""
+        """How many good results the store has of each node and benchmark. The node watches are left out."""
         lines = self.ctl.run("fleetvet", "export", "--format", "records").stdout.splitlines()
         records = [record for record in map(json.loads, lines) if record.get("outcome", "ok") == "ok"]
+        records = [record for record in records if not record["benchmark"].startswith("node-")]
         return collections.Counter((record["node"], record["benchmark"]) for record in records)
 
     def set_speed(self, node, speed):
