@@ -15,6 +15,7 @@ fleetvet_library(agent
     health/monitor.cpp
     health/node_health.cpp
     health/port_wait.cpp
+    health/process_list.cpp
     health/rdma_health.cpp
     health/xid.cpp
     health/xid_memory.cpp
@@ -31,11 +32,15 @@ fleetvet_library(agent
     state/last_check.cpp
     state/node_lock.cpp
     state/private_file.cpp
+    state/watch_state.cpp
     state/wrong_results.cpp
     suite/profile.cpp
     suite/shipped.cpp
     suite/storage_targets.cpp
     suite/suite.cpp
+    watch/counters.cpp
+    watch/passive_reading.cpp
+    watch/sightings.cpp
   PUBLIC fleetvet_health
   PRIVATE fleetvet_descriptions fleetvet_formats PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)
 add_dependencies(fleetvet_agent fleetvet-sensors) # every run starts it

@@ -221,6 +221,18 @@ private:
     Versions gpu_settings_;
 };
 
+/// Before the inventory is taken, since a card whose driver has yet to load would be missing from it.
+void await_rdma(const AgentSettings& settings) {
+    const Duration patience = std::max(settings.port_wait, wait_after_boot(settings.root));
+    // The members of a scan begin together.
+    if (patience <= Duration::zero() || settings.start != unknown_time) return;
+    await_ports(settings.root, profile_additions(settings.profile, platform_settings(settings.root), {}),
+                settings.ports, patience,
+                [&](std::string_view text) { Progress(settings.progress, 0).note(text); });
+}
+
+}  // namespace
+
 void check_settings(const AgentSettings& settings) {
     for (const std::string& name : {settings.node, settings.cohort}) {
         if (printable(name) != name || trim(name) != name) {
@@ -235,18 +247,6 @@ void check_settings(const AgentSettings& settings) {
                     quoted(settings.dir.native()));
     }
 }
-
-/// Before the inventory is taken, since a card whose driver has yet to load would be missing from it.
-void await_rdma(const AgentSettings& settings) {
-    const Duration patience = std::max(settings.port_wait, wait_after_boot(settings.root));
-    // The members of a scan begin together.
-    if (patience <= Duration::zero() || settings.start != unknown_time) return;
-    await_ports(settings.root, profile_additions(settings.profile, platform_settings(settings.root), {}),
-                settings.ports, patience,
-                [&](std::string_view text) { Progress(settings.progress, 0).note(text); });
-}
-
-}  // namespace
 
 bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSink& deliver) {
     check_settings(settings);

@@ -42,6 +42,9 @@ struct AgentSettings {
     std::optional<std::size_t> reserved_gpus;
 };
 
+/// Throws `Error` for a name or a folder that cannot be used.
+void check_settings(const AgentSettings& settings);
+
 /// Takes the records of one finished benchmark or watch; never none.
 using RecordSink = std::function<void(std::vector<Record> records)>;
 

@@ -31,6 +31,7 @@ add_executable(fleetvet
   commands/node/order.cpp
   commands/node/run.cpp
   commands/node/sbatch_options.cpp
+  commands/node/watch.cpp
   commands/results/export.cpp
   commands/results/export_superbench.cpp
   commands/results/import.cpp
@@ -39,6 +40,7 @@ add_executable(fleetvet
   commands/results/prune.cpp
   config.cpp
   main.cpp
+  options/admission_options.cpp
   options/agent_options.cpp
   options/budget_options.cpp
   options/filters.cpp

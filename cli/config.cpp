@@ -140,6 +140,10 @@ void read_fleet_keys(Section& root, Config& config) {
         section.read("policy_expires", config.admission.policy_expires);
         section.read("port_wait", config.admission.port_wait, &platform::YamlValue::duration);
     });
+    root.within("watch", [&](Section& section) {
+        section.read("timeout", config.admission.watch_timeout);
+        section.read("shared_wait", config.admission.shared_wait, &platform::YamlValue::duration);
+    });
     root.within("plan", [&](Section& section) {
         section.read("budget", config.plan.budget,
                      [](const platform::YamlValue& value) { return value.parsed(parse_budget); });

@@ -15,6 +15,8 @@ fleetvet_library(fleet
     admission/own_marks.cpp
     admission/policy.cpp
     admission/ports_in_use.cpp
+    admission/watch.cpp
+    admission/watch_failures.cpp
     analysis/filter.cpp
     analysis/fleet_view.cpp
     analysis/marks.cpp

@@ -8,6 +8,7 @@
 
 #include "core/base/time.hpp"
 #include "core/results/fault.hpp"
+#include "fleet/launchers/hold_limits.hpp"
 
 namespace fleetvet::fleet {
 
@@ -16,12 +17,12 @@ struct AdmissionSettings {
     Duration policy_expires =
         std::chrono::days{14};  ///< After it, the fleet may have moved: criteria condemn no node.
     Duration port_wait = std::chrono::minutes{2};  ///< For RDMA ports that are not active yet.
-};
 
-struct QuarantineLimits {
-    std::size_t max_holds = 10;  ///< New holds in 24 hours.
-    double max_share = 0.05;     ///< Of the fleet that may be held at once. One node always may.
-    std::size_t flap_limit = 3;  ///< The hold of this number within 30 days is not lifted by a retest.
+    Duration watch_timeout = std::chrono::seconds{10};  ///< Of each source of a passive reading.
+
+    /// How long `watch` must have seen a fault that may be shared before it holds. It outlasts a switch's
+    /// reboot.
+    Duration shared_wait = std::chrono::minutes{10};
 };
 
 struct QuarantineSettings {

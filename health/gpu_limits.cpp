@@ -116,13 +116,15 @@ const std::vector<GpuLimit>& shipped_gpu_limits() {
     return limits;
 }
 
+bool can_pass(FaultKind fault) {
+    return fault == FaultKind::setup || fault == FaultKind::link || fault == FaultKind::power ||
+           fault == FaultKind::thermal;
+}
+
 std::vector<Record> gpu_health_between(std::vector<Record> before, std::vector<Record> after,
                                        Duration elapsed, const std::vector<GpuLimit>& limits) {
-    // A fabric that was still starting, a link that was waking or a brake that let go is no standing fault.
     std::erase_if(before, [&](const Record& first) {
-        const bool can_pass = first.fault == FaultKind::setup || first.fault == FaultKind::link ||
-                              first.fault == FaultKind::power || first.fault == FaultKind::thermal;
-        return can_pass && find_same(after, first) != nullptr;
+        return can_pass(first.fault) && find_same(after, first) != nullptr;
     });
     after = growth_between(before, std::move(after), accumulates);
     for (Record& record : after) {

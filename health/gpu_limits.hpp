@@ -33,6 +33,9 @@ struct GpuLimit {
 /// Makes each record that has reached a limit a warning or a failure.
 void apply_limits(std::vector<Record>& records, Duration elapsed, const std::vector<GpuLimit>& limits);
 
+/// A fabric that was still starting, a link that was waking or a brake that let go is no standing fault.
+[[nodiscard]] bool can_pass(FaultKind fault);
+
 /// The records of `gpu-health` from the readings before and after the load: the state afterwards, and each
 /// counter's growth, held against its limits.
 [[nodiscard]] std::vector<Record> gpu_health_between(

@@ -18,6 +18,17 @@ bool idles_its_link(const std::string& model) {
     return std::ranges::any_of(families, [&](const char* family) { return matches_pattern(family, model); });
 }
 
+struct LoadGauge {
+    const char* metric;
+    const char* unit;
+    DriverValue GpuLoad::*value;
+};
+
+constexpr std::array<LoadGauge, 4> load_gauges{{{"temperature", "C", &GpuLoad::temperature_celsius},
+                                                {"power", "W", &GpuLoad::power_watts},
+                                                {"sm_clock", "MHz", &GpuLoad::sm_clock_mhz},
+                                                {"utilization", "%", &GpuLoad::utilization_percent}}};
+
 class StatusRecords {
 public:
     explicit StatusRecords(const GpuStatus& gpu) : gpu_(gpu) {}
@@ -239,6 +250,23 @@ std::vector<Record> gpu_status_records(const GpuStatus& gpu) {
     status.add_driver_state();
     status.add_clocks();
     return std::move(status.records);
+}
+
+std::vector<Record> gpu_load_records(const Record& subject, const GpuLoad& load) {
+    std::vector<Record> records;
+    for (const LoadGauge& gauge : load_gauges) {
+        if (!(load.*gauge.value)) continue;
+        Record& record = records.emplace_back(subject);
+        record.metric = gauge.metric;
+        record.unit = gauge.unit;
+        record.values = {(load.*gauge.value).value};
+    }
+    return records;
+}
+
+bool is_load_gauge(const Record& record) {
+    return std::ranges::any_of(load_gauges,
+                               [&](const LoadGauge& gauge) { return record.metric == gauge.metric; });
 }
 
 Record gpu_count_record(std::size_t working) {

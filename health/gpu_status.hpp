@@ -94,6 +94,18 @@ struct GpuStatus {
 /// The GPU's records of `gpu-health`, with totals for counters. health/gpu_limits.hpp goes on from there.
 [[nodiscard]] std::vector<Record> gpu_status_records(const GpuStatus& gpu);
 
+/// What its job is doing to a GPU. Only `watch` asks, and no rule judges one reading of it.
+struct GpuLoad {
+    DriverValue temperature_celsius;
+    DriverValue power_watts;
+    DriverValue sm_clock_mhz;
+    DriverValue utilization_percent;
+};
+
+/// One for each gauge that is known, named as its signal of telemetry.
+[[nodiscard]] std::vector<Record> gpu_load_records(const Record& subject, const GpuLoad& load);
+[[nodiscard]] bool is_load_gauge(const Record& record);
+
 [[nodiscard]] Record gpu_count_record(std::size_t working);
 
 /// For GPUs that no agent has seen: "8x-nvidia-h100-80gb-hbm3". The number is rounded up to a power of two,

@@ -291,13 +291,16 @@ void XidLog::keep(Xid xid) {
     if (!change || change->second != 0) standing.push_back(std::move(xid));
 }
 
+bool may_concern_xids(std::string_view line) {
+    constexpr std::array marks{"NVRM: ", "SXid", "fleetvet: ", "Linux version "};
+    return std::ranges::any_of(marks,
+                               [&](const char* mark) { return line.find(mark) != std::string_view::npos; });
+}
+
 XidLog read_xid_log(std::string_view text) {
     XidLog log;
     for (const std::string& line : split(text, '\n')) {
-        constexpr std::array marks{"NVRM: ", "SXid", "fleetvet: ", "Linux version "};
-        if (std::ranges::any_of(marks,
-                                [&](const char* mark) { return line.find(mark) != std::string::npos; }))
-            log.add(parse_kernel_line(line));
+        if (may_concern_xids(line)) log.add(parse_kernel_line(line));
     }
     log.uptime.reset();
     log.date = unknown_time;

@@ -52,6 +52,9 @@ private:
     std::string last_named_;
 };
 
+/// False for a line that can neither be one of the driver's, nor clear one. It is quick.
+[[nodiscard]] bool may_concern_xids(std::string_view line);
+
 /// For a log that this node wrote. It passes over lines that cannot be NVIDIA's, so it knows no end.
 [[nodiscard]] XidLog read_xid_log(std::string_view text);
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base/text.hpp"
+#include "agent/health/process_list.hpp"
 #include "platform/files.hpp"
 #include "platform/pci.hpp"
 
@@ -14,24 +14,12 @@ bool sees_all_processes(const std::filesystem::path& root) {
     return platform::read_attribute(root / "proc/2/comm") == "kthreadd";
 }
 
-bool fabric_manager_runs(const std::filesystem::path& root) {
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry(root / "proc", error), end; !error && entry != end;
-         entry.increment(error)) {
-        // The kernel keeps 15 characters of a name.
-        if (is_digit(entry->path().filename().native()[0]) &&
-            platform::read_attribute(entry->path() / "comm").value_or("").starts_with("nv-fabricmanage"))
-            return true;
-    }
-    return false;
-}
-
 }  // namespace
 
 std::optional<Record> fabric_manager_record(const std::filesystem::path& root) {
     const std::size_t switches = platform::count_nvswitches(root);
     if (switches == 0 || !sees_all_processes(root)) return std::nullopt;
-    if (fabric_manager_runs(root)) return Record{.metric = "fabric_manager_down", .values = {0}};
+    if (has_process(root, "nv-fabricmanager")) return Record{.metric = "fabric_manager_down", .values = {0}};
     return Record{.metric = "fabric_manager_down",
                   .outcome = Outcome::failed,
                   .detail = fmt::format(

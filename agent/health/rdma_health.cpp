@@ -16,21 +16,25 @@ std::vector<Record> read_rdma_ports(const std::filesystem::path& root, platform:
         "rdma-health", {.arguments = {worker_program("network"), "rdma-health"}, .environment = environment});
 }
 
+std::vector<Record> rdma_health_between(const std::vector<Record>& before, std::vector<Record> after,
+                                        std::string_view when) {
+    std::vector<Record> records = health::growth_between(before, std::move(after));
+    for (Record& record : records) {
+        if (record.metric != "link_downs" || record.outcome != Outcome::ok || record.values.front() == 0)
+            continue;
+        health::end_with(record, Outcome::failed,
+                         fmt::format("{} lost its link {} {}; check its cable and switch port", record.device,
+                                     counted(static_cast<std::size_t>(record.values.front()), "time"), when));
+        record.fault = FaultKind::link;
+    }
+    return records;
+}
+
 WatchEnd watch_rdma_health(const WatchContext& context) {
     if (context.inventory.rdma_devices.empty()) return {};
     return [&context, before = read_rdma_ports(context.root, context.environment)] {
-        std::vector<Record> records =
-            health::growth_between(before, read_rdma_ports(context.root, context.environment));
-        for (Record& record : records) {
-            if (record.metric != "link_downs" || record.outcome != Outcome::ok || record.values.front() == 0)
-                continue;
-            health::end_with(
-                record, Outcome::failed,
-                fmt::format("{} lost its link {} during the run; check its cable and switch port",
-                            record.device, counted(static_cast<std::size_t>(record.values.front()), "time")));
-            record.fault = FaultKind::link;
-        }
-        return records;
+        return rdma_health_between(before, read_rdma_ports(context.root, context.environment),
+                                   "during the run");
     };
 }
 

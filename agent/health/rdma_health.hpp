@@ -11,7 +11,12 @@ namespace fleetvet::agent {
 [[nodiscard]] std::vector<Record> read_rdma_ports(const std::filesystem::path& root,
                                                   platform::Variables environment);
 
-/// The watch `rdma-health`. A link that went down during the load is a failure, even if it is back.
+/// The state afterwards, and each counter's growth. A link that went down is a failure, even if it is back;
+/// `when` says for its message what lay between the two.
+[[nodiscard]] std::vector<Record> rdma_health_between(const std::vector<Record>& before,
+                                                      std::vector<Record> after, std::string_view when);
+
+/// The watch `rdma-health`.
 [[nodiscard]] WatchEnd watch_rdma_health(const WatchContext& context);
 
 }  // namespace fleetvet::agent

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 #include "agent/health/gpu_health.hpp"
 #include "agent/health/xid_memory.hpp"
@@ -21,7 +22,8 @@ namespace fleetvet::agent {
 namespace {
 
 /// This boot's log, from /dev/kmsg. Only a privileged container has that device, so without it the log comes
-/// from syslog(2), which takes no more than CAP_SYSLOG.
+/// from syslog(2), which takes no more than CAP_SYSLOG. A ring can have tens of megabytes, so only the
+/// driver's lines are kept, and the first of all, which tells how far back the ring reaches.
 class KernelLog {
 public:
     explicit KernelLog(const std::filesystem::path& root)
@@ -44,14 +46,25 @@ private:
     static constexpr int read_all = 3;
     static constexpr int ring_size = 10;
 
+    void keep(std::string_view lines) {
+        while (!lines.empty()) {
+            const std::string_view line = lines.substr(0, lines.find('\n'));
+            if (text.empty() || health::may_concern_xids(line)) text.append(line) += '\n';
+            lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+        }
+    }
+
     void read_device() {
         std::array<char, 8192> block;  // a read gives one line, and refuses a buffer too small for it
         for (int reads = 0; reads < 1'000'000; ++reads) {  // a storm of messages must not keep us
             const ssize_t count = ::read(device_.get(), block.data(), block.size());
             if (count > 0) {
-                text.append(block.data(), static_cast<std::size_t>(count));
+                unfinished_.append(block.data(), static_cast<std::size_t>(count));
+                const std::size_t whole = unfinished_.rfind('\n') + 1;
+                keep(std::string_view(unfinished_).substr(0, whole));
+                unfinished_.erase(0, whole);
             } else if (count == 0 || errno == EAGAIN) {
-                return;
+                return keep(std::exchange(unfinished_, {}));
             } else if (errno != EINTR && errno != EPIPE) {  // EPIPE: the ring overwrote lines
                 throw Error("cannot read the kernel log: {}", platform::last_system_error());
             }
@@ -61,23 +74,25 @@ private:
     void read_ring() {
         // The size counts the messages alone, and each line also has its level and time.
         const int room = 4 * std::min(::klogctl(ring_size, nullptr, 0), 1 << 26);
-        std::string ring(static_cast<std::size_t>(std::max(room, 0)), '\0');
-        const int size = ::klogctl(read_all, ring.data(), room);
+        // Pages that the log does not fill take no memory.
+        const auto buffer = std::make_unique_for_overwrite<char[]>(
+            static_cast<std::size_t>(std::max(room, 0)));  // NOLINT(*-avoid-c-arrays)
+        const int size = ::klogctl(read_all, buffer.get(), room);
         if (size < 0) throw Error("cannot read the kernel log: {}", platform::last_system_error());
-        ring.resize(static_cast<std::size_t>(size));
-        // Both end with whole lines, so what the ring has lost since lies before its first line.
-        text.resize(std::min(text.find(ring.substr(0, ring.find('\n') + 1)), text.size()));
-        text += ring;
+        const std::string_view ring(buffer.get(), static_cast<std::size_t>(size));
+        if (ring.empty()) return;
+        // What the ring has lost since lies before its first line.
+        const auto start = health::parse_kernel_line(ring.substr(0, ring.find('\n'))).since_boot;
+        for (const std::string& line : split(std::exchange(text, {}), '\n')) {
+            if (const auto time = health::parse_kernel_line(line).since_boot; time && time < start)
+                text += line + '\n';
+        }
+        keep(ring);
     }
 
     platform::FileDescriptor device_;
+    std::string unfinished_;
 };
-
-Duration read_uptime(const std::filesystem::path& root) {
-    const std::string text = platform::read_attribute(root / "proc/uptime").value_or("");
-    const std::chrono::duration<double> seconds{parse_number(text.substr(0, text.find(' '))).value_or(0)};
-    return std::chrono::duration_cast<Duration>(seconds);
-}
 
 health::XidLog xids_in(std::string_view text, const WatchContext& context) {
     const std::filesystem::path memory = node_folder(context.state_folder, context.node) / "xids";
@@ -85,6 +100,12 @@ health::XidLog xids_in(std::string_view text, const WatchContext& context) {
 }
 
 }  // namespace
+
+Duration read_uptime(const std::filesystem::path& root) {
+    const std::string text = platform::read_attribute(root / "proc/uptime").value_or("");
+    const std::chrono::duration<double> seconds{parse_number(text.substr(0, text.find(' '))).value_or(0)};
+    return std::chrono::duration_cast<Duration>(seconds);
+}
 
 health::XidLog read_xids(const WatchContext& context) {
     KernelLog log(context.root);

@@ -11,6 +11,9 @@
 
 namespace fleetvet::agent {
 
+/// The time since the boot, or 0 if the node does not tell.
+[[nodiscard]] Duration read_uptime(const std::filesystem::path& root);
+
 /// Why the kernel log cannot be read, with the cure; nothing if it can.
 [[nodiscard]] std::optional<std::string> kernel_log_problem(const std::filesystem::path& root);
 

@@ -107,7 +107,7 @@ Versions find_versions(const fs::path& root) {
 
 }  // namespace
 
-Inventory take_inventory(const fs::path& root) {
+Inventory take_inventory(const fs::path& root, Processors processors) {
     const std::string cpuinfo = attribute(root / "proc/cpuinfo");
     Inventory inventory{.machine = attribute(root / "sys/class/dmi/id/product_name"),
                         .cpu_model = with_generation(cpu_model(cpuinfo), cpuinfo),
@@ -117,7 +117,7 @@ Inventory take_inventory(const fs::path& root) {
     if (const std::string microcode = field(cpuinfo, "microcode"); !microcode.empty()) {
         inventory.versions["microcode"] = microcode;
     }
-    count_processors(root, inventory);
+    if (processors == Processors::count) count_processors(root, inventory);
     return inventory;
 }
 

@@ -23,8 +23,12 @@ struct Inventory {
     Versions versions;  ///< Of fleetvet, the kernel, the BIOS, drivers and libraries.
 };
 
+/// Counting cores and memory reads thousands of files on a large node.
+enum class Processors { count, skip };
+
 /// Opens no device, so a hung GPU cannot hang it. With a root other than "/" it sets an environment
 /// variable for hwloc for a moment, and so must not run beside other threads.
-[[nodiscard]] Inventory take_inventory(const std::filesystem::path& root);
+[[nodiscard]] Inventory take_inventory(const std::filesystem::path& root,
+                                       Processors processors = Processors::count);
 
 }  // namespace fleetvet::agent

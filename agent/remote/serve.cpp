@@ -16,7 +16,9 @@
 #include "agent/state/last_check.hpp"
 #include "agent/state/node_lock.hpp"
 #include "agent/state/private_file.hpp"
+#include "agent/state/watch_state.hpp"
 #include "agent/state/wrong_results.hpp"
+#include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -100,6 +102,7 @@ public:
         }
         if (spool_) hand_over_wrong_results();
         note_resets();
+        if (spool_) void_watched();
         AgentSettings settings{.node = order_.node,
                                .cohort = order_.cohort,
                                .only = remaining,
@@ -132,6 +135,31 @@ private:
         } catch (const Error& error) {
             send(to_line({Message::Kind::warning, "",
                           fmt::format("the wrong results of its checks are not stored: {}", error.what())}));
+        }
+    }
+
+    /// After the resets are noted, or the next reading would find their Xids again.
+    void void_watched() const {
+        try {
+            void_watch_failures(node_folder(platform::state_folder(), order_.node), platform::system_root());
+        } catch (const Error& error) {
+            send(to_line({Message::Kind::warning, "",
+                          fmt::format("what `fleetvet watch` has seen still stands: {}", error.what())}));
+        }
+    }
+
+    void hand_over_watched(const std::vector<Record>& reading) {
+        try {
+            hand_over_sightings(
+                node_folder(platform::state_folder(), order_.node), reading,
+                [&](const std::vector<Record>& records) {
+                    std::string lines;
+                    for (const Record& record : records) lines += to_json_line(record) + '\n';
+                    keep_and_send(lines + to_line({Message::Kind::batch, "watch", records[0].benchmark}));
+                });
+        } catch (const Error& error) {
+            send(to_line({Message::Kind::warning, "",
+                          fmt::format("what `fleetvet watch` has seen is not stored: {}", error.what())}));
         }
     }
 
@@ -193,6 +221,7 @@ private:
                                .text = records[0].benchmark,
                                .took = std::max(platform::current_time() - records[0].time, Duration{1}),
                                .boot = boot_}));
+        if (is_whole && spool_ && find_watch(records[0].benchmark) != nullptr) hand_over_watched(records);
     }
 
     void keep_and_send(const std::string& lines) {

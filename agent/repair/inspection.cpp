@@ -10,6 +10,8 @@
 #include "agent/repair/gpu_use.hpp"
 #include "agent/state/last_check.hpp"
 #include "agent/state/node_lock.hpp"
+#include "agent/state/private_file.hpp"
+#include "agent/state/watch_state.hpp"
 #include "core/base/text.hpp"
 #include "platform/paths.hpp"
 
@@ -72,19 +74,25 @@ std::string reset_gpu(const RepairTarget& gpu, Duration timeout) {
                        words);
 }
 
-std::optional<NodeLock> lock_for_chore() {
-    return NodeLock::take(node_lock_files(), std::chrono::seconds{5});
+/// No `watch` opens a GPU once the lock is ours, but one may have them open now. And the next must not count
+/// the errors that a reset gives the links of the GPU's peers.
+std::optional<NodeLock> lock_for_chore(const std::string& node) {
+    std::optional<NodeLock> lock = NodeLock::take(node_lock_files(), std::chrono::seconds{5});
+    const std::filesystem::path folder = node_folder(platform::state_folder(), node);
+    if (std::error_code ignored; lock && pause_watch(folder))
+        std::filesystem::remove(watch_counters_file(folder), ignored);
+    return lock;
 }
 
 }  // namespace
 
 Inspection inspect_node(const std::string& node) {
-    const std::optional<NodeLock> lock = lock_for_chore();
+    const std::optional<NodeLock> lock = lock_for_chore(node);
     return inspect(node, lock.has_value());
 }
 
 Inspection reset_gpus(const std::string& node, const std::vector<RepairTarget>& gpus, Duration timeout) {
-    const std::optional<NodeLock> lock = lock_for_chore();
+    const std::optional<NodeLock> lock = lock_for_chore(node);
     Inspection found = inspect(node, lock.has_value());
     for (const RepairTarget& wanted : gpus) {
         if (!found.in_use.empty() || !found.failure.empty()) break;

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "core/base/error.hpp"
@@ -14,14 +15,15 @@
 namespace fleetvet::agent {
 namespace {
 
+/// Reading is enough to lock, so every user can. O_NONBLOCK is for a FIFO put in the file's place.
+constexpr int lock_file_flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+
 /// Throws `Error` with the cause.
 platform::FileDescriptor open_lock_file(const std::filesystem::path& path, NodeLock::Users users) {
-    // Reading is enough to lock, so every user can. O_NONBLOCK is for a FIFO put in the file's place.
-    constexpr int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     const mode_t mode = users == NodeLock::Users::all ? 0644 : 0600;
-    int fd = ::open(path.c_str(), flags | O_CREAT | O_EXCL, mode);
+    int fd = ::open(path.c_str(), lock_file_flags | O_CREAT | O_EXCL, mode);
     const bool made = fd >= 0;
-    if (!made && errno == EEXIST) fd = ::open(path.c_str(), flags);
+    if (!made && errno == EEXIST) fd = ::open(path.c_str(), lock_file_flags);
     if (fd < 0) throw Error("{}", errno == ELOOP ? "it is a symbolic link" : platform::last_system_error());
     platform::FileDescriptor file(fd);
     struct stat status {};
@@ -52,6 +54,11 @@ std::optional<NodeLock> NodeLock::take(const std::vector<std::filesystem::path>&
                 if (std::chrono::steady_clock::now() >= end) return std::nullopt;
                 if (!platform::sleep_unless_interrupted(std::chrono::milliseconds{50})) return std::nullopt;
             }
+            // Only this kind of lock can be seen without taking it. Where there is none, `is_held` says no.
+            struct flock sign {
+                .l_type = F_RDLCK
+            };
+            if (users == Users::all) ::fcntl(file.get(), F_OFD_SETLK, &sign);
             lock.held_.push_back(std::move(file));
         } catch (const Error& error) {
             causes.push_back(fmt::format("{}: {}", printable(path.native()), error.what()));
@@ -62,6 +69,16 @@ std::optional<NodeLock> NodeLock::take(const std::vector<std::filesystem::path>&
                     join(causes, "; "));
     }
     return lock;
+}
+
+bool NodeLock::is_held(const std::vector<std::filesystem::path>& files) {
+    return std::ranges::any_of(files, [](const std::filesystem::path& path) {
+        const platform::FileDescriptor file(::open(path.c_str(), lock_file_flags));
+        struct flock sign {
+            .l_type = F_WRLCK
+        };
+        return file && ::fcntl(file.get(), F_OFD_GETLK, &sign) == 0 && sign.l_type != F_UNLCK;
+    });
 }
 
 }  // namespace fleetvet::agent

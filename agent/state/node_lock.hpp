@@ -26,6 +26,9 @@ public:
     [[nodiscard]] static std::optional<NodeLock> take(const std::vector<std::filesystem::path>& files,
                                                       Duration wait, Users users = Users::all);
 
+    /// Whether a run has any of `files` now. It takes no lock, so it cannot be in the way of one that starts.
+    [[nodiscard]] static bool is_held(const std::vector<std::filesystem::path>& files);
+
 private:
     std::vector<platform::FileDescriptor> held_;
 };

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "fleet/admission/own_marks.hpp"
 #include "fleet/admission/ports_in_use.hpp"
+#include "fleet/admission/watch_failures.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "platform/host.hpp"
@@ -33,17 +34,6 @@ Finding gap(const std::string& benchmark, std::string message) {
             .symptom = Symptom::missing,
             .benchmark = benchmark,
             .message = std::move(message)};
-}
-
-Admission unmeasured(const std::string& node, Verdict verdict, const std::string& reason) {
-    Admission admission{.judgement = {.nodes = {{node, "", verdict}}}, .reason = reason};
-    if (verdict == Verdict::healthy) return admission;
-    admission.judgement.nodes[0].findings = {gap("", reason)};
-    Finding& finding = admission.judgement.nodes[0].findings[0];
-    finding.severity = verdict;
-    finding.symptom = verdict == Verdict::inconclusive ? Symptom::missing : Symptom::outcome;
-    finding.confirmed = verdict == Verdict::defective;
-    return admission;
 }
 
 /// The speeds that most of the cohort's nodes gave in the benchmark, or this one before, and that it now
@@ -150,23 +140,6 @@ void add_unread_sources(const Policy& policy, const std::vector<Record>& records
     }
 }
 
-/// Only a hard failure or a confirmed defect may keep a node out, and no criterion that is out of date.
-void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionSettings& settings) {
-    const Duration age = platform::current_time() - policy.created;
-    for (Finding& finding : node.findings) {
-        if (finding.severity != Verdict::defective || finding.marks_part) continue;
-        const bool outdated = age > settings.policy_expires &&
-                              (finding.against == Against::fleet || finding.against == Against::history);
-        const bool is_broken = policy.broken_tests.contains({node.cohort, finding.benchmark});
-        if (is_certain_defect(finding) && !outdated && !is_broken) continue;
-        finding.severity = Verdict::inconclusive;
-        finding.message += is_broken  ? ", but the test is broken on most of the cohort"
-                           : outdated ? fmt::format(", but the policy is {} old", format_duration(age))
-                                      : ", but no rerun confirmed it";
-    }
-    validator::reconsider(node);
-}
-
 validator::EvidenceRules rules_of(const Policy& policy) {
     validator::EvidenceRules rules{.marks = policy.marks};
     const Time now = platform::current_time();
@@ -212,7 +185,62 @@ std::optional<Judgement> examine(const Policy& policy, const agent::Suite& suite
     return judgement;
 }
 
+Admission last_checks_admission(const agent::AgentSettings& agent, const AdmissionSettings& settings) {
+    const auto void_because = [&](const std::string& why) {
+        return unmeasured(agent.node, Verdict::inconclusive, why + "; run `fleetvet check`");
+    };
+    const std::optional<agent::LastCheck> last = agent::read_last_check(folder_of(agent));
+    if (!last) return void_because("this node has no verdict");
+    const Duration age = platform::current_time() - last->time;
+    if (last->boot != agent::boot_mark(agent.root))
+        return void_because("the node has rebooted since its last check");
+    if (last->driver != agent::driver_mark(agent.root))
+        return void_because("a driver has changed since the last check");
+    if (age > settings.expires || age < -std::chrono::minutes{1})
+        return void_because(fmt::format("the verdict of {} has expired", format_time(last->time)));
+    return unmeasured(agent.node, last->verdict,
+                      fmt::format("{} ({} ago)", last->reason, format_duration(std::max(age, Duration{}))));
+}
+
+/// After a check that has passed, and that began when `watch` had got so far.
+void clear_watched(const agent::AgentSettings& agent, const agent::WatchState& at_start,
+                   Admission& admission) {
+    try {
+        agent::clear_watch_failures(folder_of(agent), agent.root, at_start.readings);
+    } catch (const Error& error) {
+        admission.warnings.push_back(
+            fmt::format("what `fleetvet watch` has seen is not cleared: {}", error.what()));
+    }
+}
+
 }  // namespace
+
+Admission unmeasured(const std::string& node, Verdict verdict, const std::string& reason) {
+    Admission admission{.judgement = {.nodes = {{node, "", verdict}}}, .reason = reason};
+    if (verdict == Verdict::healthy) return admission;
+    admission.judgement.nodes[0].findings = {gap("", reason)};
+    Finding& finding = admission.judgement.nodes[0].findings[0];
+    finding.severity = verdict;
+    finding.symptom = verdict == Verdict::inconclusive ? Symptom::missing : Symptom::outcome;
+    finding.confirmed = verdict == Verdict::defective;
+    return admission;
+}
+
+void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionSettings& settings) {
+    const Duration age = platform::current_time() - policy.created;
+    for (Finding& finding : node.findings) {
+        if (finding.severity != Verdict::defective || finding.marks_part) continue;
+        const bool outdated = age > settings.policy_expires &&
+                              (finding.against == Against::fleet || finding.against == Against::history);
+        const bool is_broken = policy.broken_tests.contains({node.cohort, finding.benchmark});
+        if (is_certain_defect(finding) && !outdated && !is_broken) continue;
+        finding.severity = Verdict::inconclusive;
+        finding.message += is_broken  ? ", but the test is broken on most of the cohort"
+                           : outdated ? fmt::format(", but the policy is {} old", format_duration(age))
+                                      : ", but no rerun confirmed it";
+    }
+    validator::reconsider(node);
+}
 
 std::string fingerprint(const agent::Inventory& inventory) {
     std::string text = fmt::format("{}|{}|{} cores|{} GiB", inventory.machine, inventory.cpu_model,
@@ -228,7 +256,7 @@ agent::AgentSettings as_in_policy(const Policy& policy, agent::AgentSettings age
     const auto listed = policy.nodes.find(agent.node);
     if (agent.cohort.empty() && listed != policy.nodes.end()) agent.cohort = listed->second.cohort;
     const auto derived = [&] {
-        return derive_cohort(agent::take_inventory(agent.root),
+        return derive_cohort(agent::take_inventory(agent.root, agent::Processors::skip),
                              agent::cohort_file(state_folder_of(agent), agent.node))
             .name;
     };
@@ -245,6 +273,14 @@ std::optional<agent::LastCheck> trusted_last_check(const agent::AgentSettings& a
         return agent::read_last_check(folder_of(agent));
     } catch (const Error&) {
         return std::nullopt;
+    }
+}
+
+agent::WatchState trusted_watch_state(const agent::AgentSettings& agent) {
+    try {
+        return agent::read_watch_state(folder_of(agent), agent.root);
+    } catch (const Error&) {
+        return {};
     }
 }
 
@@ -308,7 +344,8 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
                          fingerprint(agent::take_inventory(agent.root))};
     const bool held =
         listed != policy.nodes.end() && listed->second.held && (!last || last->time < policy.created);
-    const bool unchanged = last && last->passed_as == now.passed_as && !held;
+    const agent::WatchState watched = trusted_watch_state(agent);
+    const bool unchanged = last && last->passed_as == now.passed_as && !held && !watched.awaits_check;
 
     OwnMarks marks(policy, agent.node, folder_of(agent));
     std::vector<Record> records;
@@ -350,26 +387,44 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
         last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
     if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) return admission;
     keep_verdict(agent, now, admission);
+    // A suspect passes, unless some of it went unmeasured.
+    const std::vector<Finding>& findings = admission.judgement.nodes[0].findings;
+    if (std::ranges::count(findings, Verdict::suspect, &Finding::severity) == std::ssize(findings))
+        clear_watched(agent, watched, admission);
+    return admission;
+}
+
+std::optional<Admission> watched_admission(const agent::AgentSettings& agent,
+                                           const AdmissionSettings& settings) {
+    std::vector<agent::WatchFailure> failures =
+        agent::read_watch_state(folder_of(agent), agent.root).failures;
+    if (failures.empty()) return std::nullopt;
+    const Time now = platform::current_time();
+    std::ranges::stable_sort(failures, std::greater{}, [&](const agent::WatchFailure& one) {
+        return std::pair(hold_advice(one, settings.shared_wait, now), one.last);
+    });
+    Admission admission{.judgement = {.nodes = {{agent.node}}},
+                        .reason = printable(failures[0].message),
+                        .hold = hold_advice(failures[0], settings.shared_wait, now)};
+    if (failures.size() > 1) admission.reason += fmt::format(" (and {} more)", failures.size() - 1);
+    admission.reason +=
+        fmt::format(" ({} ago)", format_duration(std::max(now - failures[0].last, Duration{})));
+    std::ranges::transform(failures, std::back_inserter(admission.judgement.nodes[0].findings), finding_of);
+    validator::reconsider(admission.judgement.nodes[0]);
     return admission;
 }
 
 Admission cached_admission(const agent::AgentSettings& agent, const AdmissionSettings& settings) {
     agent::AgentSettings named = agent;
     if (named.node.empty()) named.node = platform::host_name();
-    const auto void_because = [&](const std::string& why) {
-        return unmeasured(named.node, Verdict::inconclusive, why + "; run `fleetvet check`");
-    };
-    const std::optional<agent::LastCheck> last = agent::read_last_check(folder_of(named));
-    if (!last) return void_because("this node has no verdict");
-    const Duration age = platform::current_time() - last->time;
-    if (last->boot != agent::boot_mark(agent.root))
-        return void_because("the node has rebooted since its last check");
-    if (last->driver != agent::driver_mark(agent.root))
-        return void_because("a driver has changed since the last check");
-    if (age > settings.expires || age < -std::chrono::minutes{1})
-        return void_because(fmt::format("the verdict of {} has expired", format_time(last->time)));
-    return unmeasured(named.node, last->verdict,
-                      fmt::format("{} ({} ago)", last->reason, format_duration(std::max(age, Duration{}))));
+    Admission checked = last_checks_admission(named, settings);
+    if (checked.verdict() == Verdict::defective) return checked;
+    if (std::optional<Admission> watched = watched_admission(named, settings)) return std::move(*watched);
+    if (checked.verdict() == Verdict::inconclusive ||
+        !agent::read_watch_state(folder_of(named), named.root).awaits_check)
+        return checked;
+    return unmeasured(named.node, Verdict::inconclusive,
+                      "`fleetvet watch` has seen a failure since the last check; run `fleetvet check`");
 }
 
 }  // namespace fleetvet::fleet

@@ -105,6 +105,7 @@ void add_fleet_state(FleetView& view, Policy& policy) {
     policy.waivers = fleet.rules().roster.waivers;
     policy.marks = fleet.rules().marks;
     policy.cleared = fleet.rules().roster.cleared;
+    for (const auto& [node, absence] : fleet.rules().roster.absent) policy.out_of_service.insert(node);
     for (const FleetFinding& finding : judgement.findings) waive_fall(finding, fleet, policy);
     add_broken_tests(judgement, policy);
     note_shortfalls(fleet, policy);

@@ -45,6 +45,7 @@ std::optional<Obstacle> obstacle_on_node(const std::optional<agent::LastCheck>& 
     if (!last) return Obstacle{"it has never been checked"};
     if (last->verdict != Verdict::healthy)
         return Obstacle{fmt::format("its last check was {}", to_string(last->verdict))};
+    if (trusted_watch_state(agent).awaits_check) return Obstacle{"`fleetvet watch` has seen a failure"};
     if (last->passed_as != fingerprint(agent::take_inventory(agent.root)) ||
         last->driver != agent::driver_mark(agent.root))
         return Obstacle{"it has changed since its last check"};

@@ -87,7 +87,8 @@ Policy read_policy(const Json& json) {
     if (std::ranges::any_of(policy.references, [](const ModelReference& one) { return one.value <= 0; }))
         throw Error("a reference must be above 0");
     json.at("nodes").get_to(policy.nodes);
-    for (const Json& record : json.at("past")) policy.past.push_back(parse_record(record.dump()));
+    for (const Json& record : json.value("past", Json::array()))
+        policy.past.push_back(parse_record(record.dump()));
     for (const Json& waiver : json.value("waivers", Json::array()))
         policy.waivers.push_back(read_waiver(waiver));
     for (const Json& mark : json.value("marks", Json::array()))
@@ -95,6 +96,7 @@ Policy read_policy(const Json& json) {
             {parse_record(mark.at("fault").dump()), mark.at("times"), mark.at("followed")});
     for (const auto& [node, time] : json.value("cleared", std::map<std::string, std::string>()))
         policy.cleared[node] = parse_time(time);
+    json.value("out_of_service", Json::array()).get_to(policy.out_of_service);
     json.value("broken_tests", Json::array()).get_to(policy.broken_tests);
     json.value("shortfalls", Json::array()).get_to(policy.shortfalls);
     if (json.contains("learned_from")) {
@@ -106,6 +108,15 @@ Policy read_policy(const Json& json) {
     if (json.contains("ports_in_use")) json["ports_in_use"].get_to(policy.ports_in_use);
     if (json.contains("jobs")) policy.jobs = parse_job_policy(json["jobs"].dump());
     return policy;
+}
+
+/// Drops the rest as it is parsed, so that it never takes memory.
+Json::parser_callback_t keys_for(const std::string& node) {
+    return [&node, part = std::string()](int depth, Json::parse_event_t event, const Json& key) mutable {
+        if (event != Json::parse_event_t::key) return true;
+        if (depth == 1) part = key;
+        return part != "past" && part != "jobs" && (part != "nodes" || depth != 2 || key == node);
+    };
 }
 
 }  // namespace
@@ -152,6 +163,7 @@ std::string policy_to_json(const Policy& policy) {
               {"nodes", policy.nodes},
               {"learned_from", policy.learned_from},
               {"broken_tests", policy.broken_tests},
+              {"out_of_service", policy.out_of_service},
               {"shortfalls", policy.shortfalls},
               {"ports_in_use", policy.ports_in_use},
               {"waivers", Json::array()},
@@ -172,10 +184,10 @@ std::string policy_to_json(const Policy& policy) {
     return dump_json(json) + '\n';
 }
 
-Policy parse_policy(std::string_view text, const std::string& file) {
+Policy parse_policy(std::string_view text, const std::string& file, const std::string& only_node) {
     constexpr std::string_view cure = "write one with `fleetvet export --format policy`";
     check_json_limits(text, file);
-    const Json json = Json::parse(text, nullptr, false);
+    const Json json = Json::parse(text, only_node.empty() ? nullptr : keys_for(only_node), false);
     if (json.is_discarded()) throw Error("{} is no policy, or is cut short; {}", file, cure);
     if (!json.is_object() || !json.contains("format") || json["format"] != format_name)
         throw Error("{} is no policy; {}", file, cure);

@@ -63,7 +63,8 @@ struct Policy {
     PortsInUse ports_in_use;
 
     std::vector<PartMark> marks;
-    std::map<std::string, Time> cleared;  ///< When a person last vouched for a node.
+    std::map<std::string, Time> cleared;   ///< When a person last vouched for a node.
+    std::set<std::string> out_of_service;  ///< The nodes that are in maintenance or retired.
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.
@@ -73,7 +74,9 @@ struct Policy {
 /// docs/formats.md describes the file.
 [[nodiscard]] std::string policy_to_json(const Policy& policy);
 
-/// Throws `Error`, naming `file`, for what is no policy, is damaged, or is of a newer format.
-[[nodiscard]] Policy parse_policy(std::string_view text, const std::string& file);
+/// Throws `Error`, naming `file`, for what is no policy, is damaged, or is of a newer format. With
+/// `only_node`, it leaves out what grows with the fleet: the past, the risks and the other nodes.
+[[nodiscard]] Policy parse_policy(std::string_view text, const std::string& file,
+                                  const std::string& only_node = {});
 
 }  // namespace fleetvet::fleet

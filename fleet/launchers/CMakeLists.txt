@@ -2,11 +2,13 @@ fleetvet_library(launchers
   SOURCES
     client.cpp
     command.cpp
+    hold_limits.cpp
     kubernetes/api.cpp
     kubernetes/devices.cpp
     kubernetes/drainer.cpp
     kubernetes/job.cpp
     kubernetes/launcher.cpp
+    kubernetes/own_cordon.cpp
     local.cpp
     mpi.cpp
     registry.cpp

@@ -97,15 +97,7 @@ std::optional<std::string> breaker(std::size_t wanted, std::size_t held, std::si
             return action.kind == Kind::hold && takes_out(action) &&
                    action.time > state.now - std::chrono::hours{24};
         }));
-    if (today + wanted > limits.max_holds) {
-        return fmt::format("{} in 24 hours would pass the limit of {}", counted(today + wanted, "hold"),
-                           limits.max_holds);
-    }
-    const auto most = std::max<std::size_t>(
-        1, static_cast<std::size_t>(limits.max_share * static_cast<double>(fleet_size) + 1e-9));
-    if (held + wanted <= most) return std::nullopt;
-    return fmt::format("{} of {} held would pass the limit of {:g}%", held + wanted,
-                       counted(fleet_size, "node"), 100 * limits.max_share);
+    return limits.refusal(wanted, today, held, fleet_size);
 }
 
 }  // namespace

@@ -125,6 +125,12 @@ struct ProcessInfo {
     unsigned compute_instance;
 };
 
+/// In percent, over the driver's last period of sampling.
+struct Utilization {
+    unsigned gpu = 0;
+    unsigned memory = 0;
+};
+
 enum class ValueType : int { real, uint32, ulong, uint64, int64, int32, uint16 };
 
 struct FieldValue {
@@ -185,6 +191,7 @@ inline constexpr Function<Device, unsigned, int, unsigned long long*> nvlink_err
 inline constexpr Function<Device, int, FieldValue*> field_values{"nvmlDeviceGetFieldValues"};
 inline constexpr Function<Device, int, unsigned*> clock_mhz{"nvmlDeviceGetClockInfo"};
 inline constexpr Function<Device, int, unsigned*> temperature{"nvmlDeviceGetTemperature"};
+inline constexpr Function<Device, Utilization*> utilization{"nvmlDeviceGetUtilizationRates"};
 inline constexpr Reading power_milliwatts{"nvmlDeviceGetPowerUsage"};
 inline constexpr Reading power_limit_milliwatts{"nvmlDeviceGetEnforcedPowerLimit"};
 inline constexpr Function<Device, unsigned long long*> clock_reasons{

@@ -11,7 +11,7 @@
 namespace fleetvet::microbench {
 namespace {
 
-void read_health(const Parameters& /*none*/) {
+void read_gpus(bool is_passive) {
     using State = NodeGpu::State;
     const GpuEnumeration census = enumerate_gpus();
     if (!census.nvml) return emit(census.absence_record(census.driver_problem));
@@ -24,8 +24,22 @@ void read_health(const Parameters& /*none*/) {
     }
     for (const NodeGpu& gpu : census.gpus) {
         if (gpu.state != State::ready) continue;
-        for (Record& record : gpu_status_records(read_status(*census.nvml, gpu))) emit(std::move(record));
+        const health::GpuStatus status =
+            read_status(*census.nvml, gpu, is_passive ? Inforom::skip : Inforom::validate);
+        for (Record& record : gpu_status_records(status)) emit(std::move(record));
+        if (!is_passive) continue;
+        for (Record& record : gpu_load_records(status.subject, read_load(*census.nvml, gpu)))
+            emit(std::move(record));
     }
+}
+
+void read_health(const Parameters& /*none*/) {
+    read_gpus(false);
+}
+
+/// For `fleetvet watch`, with the gauges of load.
+void read_beside_job(const Parameters& /*none*/) {
+    read_gpus(true);
 }
 
 /// How many processes compute on each GPU. One that is out of order runs none.
@@ -52,8 +66,9 @@ void count_processes(const Parameters& /*none*/) {
 }  // namespace fleetvet::microbench
 
 int main(int argc, char** argv) {
-    const std::array<fleetvet::microbench::WorkerBenchmark, 2> benchmarks{
+    const std::array<fleetvet::microbench::WorkerBenchmark, 3> benchmarks{
         {{"gpu-health", fleetvet::microbench::read_health},
+         {"gpu-watch", fleetvet::microbench::read_beside_job},
          {"gpu-use", fleetvet::microbench::count_processes}}};
     return fleetvet::microbench::worker_main(argc, argv, benchmarks);
 }

@@ -101,10 +101,11 @@ public:
                     is_true(nvml::fabric_route_recovery_shift) || is_true(nvml::fabric_access_timeout_shift)};
     }
 
-    void read_driver_state(health::GpuStatus& gpu) const {
+    void read_driver_state(health::GpuStatus& gpu, Inforom check) const {
         gpu.recovery_action = field(nvml::field_recovery_action);
         // An older driver says that a GPU needs a reset by failing every call.
         if (gpu.recovery_action.outcome == Outcome::unsupported) gpu.recovery_action = {Outcome::ok, 0};
+        if (check == Inforom::skip) return;
         const Status inforom = library_.call(nvml::validate_inforom, device_);
         gpu.inforom_corrupt =
             inforom == Status::corrupted_inforom ? told(Status::success, 1) : told(inforom, 0);
@@ -136,6 +137,16 @@ public:
         gpu.software_thermal_time = seconds(nvml::field_software_thermal_time - shift);
         gpu.hardware_thermal_time = seconds(nvml::field_hardware_thermal_time - shift);
         gpu.power_brake_time = seconds(nvml::field_power_brake_time - shift);
+    }
+
+    [[nodiscard]] health::GpuLoad load() const {
+        nvml::Utilization rates;
+        const Status of_rates = library_.call(nvml::utilization, device_, &rates);
+        health::GpuLoad gauges{
+            told(library_.read(nvml::temperature, device_, nvml::sensor_gpu)), read(nvml::power_milliwatts),
+            told(library_.read(nvml::clock_mhz, device_, nvml::clock_sm)), told(of_rates, rates.gpu)};
+        gauges.power_watts.value /= 1000;
+        return gauges;
     }
 
 private:
@@ -186,7 +197,7 @@ private:
 
 }  // namespace
 
-health::GpuStatus read_status(const nvml::Library& library, const NodeGpu& gpu) {
+health::GpuStatus read_status(const nvml::Library& library, const NodeGpu& gpu, Inforom inforom) {
     health::GpuStatus status{.subject = gpu.record()};
     Record& subject = status.subject;
     subject.serial = library.text(nvml::serial, gpu.handle);
@@ -199,9 +210,13 @@ health::GpuStatus read_status(const nvml::Library& library, const NodeGpu& gpu) 
     reader.read_pcie(status);
     reader.read_nvlinks(status);
     status.fabric = reader.fabric();
-    reader.read_driver_state(status);
+    reader.read_driver_state(status, inforom);
     reader.read_clocks(status, driver);
     return status;
+}
+
+health::GpuLoad read_load(const nvml::Library& library, const NodeGpu& gpu) {
+    return StatusReader(library, gpu.handle).load();
 }
 
 }  // namespace fleetvet::microbench

@@ -319,6 +319,11 @@ Status nvmlDeviceGetTemperature(Device device, int /*sensor*/, unsigned* celsius
     return give(device, celsius, is_overheated(device->gpu) ? 90 : 60);
 }
 
+Status nvmlDeviceGetUtilizationRates(Device device, nvml::Utilization* rates) {
+    return give(device, rates, nvml::Utilization{is_set("busy", device->gpu) ? 100U : 0U, 7},
+                !is_set("mig", device->gpu));
+}
+
 Status nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
     return give(device, milliwatts, 99'000);
 }

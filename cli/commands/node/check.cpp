@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/commands.hpp"
+#include "cli/options/admission_options.hpp"
 #include "cli/options/agent_options.hpp"
 #include "cli/options/budget_options.hpp"
 #include "cli/options/verdict_options.hpp"
@@ -17,8 +16,6 @@
 
 namespace fleetvet::cli {
 namespace {
-
-constexpr const char* default_policy = "/etc/fleetvet/policy.json";
 
 struct CheckCommand {
     std::string policy_file;
@@ -46,9 +43,7 @@ struct CheckCommand {
 
     /// With no policy, hard failures and published floors can still condemn the node.
     [[nodiscard]] fleet::Policy policy(const Session& session) const {
-        std::string path = policy_file.empty() ? session.config().policy.string() : policy_file;
-        if (std::error_code ignored; path.empty() && std::filesystem::exists(default_policy, ignored))
-            path = default_policy;
+        const std::string path = policy_path(session.config(), policy_file);
         if (!path.empty()) return fleet::parse_policy(formats::TextFile(path).text(), path);
         print_warning(
             "there is no policy, so this node can fail but not pass; write one with `fleetvet export "
@@ -104,18 +99,14 @@ struct CheckCommand {
                    : measure(session, job);
         const fleet::Admission& admission = result.admission;
         for (const std::string& warning : admission.warnings) print_warning(warning);
-        // A suspect stays in service, but not if some of it went unmeasured.
-        const auto& findings = admission.judgement.nodes[0].findings;
-        const bool in_doubt = std::ranges::count(findings, Verdict::inconclusive, &Finding::severity) > 0;
-        const ExitStatus status = admission.verdict() == Verdict::defective ? ExitStatus::defective
-                                  : in_doubt && !admits                     ? ExitStatus::inconclusive
-                                                                            : ExitStatus::success;
+        const ExitStatus status = status_of(admission, admits);
         if (session.json()) {
             report::JsonText json = report::to_json(admission.judgement);
             json.add("admitted", status == ExitStatus::success)
                 .add("reason", admission.reason)
                 .add("cached", cached)
                 .add("skipped", result.skipped);
+            if (admission.hold) json.add("hold", to_string(*admission.hold));
             if (job) json.add("probability", result.probability).add("chosen", result.chosen);
             print_result(json.add("suite", admission.suite).line());
         } else {

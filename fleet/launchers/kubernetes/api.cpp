@@ -131,6 +131,8 @@ Node read_node(const Json& object) {
         node.taints.push_back({text(taint, {"key"}), text(taint, {"value"}), text(taint, {"effect"})});
     if (const Json& held = condition(object, hold_condition); is_true(held))
         node.hold_reason = text(held, {"message"});
+    if (const Json& failing = condition(object, failure_condition); is_true(failing))
+        node.failure = text(failing, {"reason"}) == "OwnFault" ? Announced::own : Announced::may_be_shared;
     for (const auto& resource : at(object, {"status", "capacity"}).items()) {
         const std::string& name = resource.key();
         if (name.find('/') == std::string::npos) continue;
@@ -306,14 +308,24 @@ void Api::set_hold_mark(const Node& seen, HoldMark mark) const {
 }
 
 void Api::set_hold_condition(const std::string& node, const std::string& reason) const {
+    set_condition(node, hold_condition, reason.empty() ? "Released" : "Defective", reason);
+}
+
+void Api::set_failure_condition(const std::string& node, Announced failure, const std::string& reason) const {
+    if (failure == Announced::nothing) return set_condition(node, failure_condition, "NoFailure", "");
+    set_condition(node, failure_condition, failure == Announced::own ? "OwnFault" : "MayBeShared", reason);
+}
+
+void Api::set_condition(const std::string& node, std::string_view type, std::string_view reason,
+                        const std::string& message) const {
     const std::string now =
         format_time(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
     Json patch;
     // A strategic merge matches conditions by type, and leaves the others as they are.
-    patch["status"]["conditions"].push_back({{"type", hold_condition},
-                                             {"status", reason.empty() ? "False" : "True"},
-                                             {"reason", reason.empty() ? "Released" : "Defective"},
-                                             {"message", reason},
+    patch["status"]["conditions"].push_back({{"type", type},
+                                             {"status", message.empty() ? "False" : "True"},
+                                             {"reason", reason},
+                                             {"message", message},
                                              {"lastHeartbeatTime", now},
                                              {"lastTransitionTime", now}});
     ask(kubectl({"patch", "node", node, "--subresource=status", "--type=strategic",

@@ -18,6 +18,7 @@ namespace fleetvet::fleet::kubernetes {
 inline constexpr std::string_view field_manager = "fleetvet";
 inline constexpr std::string_view hold_taint = "fleetvet/held";
 inline constexpr std::string_view hold_condition = "FleetvetHeld";
+inline constexpr std::string_view failure_condition = "FleetvetFailing";
 inline constexpr std::string_view store_label = "fleetvet/store";
 inline constexpr std::string_view job_label = "fleetvet/job";
 inline constexpr std::string_view agent_container = "agent";
@@ -33,6 +34,9 @@ struct Offer {
     std::int64_t installed = 0;
     std::int64_t healthy = 0;  ///< In use or not.
 };
+
+/// What a node says of itself, from its own `watch`.
+enum class Announced { nothing, may_be_shared, own };
 
 struct Node {
     std::string name;
@@ -53,6 +57,7 @@ struct Node {
     std::map<std::string, Offer> resources;  ///< The extended ones, such as nvidia.com/gpu.
     Offer dra_gpus;                          ///< Not in the node's object: see `Api::dra_gpus`.
     std::int64_t millicores = 0;
+    Announced failure = Announced::nothing;
 };
 
 /// How a node shows that we hold it. Earlier versions knew only the taint, which DaemonSets do not tolerate.
@@ -94,6 +99,8 @@ public:
     /// Our condition is true while there is a reason.
     void set_hold_condition(const std::string& node, const std::string& reason) const;
 
+    void set_failure_condition(const std::string& node, Announced failure, const std::string& reason) const;
+
     /// This store's Jobs by name, and whether each is over.
     [[nodiscard]] std::map<std::string, bool> jobs() const;
 
@@ -121,6 +128,9 @@ public:
     [[nodiscard]] Words log_command(const std::string& pod) const;
 
 private:
+    /// It is true while there is a `message`.
+    void set_condition(const std::string& node, std::string_view type, std::string_view reason,
+                       const std::string& message) const;
     [[nodiscard]] Words kubectl(const Words& arguments) const;
     [[nodiscard]] std::string our_objects(std::string_view group, std::string_view kind) const;
 

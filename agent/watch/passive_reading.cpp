@@ -1,0 +1,151 @@
+#include "agent/watch/passive_reading.hpp"
+
+#include <algorithm>
+
+#include "agent/benchmarks/catalogue.hpp"
+#include "agent/benchmarks/collect.hpp"
+#include "agent/health/fabric_manager.hpp"
+#include "agent/health/gpu_health.hpp"
+#include "agent/health/process_list.hpp"
+#include "agent/health/rdma_health.hpp"
+#include "agent/health/xid.hpp"
+#include "agent/inventory/cohort.hpp"
+#include "agent/state/node_lock.hpp"
+#include "agent/state/private_file.hpp"
+#include "agent/watch/counters.hpp"
+#include "core/base/error.hpp"
+#include "health/gpu_limits.hpp"
+#include "health/gpu_status.hpp"
+#include "platform/host.hpp"
+
+namespace fleetvet::agent {
+namespace {
+
+class PassiveReader {
+public:
+    PassiveReader(const AgentSettings& settings, Duration timeout) : settings_(settings), timeout_(timeout) {
+        context_ = {take_inventory(settings.root, Processors::skip), settings.root, settings.state_folder,
+                    settings.node};
+        context_.environment =
+            profile_additions(settings.profile, platform_settings(settings.root), context_.inventory);
+        context_.environment["FLEETVET_ROOT"] = settings.root;
+        reading_.time = platform::current_time();
+        reading_.cohort =
+            settings.cohort.empty()
+                ? derive_cohort(context_.inventory, cohort_file(settings.state_folder, settings.node)).name
+                : settings.cohort;
+        earlier_ = earlier_totals(context_, reading_.time);
+    }
+
+    PassiveReading read() {
+        add(gpu_health_watch, &PassiveReader::gpus);
+        add("rdma-health", &PassiveReader::ports);
+        add("gpu-xid", &PassiveReader::kernel_log);
+        try {
+            keep_totals(context_, reading_.time, reading_.samples);
+        } catch (const Error& error) {
+            reading_.warnings.push_back(fmt::format("the counters' growth is not judged: {}", error.what()));
+        }
+        return std::move(reading_);
+    }
+
+private:
+    void add(std::string_view monitor, std::vector<Record> (PassiveReader::*source)()) {
+        std::vector<Record> records;
+        try {
+            records = (this->*source)();
+        } catch (const Error& error) {
+            records = {{.outcome = Outcome::error, .detail = error.what()}};
+        }
+        for (Record& record : records) {
+            record.benchmark = monitor;
+            record.node = context_.node;
+            record.cohort = reading_.cohort;
+            record.time = reading_.time;
+            record.run = "watch-" + format_time(reading_.time);
+            record.versions.insert(context_.inventory.versions.begin(), context_.inventory.versions.end());
+            reading_.records.push_back(std::move(record));
+        }
+    }
+
+    /// A worker that hangs in a driver may outlive SIGKILL. No other is started while that one is there.
+    [[nodiscard]] std::vector<Record> ask_worker(const char* worker, const char* benchmark) const {
+        const std::filesystem::path program = worker_program(worker);
+        const std::string name = program.filename();
+        const std::filesystem::path mark =
+            node_folder(context_.state_folder, context_.node) / ("watch-hung-" + name);
+        std::error_code ignored;
+        if (std::filesystem::exists(mark, ignored) && has_process(context_.root, name)) {
+            return {{.outcome = Outcome::timeout,
+                     .detail = fmt::format("the {} of an earlier reading still hangs", name)}};
+        }
+        std::vector<Record> records = collect_records(benchmark, {.arguments = {program, benchmark},
+                                                                  .environment = context_.environment,
+                                                                  .timeout = timeout_,
+                                                                  .grace = std::chrono::milliseconds{500}});
+        if (records.empty()) return {{.outcome = Outcome::error, .detail = "the reading was interrupted"}};
+        std::filesystem::remove(mark, ignored);
+        if (records.back().outcome != Outcome::timeout || !records.back().metric.empty()) return records;
+        try {
+            write_private_file(mark, "");
+        } catch (const Error&) {
+            return records;  // that the folder cannot be written is told with the totals
+        }
+        return records;
+    }
+
+    void keep_samples(const std::vector<Record>& records) {
+        std::ranges::copy_if(records, std::back_inserter(reading_.samples),
+                             [](const Record& record) { return record.outcome == Outcome::ok; });
+    }
+
+    std::vector<Record> gpus() {
+        has_gpus_ = !context_.inventory.gpus.empty();
+        if (NodeLock::is_held(settings_.lock_files.empty() ? node_lock_files() : settings_.lock_files)) {
+            if (!has_gpus_) return {};
+            return {{.outcome = Outcome::busy,
+                     .detail = "a run of fleetvet has the GPUs, and reads them itself"}};
+        }
+        std::vector<Record> now = ask_worker("nvml", "gpu-watch");
+        has_gpus_ |= std::ranges::count(now, Outcome::unsupported, &Record::outcome) < std::ssize(now);
+        if (!has_gpus_) return {};
+        keep_samples(now);
+        std::erase_if(now, health::is_load_gauge);
+        std::vector<Record> records = health::gpu_health_between(earlier_.of(now), now, earlier_.elapsed);
+        if (auto manager = fabric_manager_record(context_.root)) records.push_back(std::move(*manager));
+        return records;
+    }
+
+    std::vector<Record> ports() {
+        if (context_.inventory.rdma_devices.empty()) {
+            if (!settings_.ports.names && settings_.ports.count == 0) return {};
+            return {{.outcome = Outcome::unsupported, .detail = "this node has no RDMA card"}};
+        }
+        const std::vector<Record> now = ask_worker("network", "rdma-health");
+        keep_samples(now);
+        return rdma_health_between(earlier_.of(now), now, "since the reading before");
+    }
+
+    std::vector<Record> kernel_log() {
+        if (const auto problem = kernel_log_problem(context_.root)) {
+            if (!has_gpus_) return {};
+            return {{.outcome = Outcome::unsupported, .detail = *problem, .required = true}};
+        }
+        return watch_xids(context_)();
+    }
+
+    const AgentSettings& settings_;
+    Duration timeout_;
+    WatchContext context_;
+    EarlierTotals earlier_;
+    PassiveReading reading_;
+    bool has_gpus_ = false;
+};
+
+}  // namespace
+
+PassiveReading read_passively(const AgentSettings& settings, Duration timeout) {
+    return PassiveReader(settings, timeout).read();
+}
+
+}  // namespace fleetvet::agent
