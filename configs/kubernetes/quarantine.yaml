@@ -1,7 +1,7 @@
 # Lets fleetvet hold and release nodes. Apply it when you set `act: true` in config.yaml.
 #
 # RBAC can only grant the patching of whole nodes, so a policy narrows that to fleetvet's own cordon and
-# condition, and the taint by which earlier versions held a node. It needs Kubernetes 1.30.
+# conditions, and the taint by which earlier versions held a node. It needs Kubernetes 1.30.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: fleetvet-quarantine}
@@ -12,14 +12,16 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
   matchConditions:
     - name: by-fleetvet
-      expression: request.userInfo.username == 'system:serviceaccount:fleetvet:fleetvet'
+      expression: >-
+        request.userInfo.username in ['system:serviceaccount:fleetvet:fleetvet', 'system:serviceaccount:fleetvet:fleetvet-watch']
   variables:
     - name: both
       expression: "[dyn(object), dyn(oldObject)]"
     - name: otherTaints
       expression: variables.both.map(n, n.spec.?taints.orValue([]).filter(t, t.key != 'fleetvet/held'))
     - name: otherConditions
-      expression: variables.both.map(n, n.status.?conditions.orValue([]).filter(c, c.type != 'FleetvetHeld'))
+      expression: >-
+        variables.both.map(n, n.status.?conditions.orValue([]).filter(c, !(c.type in ['FleetvetHeld', 'FleetvetFailing'])))
     - name: ownsCordon  # the API server notes who has set each field
       expression: >-
         dyn(oldObject).metadata.?managedFields.orValue([]).exists(m, m.manager == 'fleetvet' &&
@@ -44,6 +46,34 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: fleetvet-quarantine}
 spec:
   policyName: fleetvet-quarantine
+  validationActions: [Deny]
+---
+# The token of watch.yaml's pod lies on every node, so it may do less: cordon its own node, and say why.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: fleetvet-watch}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  matchConditions:
+    - name: by-the-watch
+      expression: request.userInfo.username == 'system:serviceaccount:fleetvet:fleetvet-watch'
+  validations:
+    - message: a watch may change no node but its own
+      expression: >-
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) == [object.metadata.name]
+    - message: a watch may lift no cordon
+      expression: "object.spec.?unschedulable.orValue(false) || !oldObject.spec.?unschedulable.orValue(false)"
+    - message: a watch may change no taint
+      expression: object.spec.?taints.orValue([]) == oldObject.spec.?taints.orValue([])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: fleetvet-watch}
+spec:
+  policyName: fleetvet-watch
   validationActions: [Deny]
 ---
 # A repair often ends with `kubectl uncordon`, which would put a held node back untested.
@@ -78,9 +108,12 @@ kind: ClusterRole
 metadata: {name: fleetvet-quarantine}
 rules:
   - {apiGroups: [""], resources: [nodes, nodes/status], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: fleetvet-quarantine}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fleetvet-quarantine}
-subjects: [{kind: ServiceAccount, name: fleetvet, namespace: fleetvet}]
+subjects:
+  - {kind: ServiceAccount, name: fleetvet, namespace: fleetvet}
+  - {kind: ServiceAccount, name: fleetvet-watch, namespace: fleetvet}

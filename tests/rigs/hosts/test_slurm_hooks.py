@@ -1,4 +1,4 @@
-"""The shipped prolog, health check and refresh, as slurmd runs them."""
+"""The shipped prolog, health check, watch and refresh, as slurmd runs them."""
 
 import subprocess
 
@@ -110,6 +110,64 @@ class Hooks(Scenario):
             statuses = [self.start_hook(node, "prolog").wait() for node in self.nodes]
             self.assertEqual((sum(statuses), len(slurm.drained())), (allowed, 1 + allowed))
         self.assertEqual(slurm.drained()["n1"], "mine")
+
+    def watch_hooks(self, *lines):
+        """Gives each node a GPU on its bus, a port, and a kernel log. NVML is absent, which is inconclusive."""
+        files = {"dev/kmsg": "", "sys/class/infiniband/mlx5_0/ports/1/state": "4: ACTIVE"}
+        for name, value in ("vendor", "0x10de"), ("class", "0x030200"), ("device", "0x2330"):
+            files[f"sys/bus/pci/devices/0000:18:00.0/{name}"] = value
+        for node in self.nodes:
+            for name, text in files.items():
+                write(SHARED / "roots" / node / name, text)
+        self.set_hooks(f"export FLEETVET_ROOT={SHARED}/roots/$SLURMD_NODENAME", "HOOK_STATE=/root/hooks", *lines)
+
+    def watch(self, *nodes):
+        """Runs the hook on each in turn, and returns what they said."""
+        return "".join(self.start_hook(node, "watch-and-drain").communicate()[0] for node in nodes)
+
+    def test_the_watch_drains_for_an_xid_and_lets_the_job_finish(self):
+        self.watch_hooks()
+        check = f"HealthCheckProgram={HOOKS}/watch-and-drain\nHealthCheckInterval=2\n"
+        slurm = Slurm(self.network, ONE_PARTITION + check)
+        job, finish = slurm.occupy("n2")
+        write(SHARED / "roots/n1/dev/kmsg", "4,2,9,-;NVRM: Xid (PCI:0000:18:00): 31, pid=7, name=python, MMU Fault\n")
+        write(SHARED / "roots/n2/dev/kmsg", "4,2,9,-;NVRM: Xid (PCI:0000:18:00): 48, pid=7, DBE\n")
+        wait_until(slurm.drained, "the health check has drained a node")
+        self.assertEqual(list(slurm.drained()), ["n2"])
+        self.assertRegex(slurm.drained()["n2"], "^fleetvet: gpu0 .*Xid 48")
+        finish()
+        wait_until(lambda: slurm.state_of(job) == "COMPLETED", "the job has finished")
+
+    def test_the_watch_drains_for_a_port_only_if_that_lasts_and_few_nodes_share_it(self):
+        slurm = Slurm(self.network)
+        self.watch_hooks("MAX_DRAINED_PERCENT=50")
+
+        def set_port(state, *nodes):
+            for node in nodes:
+                write(SHARED / "roots" / node / "sys/class/infiniband/mlx5_0/ports/1/state", state)
+
+        def announced():
+            lines = self.ctl.run("sinfo", "--Node", "--noheader", "--Format=NodeList:0|,Comment:0").stdout.splitlines()
+            return [line.split("|")[0] for line in lines if "|fleetvet: " in line]
+
+        self.watch(*self.nodes)
+        set_port("1: DOWN", "n1", "n2", "n3")
+        self.assertIn("may pass or be shared", self.watch("n1", "n2", "n3"))
+        self.configure(watch={"shared_wait": "1ms"})
+        self.assertIn("since 3 nodes fail", self.watch("n1", "n2", "n3"))
+        self.assertEqual([self.start_hook(node, "prolog").wait() for node in self.nodes], [0, 0, 0, 0])
+        self.assertEqual((announced(), slurm.drained()), (["n1", "n2", "n3"], {}))
+
+        # The switch is back, and a night has voided what the nodes saw. Then one cable fails.
+        set_port("4: ACTIVE", "n1", "n2", "n3")
+        self.night("--via", "ssh", "--nodes", "n[1-4]")
+        set_port("1: DOWN", "n4")
+        self.watch("n1", "n2", "n3", "n4", "n4")
+        self.assertEqual((announced(), list(slurm.drained())), (["n4"], ["n4"]))
+
+        set_port("4: ACTIVE", "n4")
+        slurm.update("n4", "RESUME")
+        self.assertEqual((self.start_hook("n4", "prolog").wait(), slurm.drained()), (0, {}))
 
     def test_the_refresh_waits_for_a_running_job_and_retests_only_our_drains(self):
         slurm = Slurm(self.network)
