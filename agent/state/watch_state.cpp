@@ -46,10 +46,12 @@ void dismiss_failures(const std::filesystem::path& folder, const std::filesystem
     const std::optional<NodeLock> lock = pause_watch(folder);
     if (!lock) return;
     WatchState state = read_watch_state(folder, root);
-    std::erase_if(state.failures,
-                  [&](const WatchFailure& one) { return !passed_after || one.reading <= *passed_after; });
+    std::erase_if(state.failures, [&](const WatchFailure& one) {
+        if (passed_after && one.reading > *passed_after) return false;
+        state.active_ports.erase(one.device);  // it may have been taken out of use
+        return true;
+    });
     if (passed_after) state.awaits_check = !state.failures.empty();
-    state.active_ports.clear();
     write_watch_state(folder, root, state);
     std::error_code ignored;
     std::filesystem::remove(watch_counters_file(folder), ignored);

@@ -1,6 +1,7 @@
 """The shipped prolog, health check, watch and refresh, as slurmd runs them."""
 
 import subprocess
+from pathlib import Path
 
 from hosts import SHARED, wait_until, write
 from scenario import SHIPPED, Scenario
@@ -114,6 +115,8 @@ class Hooks(Scenario):
     def watch_hooks(self, *lines):
         """Gives each node a GPU on its bus, a port, and a kernel log. NVML is absent, which is inconclusive."""
         files = {"dev/kmsg": "", "sys/class/infiniband/mlx5_0/ports/1/state": "4: ACTIVE"}
+        boot = "proc/sys/kernel/random/boot_id"
+        files[boot] = Path("/", boot).read_text()
         for name, value in ("vendor", "0x10de"), ("class", "0x030200"), ("device", "0x2330"):
             files[f"sys/bus/pci/devices/0000:18:00.0/{name}"] = value
         for node in self.nodes:
