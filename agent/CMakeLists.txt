@@ -40,6 +40,7 @@ fleetvet_library(agent
     suite/suite.cpp
     watch/counters.cpp
     watch/passive_reading.cpp
+    watch/samples.cpp
     watch/sightings.cpp
   PUBLIC fleetvet_health
   PRIVATE fleetvet_descriptions fleetvet_formats PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)

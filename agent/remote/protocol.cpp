@@ -17,8 +17,8 @@ using Json = nlohmann::json;
 
 constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 constexpr std::string_view message_start = "{\"fleetvet\":";
-constexpr std::array<std::string_view, 7> kind_names{"hello",   "pulse",   "batch", "done",
-                                                     "warning", "refusal", "report"};
+constexpr std::array<std::string_view, 8> kind_names{"hello",   "pulse",   "batch",  "done",
+                                                     "warning", "refusal", "report", "samples"};
 constexpr std::array<std::string_view, 3> chore_names{"", "inspect", "reset-gpus"};
 
 constexpr std::array<std::pair<const char*, std::string TaskRequest::*>, 7> order_texts{
@@ -75,6 +75,18 @@ Suite read_suite(const Json& json) {
 
 }  // namespace
 
+std::string to_base64url(std::string_view bytes) {
+    std::string text = regroup(bytes, 8, 6, true);
+    for (char& c : text) c = base64url[static_cast<std::size_t>(c)];
+    return text;
+}
+
+std::string from_base64url(std::string_view text) {
+    std::string groups(text);
+    for (char& c : groups) c = static_cast<char>(base64url.find(c));
+    return regroup(groups, 6, 8, false);
+}
+
 std::string encode_order(const TaskRequest& order) {
     Json json{{"protocol", protocol_version},        {"version", program_version()},
               {"suite", write_suite(order.suite)},   {"only", order.only},
@@ -88,16 +100,13 @@ std::string encode_order(const TaskRequest& order) {
     }
     if (order.chore != Chore::none) json["chore"] = chore_names.at(static_cast<std::size_t>(order.chore));
     if (!order.gpus.empty()) json["gpus"] = to_json_text(order.gpus);
-    std::string text = regroup(dump_json<Json>(json), 8, 6, true);
-    for (char& c : text) c = base64url[static_cast<std::size_t>(c)];
-    return text;
+    if (order.takes_samples) json["takes_samples"] = true;
+    return to_base64url(dump_json<Json>(json));
 }
 
 TaskRequest decode_order(std::string_view text) {
-    std::string groups(text);
-    for (char& c : groups) c = static_cast<char>(base64url.find(c));
     try {
-        const Json json = Json::parse(regroup(groups, 6, 8, false));
+        const Json json = Json::parse(from_base64url(text));
         if (json.at("protocol") != protocol_version) {
             throw Error(
                 "version mismatch: the controller is fleetvet {} and this node has {}, which cannot work "
@@ -122,6 +131,7 @@ TaskRequest decode_order(std::string_view text) {
             throw Error("fleetvet {} cannot {}; upgrade it on this node", program_version(), quoted(chore));
         order.chore = static_cast<Chore>(known - chore_names.begin());
         order.gpus = parse_targets(json.value("gpus", "[]"));
+        order.takes_samples = json.value("takes_samples", false);
         return order;
     } catch (const Json::exception&) {
         throw Error(

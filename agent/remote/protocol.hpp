@@ -43,7 +43,13 @@ struct TaskRequest {
     std::optional<StartBarrier> appointment;
     Chore chore = Chore::none;
     std::vector<RepairTarget> gpus;  ///< Those to reset; or, with no chore, those that have been reset.
+    bool takes_samples = false;      ///< An older controller would pass over them, so they stay on the node.
 };
+
+[[nodiscard]] std::string to_base64url(std::string_view bytes);
+
+/// It checks nothing: a damaged text gives damaged bytes.
+[[nodiscard]] std::string from_base64url(std::string_view text);
 
 /// Letters, digits, `-` and `_` only, so that no shell or manifest can alter it.
 [[nodiscard]] std::string encode_order(const TaskRequest& order);
@@ -60,6 +66,7 @@ struct Message {
         warning,
         refusal,  ///< The agent cannot do the task.
         report,   ///< Its text is an `Inspection`.
+        samples,  ///< Of `watch`: its text is `to_base64url` of `encode_series`.
     };
 
     Kind kind = Kind::pulse;

@@ -18,6 +18,7 @@
 #include "agent/state/private_file.hpp"
 #include "agent/state/watch_state.hpp"
 #include "agent/state/wrong_results.hpp"
+#include "agent/watch/samples.hpp"
 #include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -103,6 +104,7 @@ public:
         if (spool_) hand_over_wrong_results();
         note_resets();
         if (spool_) void_watched();
+        if (spool_ && order_.takes_samples) hand_over_watched_samples();
         AgentSettings settings{.node = order_.node,
                                .cohort = order_.cohort,
                                .only = remaining,
@@ -145,6 +147,18 @@ private:
         } catch (const Error& error) {
             send(to_line({Message::Kind::warning, "",
                           fmt::format("what `fleetvet watch` has seen still stands: {}", error.what())}));
+        }
+    }
+
+    void hand_over_watched_samples() {
+        try {
+            hand_over_samples(node_folder(platform::state_folder(), order_.node),
+                              [&](const std::string& bytes) {
+                                  keep_and_send(to_line({Message::Kind::samples, "", to_base64url(bytes)}));
+                              });
+        } catch (const Error& error) {
+            send(to_line({Message::Kind::warning, "",
+                          fmt::format("the samples of `fleetvet watch` are not stored: {}", error.what())}));
         }
     }
 

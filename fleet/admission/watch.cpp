@@ -4,9 +4,11 @@
 #include <set>
 
 #include "agent/watch/passive_reading.hpp"
+#include "agent/watch/samples.hpp"
 #include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/admission/ports_in_use.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
@@ -150,8 +152,13 @@ Admission watch_node(Policy policy, agent::AgentSettings agent, const AdmissionS
                      [&] { write_watch_state(folder, agent.root, state); }) &&
             node.verdict == Verdict::defective)
             withdraw_pass(agent, admission);
-        attempt("the reading is not kept for the store",
-                [&] { agent::add_sightings(folder, records_behind(node, reading.records)); });
+        attempt("the reading is not kept for the store", [&] {
+            if (policy.out_of_service.contains(agent.node)) return;
+            agent::add_sightings(folder, records_behind(node, reading.records));
+            agent::add_samples(folder, agent.root, reading.time,
+                               without_unused_ports(std::move(reading.samples),
+                                                    expected_ports(policy, agent.node, reading.cohort)));
+        });
     }
     admission.records = std::move(reading.records);
     return admission;

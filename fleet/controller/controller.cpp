@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "fleet/dispatch/engine_health.hpp"
 #include "fleet/dispatch/next_task.hpp"
+#include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/repairs.hpp"
@@ -132,6 +133,7 @@ private:
                  std::min<Duration>(campaign_.limits.silence / 4, 15s),
                  static_cast<bool>(campaign_.show)};
         order.gpus = reset_gpus_[task.node];
+        order.takes_samples = true;
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
@@ -167,6 +169,9 @@ private:
         SnapshotBuilder results;
         for (ResultBatch& arrival : news.arrivals) {
             if (!arrival.warning.empty()) measured_.warnings[arrival.warning].push_back(arrival.node);
+            if (!arrival.samples.empty())
+                store_telemetry(store_,
+                                {arrival.node, std::string(watched_telemetry), std::move(arrival.samples)});
             if (arrival.records.empty()) continue;
             cohorts_[arrival.node] = arrival.records[0].cohort;
             Task& task = measured_.tasks[arrival.node].back();

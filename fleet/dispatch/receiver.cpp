@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/results/record_json.hpp"
+#include "health/telemetry/signals.hpp"
 #include "platform/host.hpp"
 
 namespace fleetvet::fleet {
@@ -41,6 +42,7 @@ void Receiver::take_line(std::string_view line) {
         case agent::Message::Kind::warning: deliver_({.node = node_, .warning = message->text}); break;
         case agent::Message::Kind::refusal: problem_ = "its agent gave up: " + message->text; break;
         case agent::Message::Kind::report: deliver_({.node = node_, .report = message->text}); break;
+        case agent::Message::Kind::samples: take_samples(message->text); break;
         default: break;
     }
 }
@@ -68,6 +70,23 @@ std::string Receiver::fault_in(const Record& record, bool of_this_task) const {
     if (!behind && record.time <= platform::current_time() + max_clock_skew) return "";
     return fmt::format("its clock is {} the controller's: a result is dated {}",
                        behind ? "behind" : "ahead of", format_time(record.time));
+}
+
+void Receiver::take_samples(std::string_view text) {
+    ResultBatch batch{.node = node_};
+    try {
+        batch.samples = decode_series(agent::from_base64url(text));
+    } catch (const Error& error) {
+        batch.warning = fmt::format("the samples of `fleetvet watch` were dropped, since {}", error.what());
+    }
+    const Time latest = platform::current_time() + max_clock_skew;
+    for (TimeSeries& series : batch.samples)
+        std::erase_if(series.points, [&](const Point& point) { return point.time > latest; });
+    // A newer agent may know more signals.
+    std::erase_if(batch.samples, [](const TimeSeries& series) {
+        return series.points.empty() || health::find_signal(series.signal) == nullptr;
+    });
+    deliver_(std::move(batch));
 }
 
 void Receiver::end_batch(bool of_this_task, Duration took, const std::string& boot) {

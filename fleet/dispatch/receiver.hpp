@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/results/record.hpp"
+#include "core/results/telemetry.hpp"
 
 namespace fleetvet::fleet {
 
@@ -16,9 +16,10 @@ struct ResultBatch {
     std::vector<Record> records;  ///< Of one benchmark, whole.
     bool of_this_task = false;    ///< Or else left in the node's spool by an earlier one.
     std::string warning;
-    Duration took{};     ///< How long the benchmark ran; 0 if that is not known.
-    std::string report;  ///< The answer to a chore.
-    std::string boot;    ///< Changes when the node reboots. Empty if that is not known.
+    Duration took{};                  ///< How long the benchmark ran; 0 if that is not known.
+    std::string report;               ///< The answer to a chore.
+    std::string boot;                 ///< Changes when the node reboots. Empty if that is not known.
+    std::vector<TimeSeries> samples;  ///< Those that `watch` has taken.
 };
 
 /// What the controller knows, by which it checks what an agent says.
@@ -43,6 +44,7 @@ public:
 
 private:
     void greet(const std::string& host, const std::string& version, int protocol);
+    void take_samples(std::string_view text);
     void end_batch(bool of_this_task, Duration took, const std::string& boot);
     [[nodiscard]] std::string fault_in(const Record& record, bool of_this_task) const;
 

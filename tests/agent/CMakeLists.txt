@@ -1,2 +1,2 @@
 fleetvet_test(agent SOURCES agent_test.cpp health/gpu_site_test.cpp inventory/node_test.cpp repair/gpu_use_test.cpp
-  watch/sightings_test.cpp LIBRARIES fleetvet_agent)
+  watch/samples_test.cpp watch/sightings_test.cpp LIBRARIES fleetvet_agent)

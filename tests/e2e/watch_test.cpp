@@ -7,7 +7,9 @@
 #include <fstream>
 
 #include "core/base/text.hpp"
+#include "fleet/telemetry/store_telemetry.hpp"
 #include "platform/files.hpp"
+#include "platform/host.hpp"
 #include "tests/e2e/site.hpp"
 #include "tests/microbench/network/fake_cards.hpp"
 
@@ -291,6 +293,29 @@ TEST_F(Watch, WhatItSawReachesTheStoreOnceAndDoesNotOutweighACleanNight) {
                                            "power_brake failed 3", "watch_xids ok 3"));
     }
     EXPECT_EQ(site({"judge"}).status, 0);
+}
+
+TEST_F(Watch, ACleanReadingReachesTheStoreAsSamplesAlone) {
+    set_gpus("gpu1.busy=1");
+    ASSERT_THAT(watch(), StartsWith("0 healthy"));
+    set_gpus("");
+    EXPECT_EQ(night(), "");
+    EXPECT_THAT(stored(), IsEmpty());
+
+    history::Store store(files.path("state/fleetvet/fleetvet.db"));
+    std::map<std::string, double> latest;
+    for (const TimeSeries& series :
+         fleet::load_telemetry(store, {"n5", "watch"}, platform::current_time()).series)
+        latest[series.device + ' ' + series.signal] = series.points.back().value;
+    using Samples = std::map<std::string, double>;
+    EXPECT_THAT(latest, ::testing::IsSupersetOf(Samples{{"gpu0 utilization", 0},
+                                                        {"gpu1 utilization", 100},
+                                                        {"gpu1 temperature", 60},
+                                                        {"gpu1 power", 99},
+                                                        {"gpu1 sm_clock", 1000},
+                                                        {"gpu1 pcie_replays", 11},
+                                                        {"mlx5_0 link_downs", 3}}));
+    EXPECT_FALSE(latest.contains("gpu0 remap_pending") || latest.contains("mlx5_2 link_downs"));
 }
 
 TEST_F(Watch, AFolderThatCannotBeTrustedStopsNoReadingAndBadInputIsAnError) {

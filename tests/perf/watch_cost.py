@@ -45,16 +45,18 @@ def write_log(root, size_bytes, xids):
 
 
 def measure(command, environment):
-    """The median and the longest time in ms, and the largest process in MB. GNU time is far smaller than we are."""
-    times, peaks = [], []
+    """The median times, and the largest process. GNU time starts it, since a child of ours would inherit our size."""
+    times, cpu_times, peaks = [], [], []
     for _ in range(RUNS):
         start = time.perf_counter()
-        ended = subprocess.run(["time", "-f", "%M", *command], env=environment, capture_output=True, text=True)
+        ended = subprocess.run(["time", "-f", "%U %S %M", *command], env=environment, capture_output=True, text=True)
         times.append(1000 * (time.perf_counter() - start))
         if ended.returncode != 0:
             sys.exit(ended.stdout + ended.stderr)
-        peaks.append(int(ended.stderr.split()[-1]) * 1024 / 1e6)
-    return f"{statistics.median(times):.0f} ms, at most {max(times):.0f} ms; {max(peaks):.1f} MB"
+        user, system, kibibytes = map(float, ended.stderr.split()[-3:])
+        cpu_times.append(1000 * (user + system))
+        peaks.append(kibibytes * 1024 / 1e6)
+    return f"{statistics.median(times):.0f} ms, {statistics.median(cpu_times):.0f} ms of CPU, {max(peaks):.1f} MB"
 
 
 def main():
