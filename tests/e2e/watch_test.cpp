@@ -302,7 +302,7 @@ TEST_F(Watch, ACleanReadingReachesTheStoreAsSamplesAlone) {
     EXPECT_EQ(night(), "");
     EXPECT_THAT(stored(), IsEmpty());
 
-    history::Store store(files.path("state/fleetvet/fleetvet.db"));
+    history::Store store(files.path("state/fleetvet/fleetvet.db"), history::Store::IfMissing::refuse);
     std::map<std::string, double> latest;
     for (const TimeSeries& series :
          fleet::load_telemetry(store, {"n5", "watch"}, platform::current_time()).series)
