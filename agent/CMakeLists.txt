@@ -23,6 +23,7 @@ fleetvet_library(agent
     inventory/cpu_limit.cpp
     inventory/device_order.cpp
     inventory/inventory.cpp
+    inventory/node_settings.cpp
     progress.cpp
     remote/protocol.cpp
     remote/serve.cpp

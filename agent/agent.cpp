@@ -8,6 +8,7 @@
 #include "agent/health/gpu_health.hpp"
 #include "agent/inventory/cohort.hpp"
 #include "agent/inventory/cpu_limit.hpp"
+#include "agent/inventory/node_settings.hpp"
 #include "agent/progress.hpp"
 #include "agent/state/node_lock.hpp"
 #include "agent/suite/storage_targets.hpp"
@@ -70,6 +71,7 @@ public:
         : settings_(settings), deliver_(deliver), progress_(settings.progress, benchmarks) {
         context_.inventory = take_inventory(settings.root);
         context_.root = settings.root;
+        node_settings_ = read_node_settings(settings.root);
         context_.state_folder =
             settings.state_folder.empty() ? platform::state_folder() : settings.state_folder;
         context_.node = settings.node.empty() ? platform::host_name() : settings.node;
@@ -208,6 +210,7 @@ private:
             record.run = name_;
             record.time = start;
             record.versions.insert(context_.inventory.versions.begin(), context_.inventory.versions.end());
+            record.versions.insert(node_settings_.begin(), node_settings_.end());
         }
         if (!records.empty()) deliver_(std::move(records));
     }
@@ -219,6 +222,7 @@ private:
     WatchContext context_;
     Cohort cohort_;
     Versions gpu_settings_;
+    Versions node_settings_;
 };
 
 /// Before the inventory is taken, since a card whose driver has yet to load would be missing from it.

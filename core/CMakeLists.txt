@@ -23,6 +23,7 @@ fleetvet_library(core
     results/record.cpp
     results/record_json.cpp
     results/result_filter.cpp
+    results/settings.cpp
     results/snapshot.cpp
     results/storage_target.cpp
     results/telemetry.cpp
@@ -39,6 +40,7 @@ fleetvet_library(core
     stats/t_test.cpp
     verdicts/criteria.cpp
     verdicts/criteria_json.cpp
+    verdicts/drift.cpp
     verdicts/roster.cpp
     verdicts/verdict.cpp
   PUBLIC fmt::fmt

@@ -14,6 +14,7 @@ fleetvet_library(platform
     nccl_settings.cpp
     paths.cpp
     pci.cpp
+    pci_acs.cpp
     process.cpp
     rdma_ports.cpp
     reaper.cpp

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 
 namespace fleetvet::report {
 namespace {
@@ -60,6 +61,17 @@ void add_node_details(const FleetStatus& status, Gauges& gauges) {
     }
 }
 
+void add_drifted_settings(const Judgement& judgement, Gauges& gauges) {
+    gauges.begin("node_drift", "1 for each setting in which a node differs from its cohort.");
+    for (const NodeVerdict& node : judgement.nodes) {
+        std::set<std::string> settings;
+        for (const Finding& finding : node.findings) {
+            if (is_drift(finding)) settings.insert(label("setting", finding.metric));
+        }
+        for (const std::string& setting : settings) gauges.add(1, {label("node", node.node), setting});
+    }
+}
+
 void add_shared_faults(const Judgement& judgement, Gauges& gauges) {
     std::set<std::vector<std::string>> faults;
     for (const FleetFinding& one : judgement.findings) {
@@ -104,6 +116,7 @@ std::string format_prometheus(const FleetStatus& status) {
     for (const NodeVerdict& node : judgement.nodes) {
         if (node.service == Service::maintenance) gauges.add(1, {label("node", node.node)});
     }
+    add_drifted_settings(judgement, gauges);
     add_node_details(status, gauges);
     add_shared_faults(judgement, gauges);
 

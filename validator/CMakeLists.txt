@@ -13,6 +13,7 @@ fleetvet_library(validator
     attribute/cohort_findings.cpp
     attribute/common_cause.cpp
     attribute/diagnosis.cpp
+    attribute/drift_causes.cpp
     attribute/node_faults.cpp
     attribute/node_life.cpp
     attribute/shared_falls.cpp
@@ -33,6 +34,9 @@ fleetvet_library(validator
     detect/unused_ports.cpp
     detect/vs_history.cpp
     detect/vs_peers.cpp
+    drift/ballots.cpp
+    drift/drift.cpp
+    drift/tally.cpp
     evidence/evidence.cpp
     evidence/impossible_values.cpp
     evidence/metric_name.cpp

@@ -29,6 +29,7 @@
 #include "validator/detect/unused_floors.hpp"
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
+#include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
@@ -346,14 +347,45 @@ std::optional<Judgement> judge_alone(const FleetIndex& fleet, const References& 
     return judgement;
 }
 
-}  // namespace
-
-Judgement judge(const FleetIndex& fleet, const References& references) {
+Judgement judge_results(const FleetIndex& fleet, const References& references) {
     JudgePipeline pipeline(fleet, references, std::vector(fleet.nodes().size(), true));
     pipeline.compare_columns();
     pipeline.compare_with_pasts();
     Judgement judgement = pipeline.conclude();
     pipeline.add_shared_causes(judgement);
+    return judgement;
+}
+
+/// Whether a finding of the fleet already tells that this upgrade has sped up the others, and not yet the
+/// node.
+bool awaits_gain(const NodeVerdict& node, const Finding& drift, const Judgement& judgement) {
+    return std::ranges::any_of(judgement.findings, [&](const FleetFinding& one) {
+        return one.kind == FleetFinding::Kind::change && one.deviation > 0 &&
+               std::ranges::count(one.versions, drift.metric, &FleetFinding::VersionChange::software) > 0 &&
+               std::ranges::count(one.nodes, node.node) > 0;
+    });
+}
+
+/// It comes after all else, so that `strict` and the search for shared causes never see it.
+void add_drift(const FleetIndex& fleet, const PastSource& past, Judgement& judgement) {
+    Drift drift = find_drift(fleet, past);
+    for (std::size_t i = 0; i < drift.by_node.size(); ++i) {
+        NodeVerdict& node = judgement.nodes[i];
+        std::erase_if(drift.by_node[i],
+                      [&](const Finding& one) { return awaits_gain(node, one, judgement); });
+        if (drift.by_node[i].empty()) continue;
+        std::ranges::move(drift.by_node[i], std::back_inserter(node.findings));
+        node.explained = false;
+        reconsider(node);
+    }
+    std::ranges::move(drift.rollouts, std::back_inserter(judgement.findings));
+}
+
+}  // namespace
+
+Judgement judge(const FleetIndex& fleet, const References& references) {
+    Judgement judgement = judge_results(fleet, references);
+    add_drift(fleet, references.past, judgement);
     apply_roster(judgement, fleet);
     return judgement;
 }
@@ -363,7 +395,7 @@ std::vector<NodeVerdict> judge_nodes(const FleetIndex& fleet, const References& 
     std::vector<bool> wanted;
     for (const FleetIndex::Node& node : fleet.nodes()) wanted.push_back(nodes.contains(node.name));
     std::optional<Judgement> judgement = judge_alone(fleet, references, wanted);
-    if (!judgement) judgement = judge(fleet, references);
+    if (!judgement) judgement = judge_results(fleet, references);
     std::erase_if(judgement->nodes, [&](const NodeVerdict& node) { return !nodes.contains(node.node); });
     for (NodeVerdict& node : judgement->nodes) node.explained = false;
     apply_roster(*judgement, fleet);

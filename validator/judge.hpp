@@ -31,8 +31,9 @@ struct References {
 /// input or the number of threads.
 [[nodiscard]] Judgement judge(const FleetIndex& fleet, const References& references);
 
-/// The verdicts that `judge` gives those of `nodes` that have results, except that none is `explained`. It
-/// scores only them and a panel of each cohort, unless the panel shows a fault that many may share.
+/// The verdicts that `judge` gives those of `nodes` that have results, except that none is `explained` or has
+/// drift, which decides nothing about what runs next. It scores only them and a panel of each cohort, unless
+/// the panel shows a fault that many may share.
 [[nodiscard]] std::vector<NodeVerdict> judge_nodes(const FleetIndex& fleet, const References& references,
                                                    const std::set<std::string>& nodes);
 

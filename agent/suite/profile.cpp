@@ -6,6 +6,7 @@
 
 #include "agent/suite/shipped.hpp"
 #include "core/base/text.hpp"
+#include "core/results/settings.hpp"
 #include "platform/nccl_settings.hpp"
 #include "platform/yaml.hpp"
 
@@ -100,7 +101,7 @@ Versions recorded_settings(const Profile& profile, const platform::Variables& pl
         if (name.starts_with("NCCL_") || name == "CUDA_VISIBLE_DEVICES" || name == "CUDA_DEVICE_ORDER" ||
             name == "CUDA_LAUNCH_BLOCKING" || name == "CUDA_DEVICE_MAX_CONNECTIONS" ||
             name == "NVIDIA_TF32_OVERRIDE") {
-            settings["env:" + name] = value;
+            settings["env:" + name] = without_secret(name, value);
         }
     }
     return settings;

@@ -1,14 +1,17 @@
 #include "core/verdicts/roster.hpp"
 
 #include "core/results/result_filter.hpp"
+#include "core/verdicts/drift.hpp"
 
 namespace fleetvet::inline core {
 
 bool Waiver::covers(const NodeVerdict& of, const Finding& finding) const {
     constexpr double rounding_error = 1e-9;
-    return (node.empty() ? cohort == of.cohort : node == of.node) && finding.is_of_speed() &&
-           (device.empty() || device == finding.device || device == finding.peer) &&
-           finding.deviation >= -down_to - rounding_error &&
+    if ((node.empty() ? cohort != of.cohort : node != of.node) ||
+        (!device.empty() && device != finding.device && device != finding.peer))
+        return false;
+    if (is_drift(finding)) return names_setting(waived_setting(benchmark), finding.metric);
+    return finding.is_of_speed() && finding.deviation >= -down_to - rounding_error &&
            ResultFilter{.benchmarks = {benchmark}}.has_metric(finding.benchmark, finding.metric);
 }
 

@@ -25,7 +25,8 @@ using FleetKind = FleetFinding::Kind;
 /// What only informs, and says nothing that the rounds together do not say better.
 bool is_note_of_delivery(const FleetFinding& finding) {
     constexpr std::array kinds{FleetKind::split,        FleetKind::small_cohort, FleetKind::noisy,
-                               FleetKind::no_direction, FleetKind::unused_floor, FleetKind::unused_port};
+                               FleetKind::no_direction, FleetKind::unused_floor, FleetKind::unused_port,
+                               FleetKind::rollout};
     return finding.severity == Verdict::healthy && std::ranges::count(kinds, finding.kind) > 0;
 }
 

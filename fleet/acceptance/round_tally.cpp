@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/results/storage_target.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/acceptance/round_review.hpp"
 
 namespace fleetvet::fleet {
@@ -62,7 +63,9 @@ RoundTally::Kind RoundTally::kind_of(const Finding& finding) {
 }
 
 void RoundTally::count(Node& node, Kind kind, const Finding& finding, std::size_t round) {
-    Entry<Finding>& entry = node.entries[{kind, finding.benchmark, finding.device}];
+    const std::string subject =
+        is_drift(finding) ? finding.benchmark + '/' + finding.metric : finding.benchmark;
+    Entry<Finding>& entry = node.entries[{kind, subject, finding.device}];
     // Within a round they come worst first.
     if (entry.rounds.count == 0 ||
         (entry.rounds.last < round && finding.deviation < entry.example.deviation && finding.deviation))

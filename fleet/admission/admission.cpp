@@ -18,7 +18,9 @@
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
+#include "validator/attribute/node_life.hpp"
 #include "validator/detect/health_warnings.hpp"
+#include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/judge.hpp"
 #include "validator/model/metric_state.hpp"
@@ -149,6 +151,14 @@ validator::EvidenceRules rules_of(const Policy& policy) {
         return validator::is_positive(policy.criteria.find(names));
     };
     return rules;
+}
+
+void add_drift_by_policy(NodeVerdict& node, const Policy& policy, const std::vector<Record>& records) {
+    if (policy.consensus.empty()) return;
+    const validator::FleetIndex alone(to_snapshots(records), policy.settings, rules_of(policy));
+    std::ranges::move(drift_from(policy.consensus, alone), std::back_inserter(node.findings));
+    validator::apply_waivers(node, alone.rules().roster.waivers);
+    validator::reconsider(node);
 }
 
 std::filesystem::path state_folder_of(const agent::AgentSettings& agent) {
@@ -363,20 +373,23 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
 
     NodeVerdict& node = judgement->nodes[0];
     withhold_doubtful(node, policy, settings);
+    // What is kept decides whether the next job waits for a check, which drift is no reason for.
     now.verdict = node.verdict;
+    add_drift_by_policy(node, policy, records);
     now.reason = node.findings.empty() ? fmt::format("passed the {} suite", chosen->name)
                                        : printable(node.findings[0].message);
     if (const auto caveat = validator::unverified_speed(node)) now.reason += ": " + printable(*caveat);
     if (node.findings.empty() && !node.waived.empty())
         now.reason +=
-            fmt::format(", with a slowness that is waived: {}", printable(node.waived[0].waived_for));
+            fmt::format(", with a {} that is waived: {}", is_drift(node.waived[0]) ? "setting" : "slowness",
+                        printable(node.waived[0].waived_for));
     if (node.findings.size() > 1) now.reason += fmt::format(" (and {} more)", node.findings.size() - 1);
     now.parts = parts_in(records);
     if (unchanged) now.parts.insert(last->parts.begin(), last->parts.end());
     if (node.verdict == Verdict::defective || (node.verdict == Verdict::inconclusive && !unchanged))
         now.passed_as.clear();
     if (unchanged && !now.passed_as.empty()) now.passed_full = last->passed_full;
-    if (chosen->name == policy.full.name && node.verdict == Verdict::healthy) now.passed_full = now.time;
+    if (chosen->name == policy.full.name && now.verdict == Verdict::healthy) now.passed_full = now.time;
 
     Admission admission{std::move(*judgement), now.reason, chosen->name, std::move(records)};
     admission.warnings = marks.warnings();
@@ -386,6 +399,8 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     const bool clears_blindly =
         last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
     if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) return admission;
+    if (now.verdict != admission.verdict())
+        now.reason = fmt::format("passed the {} suite, though {}", chosen->name, now.reason);
     keep_verdict(agent, now, admission);
     // A suspect passes, unless some of it went unmeasured.
     const std::vector<Finding>& findings = admission.judgement.nodes[0].findings;

@@ -5,6 +5,7 @@
 #include "fleet/admission/ports_in_use.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "validator/detect/completeness.hpp"
+#include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 
@@ -100,7 +101,8 @@ void note_shortfalls(const validator::FleetIndex& fleet, Policy& policy) {
 }  // namespace
 
 void add_fleet_state(FleetView& view, Policy& policy) {
-    const Judgement judgement = view.judge_own_results(view.references(policy.criteria));
+    const validator::References references = view.references(policy.criteria);
+    const Judgement judgement = view.judge_own_results(references);
     const validator::FleetIndex& fleet = view.index();
     policy.waivers = fleet.rules().roster.waivers;
     policy.marks = fleet.rules().marks;
@@ -110,6 +112,7 @@ void add_fleet_state(FleetView& view, Policy& policy) {
     add_broken_tests(judgement, policy);
     note_shortfalls(fleet, policy);
     policy.ports_in_use = find_ports_in_use(fleet);
+    policy.consensus = find_consensus(fleet, references.past);
     policy.learned_from = definitions_in(fleet, policy.full);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/dispatch/receiver.hpp"
 #include "platform/host.hpp"
 #include "selector/plan/job_plan.hpp"
@@ -74,8 +75,8 @@ std::optional<Obstacle> obstacle_in_health(const Policy& policy, agent::AgentSet
 
 /// A doubt must outlast this check, or the next short job would skip past it.
 void keep_doubt(Admission& admission, agent::LastCheck last, const agent::AgentSettings& agent) {
-    if (admission.verdict() == Verdict::healthy || admission.verdict() == Verdict::defective) return;
-    last.verdict = admission.verdict();
+    last.verdict = verdict_without_drift(admission.judgement.nodes.at(0));
+    if (last.verdict == Verdict::healthy || last.verdict == Verdict::defective) return;
     last.reason = admission.reason;
     last.passed_as.clear();
     keep_verdict(agent, last, admission);

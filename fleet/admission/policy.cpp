@@ -23,6 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Floor, model, benchmark, metric, unit, limit,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelReference, model, benchmark, metric, unit, value, source, power_watts,
                                    pcie_generation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JudgementSettings, alpha, min_deviation, strict)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, cohort, setting, device, benchmark, values, agree, nodes)
 
 }  // namespace fleetvet
 
@@ -99,6 +100,7 @@ Policy read_policy(const Json& json) {
     json.value("out_of_service", Json::array()).get_to(policy.out_of_service);
     json.value("broken_tests", Json::array()).get_to(policy.broken_tests);
     json.value("shortfalls", Json::array()).get_to(policy.shortfalls);
+    json.value("consensus", Json::array()).get_to(policy.consensus);
     if (json.contains("learned_from")) {
         json["learned_from"].get_to(policy.learned_from);
     } else {
@@ -165,6 +167,7 @@ std::string policy_to_json(const Policy& policy) {
               {"broken_tests", policy.broken_tests},
               {"out_of_service", policy.out_of_service},
               {"shortfalls", policy.shortfalls},
+              {"consensus", policy.consensus},
               {"ports_in_use", policy.ports_in_use},
               {"waivers", Json::array()},
               {"past", Json::array()}};

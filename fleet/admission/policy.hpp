@@ -11,6 +11,7 @@
 
 #include "agent/suite/suite.hpp"
 #include "core/verdicts/criteria.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/admission/job_policy.hpp"
 #include "fleet/analysis/fleet_view.hpp"
 
@@ -65,6 +66,8 @@ struct Policy {
     std::vector<PartMark> marks;
     std::map<std::string, Time> cleared;   ///< When a person last vouched for a node.
     std::set<std::string> out_of_service;  ///< The nodes that are in maintenance or retired.
+
+    std::vector<Consensus> consensus;
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.

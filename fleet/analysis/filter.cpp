@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "history/results/scans.hpp"
 #include "history/results/selection.hpp"
 #include "validator/attribute/diagnosis.hpp"
@@ -26,8 +27,7 @@ void keep_benchmarks(NodeVerdict& node, const ResultFilter& filter) {
                   [&](const std::string& benchmark) { return !filter.has_metric(benchmark, ""); });
     std::erase_if(node.references,
                   [&](const ReferenceResult& one) { return !filter.has_metric(one.benchmark, one.metric); });
-    node.verdict = Verdict::healthy;
-    for (const Finding& finding : node.findings) node.verdict = std::max(node.verdict, finding.severity);
+    node.verdict = verdict_of(node.findings);
     node.problems = validator::diagnose(node.findings);
     node.explained = false;
 }

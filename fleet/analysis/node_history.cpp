@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "core/stats/ecdf.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/filter.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/incidents.hpp"
@@ -70,8 +71,10 @@ validator::HistoryEvent verdict_event(Time time, Verdict verdict, const std::str
             replayed};
 }
 
+/// Drift is left out of the timeline, where an old difference would date a new fault.
 validator::HistoryEvent replayed_event(Time time, const NodeVerdict& node) {
-    return verdict_event(time, node.verdict, node.findings.empty() ? "" : node.findings[0].message, true);
+    return verdict_event(time, verdict_without_drift(node),
+                         node.findings.empty() ? "" : node.findings[0].message, true);
 }
 
 /// The passes that are worth a replay before any halving, best first: an even spread, then the failures and
@@ -208,7 +211,8 @@ validator::NodeHistory NodeHistoryReader::tell(const NodeVerdict& node) {
     std::vector<history::NightVerdict> nights;
     if (filter_.benchmarks.empty()) nights = verdicts_of_node(store_, node.node, filter_.until);
     for (const history::NightVerdict& night : nights)
-        history.events.push_back(verdict_event(night.finished, night.verdict, night.reason, false));
+        history.events.push_back(verdict_event(
+            night.finished, night.is_of_drift ? Verdict::healthy : night.verdict, night.reason, false));
     const auto is_outside_nights = [&](const validator::Pass& pass) {
         return nights.empty() || pass.end < nights.front().started || pass.end > nights.back().finished;
     };

@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/marks.hpp"
 #include "fleet/analysis/node_history.hpp"
 #include "history/ledger/findings.hpp"
@@ -115,7 +116,7 @@ private:
 
     /// A fault is told once for each benchmark, and dated by its first showing.
     void add_fault(PartHistory::Place& place, const Finding& fault) {
-        if (!fault.is_bad() || fault.time < place.stay.first_seen ||
+        if (!fault.is_bad() || is_drift(fault) || fault.time < place.stay.first_seen ||
             !is_its(place.stay, fault.device, fault.device_id))
             return;
         const auto is_same = [&](const Finding& one) {

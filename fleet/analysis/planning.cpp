@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/risk.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/ledger/holds.hpp"
@@ -45,15 +46,16 @@ struct Change {
 };
 
 /// The last time that a benchmark saw other software or parts than on its run before. Two benchmarks may
-/// well differ from each other, as when one brings its own CUDA.
+/// well differ from each other, as when one brings its own CUDA, and so may two devices, as in their
+/// firmware.
 Change last_change(history::Store& store, const std::string& node) {
     Change change;
-    std::map<std::string, const Snapshot*> previous;
+    std::map<std::pair<std::string_view, std::string_view>, const Snapshot*> previous;
     const std::vector<Snapshot> past = past_snapshots(store, node, Time::max(), Steps::skip);
     for (const Snapshot& snapshot : past) {
         for (const auto& series : *snapshot.layout) {
             if (series->outcome != Outcome::ok) continue;
-            const Snapshot* before = std::exchange(previous[series->benchmark], &snapshot);
+            const Snapshot* before = std::exchange(previous[{series->benchmark, series->device}], &snapshot);
             if (before == nullptr) continue;
             std::optional<std::string> what = change_between(before->versions, snapshot.versions);
             if (!what) what = change_between(before->parts, snapshot.parts);
@@ -194,6 +196,7 @@ private:
     }
 
     void require_after(const Finding& finding, selector::NodeState& node) const {
+        if (is_drift(finding)) return;  // no benchmark settles it
         // The slower half of a split cohort stays so however often it is measured.
         if (finding.symptom == Symptom::uncompared && finding.against != Against::history) return;
         // So does a node that is built unlike its cohort.

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/risk.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
@@ -19,6 +20,7 @@
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
+#include "validator/attribute/diagnosis.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -40,7 +42,7 @@ void mark_unfinished(NodeVerdict& verdict, const Task& task) {
          .outcome = task.state == Task::State::not_free ? Outcome::busy : Outcome::error,
          .message = fmt::format("{}: {}", what,
                                 task.state == Task::State::open ? "the job was interrupted" : task.detail)});
-    verdict.verdict = std::max(verdict.verdict, Verdict::inconclusive);
+    validator::reconsider(verdict);
 }
 
 Judgement judge_tonight(NightJudge& judge, const RunResults& measured) {
@@ -97,7 +99,7 @@ void add_state_of_fleet(FleetView& view, const Judgement& judgement, RunEvidence
     }
     std::optional<RetestReview> retests;
     for (const NodeVerdict& node : judgement.nodes) {
-        if (node.verdict != Verdict::healthy || !holds.contains(node.node)) continue;
+        if (verdict_without_drift(node) != Verdict::healthy || !holds.contains(node.node)) continue;
         if (!retests) retests.emplace(view.index(), view.scans(), judgement, holds);
         // Its tasks show that they came after the hold, whatever the node's clock says.
         tonight.retests[node.node] = retests->review(node, holds.at(node.node).since - max_clock_skew);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "report/text/quarantine_text.hpp"
 
 namespace fleetvet::fleet {
@@ -207,7 +208,7 @@ void FaultTracker::read_verdict(const NodeVerdict& node) {
         const std::string now =
             fmt::format("it is {}{}", to_string(node.verdict), is_held ? ", and still held" : "");
         if (known.empty()) end(node.node, "defect", now);
-        if (node.verdict != Verdict::healthy) return;
+        if (verdict_without_drift(node) != Verdict::healthy) return;
         end(node.node, "blocked", was_defective ? "" : now);
         if (!is_held) end(node.node, "failed", was_defective ? "" : now);
         return;
@@ -224,7 +225,7 @@ void FaultTracker::read_verdict(const NodeVerdict& node) {
                         .action = defects[0]->action};
     // A defective device's milder findings are the same fault, and no news when they cross the line too.
     for (const Finding& one : node.findings) {
-        if (one.is_bad() &&
+        if (one.is_bad() && !is_drift(one) &&
             (one.device.empty() || std::ranges::count(defects, one.device, &Finding::device) > 0))
             fault.signs.insert(sign_of(one));
     }

@@ -84,8 +84,7 @@ std::vector<std::string> marked_parts_of(history::Store& store, const std::strin
 
 Actions waive(history::Store& store, const std::vector<std::string>& nodes, Waiver waiver) {
     const std::string terms =
-        fmt::format("{}{}{} may be up to {} slow, until {}", waiver.device, waiver.device.empty() ? "" : " ",
-                    waiver.benchmark, validator::format_percent(waiver.down_to),
+        fmt::format("{}, until {}", validator::terms_of(waiver),
                     format_time(std::chrono::floor<std::chrono::seconds>(waiver.until)));
     return for_each_node(store, nodes, Step::waive, waiver.reason, [&](const std::string& node, Time now) {
         waiver.node = node;

@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/results/telemetry.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/dispatch/next_task.hpp"
 
 namespace fleetvet::fleet {
@@ -63,7 +64,7 @@ QuarantineAction hold_for(const std::string& node, const std::vector<const Findi
 std::optional<QuarantineAction> end_of_hold(const NodeVerdict& node, const Hold& hold,
                                             const RunEvidence& tonight, std::optional<std::string> obstacle,
                                             const std::string& criteria) {
-    if (node.verdict != Verdict::healthy || !tonight.completed.contains(node.node) ||
+    if (verdict_without_drift(node) != Verdict::healthy || !tonight.completed.contains(node.node) ||
         hold.since > tonight.started || hold.is_manual())
         return std::nullopt;
     std::string evidence =

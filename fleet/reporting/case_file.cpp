@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/results/synthetic_run.hpp"
 #include "core/stats/ecdf.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/marks.hpp"
 #include "fleet/analysis/node_history.hpp"
 #include "fleet/analysis/part_history.hpp"
@@ -209,8 +210,8 @@ private:
                    known.outcome == finding.outcome;
         };
         // A mark that came with the part is shown in the chapter of the place where it failed.
-        if (!finding.is_bad() || finding.time < period_.since || chapter_.exhibits.size() == max_exhibits ||
-            std::ranges::any_of(chapter_.exhibits, is_same))
+        if (!finding.is_bad() || is_drift(finding) || finding.time < period_.since ||
+            chapter_.exhibits.size() == max_exhibits || std::ranges::any_of(chapter_.exhibits, is_same))
             return;
         chapter_.exhibits.push_back({finding, stands});
         failing_.insert(finding.benchmark);

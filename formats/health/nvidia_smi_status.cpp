@@ -185,6 +185,11 @@ health::GpuStatus status_in(const SmiCapture::Gpu& fields) {
     if (!status.subject.device_id.starts_with("GPU-")) status.subject.device_id.clear();
     if (const std::string vbios = gpu.text({"vbios_version"}); !vbios.empty())
         status.subject.versions["vbios"] = vbios;
+    for (const auto& [name, path] :
+         {std::pair{"ecc", "ecc_mode/current*"}, {"persistence", "persistence_mode"}}) {
+        if (const std::string mode = to_lower(gpu.text({path})); mode == "enabled" || mode == "disabled")
+            status.subject.versions[name] = mode;
+    }
     if (gpu.says("*gpu is lost*")) {
         status.subject.outcome = Outcome::failed;
         return status;

@@ -173,14 +173,15 @@ std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) 
 std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
-            "SELECT started, finished, verdict, reason FROM nights CROSS JOIN verdicts ON night = id AND "
-            "node = ? "
-            "WHERE finished <= ? ORDER BY id",
+            "SELECT started, finished, verdict, reason, verdict = 'suspect' AND (SELECT min(symptom = "
+            "'drift') "
+            "FROM findings WHERE findings.night = id AND findings.node = ?1) FROM nights CROSS JOIN verdicts "
+            "ON night = id AND node = ?1 WHERE finished <= ?2 ORDER BY id",
             node, micros(until));
         std::vector<NightVerdict> verdicts;
         while (rows.executeStep()) {
-            verdicts.push_back(
-                {time_in(rows, 0), time_in(rows, 1), Verdict::inconclusive, rows.getColumn(3).getString()});
+            verdicts.push_back({time_in(rows, 0), time_in(rows, 1), Verdict::inconclusive,
+                                rows.getColumn(3).getString(), rows.getColumn(4).getInt() != 0});
             for (const Verdict verdict : {Verdict::healthy, Verdict::suspect, Verdict::defective}) {
                 if (rows.getColumn(2).getString() == to_string(verdict)) verdicts.back().verdict = verdict;
             }

@@ -26,6 +26,7 @@ struct NightVerdict {
     Time finished = unknown_time;
     Verdict verdict = Verdict::inconclusive;
     std::string reason;
+    bool is_of_drift = false;  ///< It was suspect, and for nothing but its settings.
 };
 
 /// From the nights that had finished by `until`, oldest first.

@@ -7,8 +7,10 @@
 
 #include "microbench/worker/parameters.hpp"
 #include "microbench/worker/worker.hpp"
+#include "platform/files.hpp"
 #include "platform/nccl_settings.hpp"
 #include "platform/pci.hpp"
+#include "platform/pci_acs.hpp"
 #include "platform/rdma_ports.hpp"
 
 namespace fleetvet::microbench {
@@ -45,9 +47,26 @@ constexpr std::array<Counter, 19> counters{{
     {"retries", "hw_counters/out_of_seq_request"},
 }};
 
+/// Of the port's own network interface, which sorts before those of its partitions.
+std::optional<std::string> mtu_of(const platform::RdmaPort& port) {
+    std::optional<fs::path> own;
+    std::error_code none;
+    for (const fs::path& interface : fs::directory_iterator(port.card_folder / "device/net", none)) {
+        const bool is_of_port = platform::number_in(interface / "dev_port").value_or(0) + 1 == port.number;
+        if (is_of_port && (!own || interface < *own)) own = interface;
+    }
+    return own ? platform::read_attribute(*own / "mtu") : std::nullopt;
+}
+
 class PortReader {
 public:
-    explicit PortReader(const platform::RdmaPort& port) : port_(port) { name_port(port, subject_); }
+    explicit PortReader(const platform::RdmaPort& port) : port_(port) {
+        name_port(port, subject_);
+        if (port.trouble()) return;  // how a dark port is set up is of no account
+        if (const auto mtu = mtu_of(port)) subject_.versions["mtu"] = *mtu;
+        if (const auto acs = platform::acs_above(port.card_folder / "device"))
+            subject_.versions["acs"] = *acs;
+    }
 
     void read_link() const {
         if (const auto trouble = port_.trouble()) {

@@ -164,6 +164,8 @@ inline constexpr Text uuid{"nvmlDeviceGetUUID"};
 inline constexpr Text vbios_version{"nvmlDeviceGetVbiosVersion"};
 inline constexpr Function<Device, PciInfo*> pci_info{"nvmlDeviceGetPciInfo_v3"};
 inline constexpr Function<Device, unsigned*, unsigned*> mig_mode{"nvmlDeviceGetMigMode"};
+inline constexpr Function<Device, unsigned*, unsigned*> ecc_mode{"nvmlDeviceGetEccMode"};
+inline constexpr Reading persistence_mode{"nvmlDeviceGetPersistenceMode"};
 inline constexpr ProcessList processes{"nvmlDeviceGetComputeRunningProcesses_v3"};
 inline constexpr ProcessList mps_clients{"nvmlDeviceGetMPSComputeRunningProcesses_v3"};
 inline constexpr Function<unsigned, char*, unsigned> process_name{"nvmlSystemGetProcessName"};

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "platform/pci.hpp"
+#include "platform/pci_acs.hpp"
 
 namespace fleetvet::microbench {
 namespace {
@@ -111,6 +112,15 @@ public:
             inforom == Status::corrupted_inforom ? told(Status::success, 1) : told(inforom, 0);
     }
 
+    void read_modes(Versions& settings) const {
+        unsigned ecc = 0;
+        unsigned ecc_after_reset = 0;
+        if (library_.call(nvml::ecc_mode, device_, &ecc, &ecc_after_reset) == Status::success)
+            settings["ecc"] = ecc == 0 ? "disabled" : "enabled";
+        if (const Answer persistence = library_.read(nvml::persistence_mode, device_))
+            settings["persistence"] = persistence.value == 0 ? "disabled" : "enabled";
+    }
+
     void read_clocks(health::GpuStatus& gpu, const std::string& driver) const {
         gpu.power_limit_watts = read(nvml::power_limit_milliwatts);
         gpu.power_limit_watts.value /= 1000;
@@ -206,6 +216,9 @@ health::GpuStatus read_status(const nvml::Library& library, const NodeGpu& gpu, 
     if (const std::string vbios = library.text(nvml::vbios_version, gpu.handle); !vbios.empty())
         subject.versions["vbios"] = vbios;
     const StatusReader reader(library, gpu.handle);
+    reader.read_modes(subject.versions);
+    if (const auto acs = platform::acs_above(platform::system_root() / "sys/bus/pci/devices" / gpu.address))
+        subject.versions["acs"] = *acs;
     reader.read_memory(status);
     reader.read_pcie(status);
     reader.read_nvlinks(status);

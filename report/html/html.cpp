@@ -147,9 +147,7 @@ private:
         std::vector<std::string> waivers;
         for (const Waiver& one : roster.waivers) {
             if (one.node != node.node) continue;
-            waivers.push_back(fmt::format("{}{}{} may be up to {} slow until {} ({})", one.device,
-                                          one.device.empty() ? "" : " ", one.benchmark,
-                                          validator::format_percent(one.down_to),
+            waivers.push_back(fmt::format("{} until {} ({})", validator::terms_of(one),
                                           format_time(one.until).substr(0, 10), one.reason));
         }
         if (!node.waived.empty()) waivers.push_back("at present " + node.waived[0].message);

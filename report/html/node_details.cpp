@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
+#include <utility>
 
 #include "core/base/text.hpp"
+#include "core/results/settings.hpp"
 #include "core/stats/ecdf.hpp"
 #include "report/html/page_json.hpp"
 #include "validator/model/criterion_fit.hpp"
@@ -86,19 +89,21 @@ using Events = std::multimap<Time, std::string>;
 /// Changes of software and of parts.
 Events changes_in(const std::vector<Snapshot>& past) {
     Events events;
-    Versions versions;
+    std::map<std::string, Versions> versions;  // by device
     std::map<std::string, std::string> parts;
     for (const Snapshot& snapshot : past) {
-        for (const auto& [known, now] :
-             {std::pair{&versions, &snapshot.versions}, {&parts, &snapshot.parts}}) {
-            for (const auto& [name, value] : *now) {
-                std::string& before = known->try_emplace(name, value).first->second;
-                if (before == value) continue;
-                events.emplace(snapshot.time, known == &parts
-                                                  ? validator::device_phrase(name) + " replaced"
-                                                  : fmt::format("{} {} → {}", name, before, value));
-                before = value;
+        std::set<std::string> changes;
+        for (const auto& [name, value] : snapshot.versions) {
+            for (const std::string& device : holders_of(snapshot, name)) {
+                std::string& before = versions[device].try_emplace(name, value).first->second;
+                if (before != value)
+                    changes.insert(fmt::format("{} {} → {}", name, std::exchange(before, value), value));
             }
+        }
+        for (const std::string& change : changes) events.emplace(snapshot.time, change);
+        for (const auto& [device, part] : snapshot.parts) {
+            if (std::exchange(parts.try_emplace(device, part).first->second, part) != part)
+                events.emplace(snapshot.time, validator::device_phrase(device) + " replaced");
         }
     }
     return events;

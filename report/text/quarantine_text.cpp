@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "core/verdicts/drift.hpp"
 #include "report/text/terminal.hpp"
+#include "validator/text/messages.hpp"
 
 namespace fleetvet::report {
 namespace {
@@ -94,10 +96,12 @@ std::string format_node_list(const NodeList& list) {
     for (const auto& [node, hold] : list.holds)
         alike[{"held", "since " + day(hold.since), hold.reason}].push_back(node);
     for (const Waiver& one : list.roster.waivers) {
-        alike[{"waived", "until " + day(one.until),
-               fmt::format("{}{}{} down to {:g}%: {}", one.device, one.device.empty() ? "" : " ",
-                           one.benchmark, 100 * one.down_to, one.reason)}]
-            .push_back(one.node);
+        const std::string terms =
+            waived_setting(one.benchmark).empty()
+                ? fmt::format("{}{}{} down to {:g}%", one.device, one.device.empty() ? "" : " ",
+                              one.benchmark, 100 * one.down_to)
+                : validator::terms_of(one);
+        alike[{"waived", "until " + day(one.until), terms + ": " + one.reason}].push_back(one.node);
     }
     std::vector<std::vector<std::string>> rows{{"nodes", "state", "when", "reason"}};
     for (const auto& [cells, nodes] : alike)
@@ -121,6 +125,8 @@ std::vector<JsonText> node_list_json(const NodeList& list) {
             .add("benchmark", one.benchmark)
             .add("device", one.device)
             .add("down_to", one.down_to);
+        if (const std::string_view setting = waived_setting(one.benchmark); !setting.empty())
+            objects.back().add("setting", setting);
     }
     return objects;
 }

@@ -154,7 +154,8 @@ TEST_F(DarkPorts, LeavingOneOutOnSomeNodesOrOnAllIsNoChange) {
     EXPECT_EQ(night(), "");
     site.stage_connection("n1", "export FLEETVET_RDMA_PORTS=^mlx5_2");
     site.stage_connection("n2", "export NCCL_IB_HCA==mlx5_0,mlx5_1");
-    EXPECT_EQ(night(), "");
+    EXPECT_EQ(night(), "n2 suspect");  // only because the others lack that variable
+    ASSERT_EQ(site({"node", "waive", "n2", "--setting", "NCCL_IB_HCA", "--reason", "meant"}).status, 0);
     site.fleetvet.environment["FLEETVET_RDMA_PORTS"] = "^mlx5_2";
     EXPECT_THAT(check(), StartsWith("0 healthy"));
     EXPECT_EQ(night(), "");

@@ -185,6 +185,15 @@ Status nvmlDeviceGetNumaNodeId(Device device, unsigned* node) {
     return give(device, node, 2 + device->gpu, is_set("coherent"));
 }
 
+Status nvmlDeviceGetEccMode(Device device, unsigned* current, unsigned* pending) {
+    *pending = 1;
+    return give(device, current, setting("ecc", device->gpu));
+}
+
+Status nvmlDeviceGetPersistenceMode(Device device, unsigned* mode) {
+    return give(device, mode, setting("persistence", device->gpu));
+}
+
 Status nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
     *pending = 0;
     return give(device, current, setting("mig", device->gpu));

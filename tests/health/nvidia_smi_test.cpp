@@ -42,6 +42,21 @@ TEST(NvidiaSmi, ASoundCaptureNamesItsBoardAndKeepsOldErrorsAsContext) {
               Better::unknown);
 }
 
+TEST(NvidiaSmi, TheModesInForceAreAmongTheVersions) {
+    const std::string modes =
+        "    Persistence Mode : Enabled\n    ECC Mode\n        Current : Disabled\n"
+        "        Pending : Enabled\n";
+    std::string capture = seed_capture();
+    const auto versions_in = [](const std::string& text) {
+        const std::vector<Record> records = imported(text);
+        return std::ranges::find(records, "power_limit", &Record::metric)->versions;
+    };
+    EXPECT_FALSE(versions_in(capture).contains("ecc"));
+    capture.insert(capture.find("    ECC Errors"), modes);
+    EXPECT_EQ(versions_in(capture).at("ecc"), "disabled");
+    EXPECT_EQ(versions_in(capture).at("persistence"), "enabled");
+}
+
 TEST(NvidiaSmi, EachFaultHasItsKindAndAction) {
     const std::vector<std::array<const char*, 3>> cases{
         {"SRAM Threshold Exceeded: No", "Yes", "failed gpu0 sram_threshold_exceeded memory replace-part"},

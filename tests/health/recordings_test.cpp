@@ -39,8 +39,11 @@ const std::vector<Recorded> recorded_nodes{
 
 std::string summary_of(const json& node) {
     std::multiset<std::string> problems;
-    for (const json& problem : node["problems"])
+    for (const json& problem : node["problems"]) {
+        // The captures are of many sites, each with its own driver and firmware.
+        if (node["findings"][problem["findings"][0].get<std::size_t>()]["symptom"] == "drift") continue;
         problems.insert("; " + problem["action"].get<std::string>() + ' ' + join(problem["devices"], " "));
+    }
     return node["verdict"].get<std::string>() + join({problems.begin(), problems.end()}, "");
 }
 

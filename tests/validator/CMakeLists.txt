@@ -5,5 +5,6 @@ fleetvet_test(validator
   LIBRARIES fleetvet_formats fleetvet_synthetic rapidcheck)
 # Too slow for the sanitizers.
 fleetvet_test(accuracy LABEL e2e SOURCES accuracy_test.cpp LIBRARIES fleetvet_synthetic)
+fleetvet_test(drift SOURCES drift/drift_test.cpp staged_fleet.cpp LIBRARIES fleetvet_synthetic)
 fleetvet_test(comparison SOURCES analysis/comparison_test.cpp analysis/controls_test.cpp LIBRARIES fleetvet_validator)
 fleetvet_test(localize SOURCES network/localize_test.cpp LIBRARIES fleetvet_formats fleetvet_demo fleetvet_fleet)

@@ -9,7 +9,9 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/settings.hpp"
 #include "core/stats/change_points.hpp"
+#include "core/verdicts/drift.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -40,7 +42,7 @@ public:
                 note_trouble(snapshot.record(i), benchmark->second);
         }
         for (const auto& [name, trouble] : troubles) {
-            note_versions(name, snapshot.versions);
+            note_versions(name, snapshot);
             if (!trouble.empty()) troubled_at_[name] = time_;
             if (!trouble.empty() || !troubled_at_.contains(name) || troubled_at_[name] == time_) continue;
             events_.push_back({time_, HistoryEvent::Kind::outcome, name + " is measured again"});
@@ -62,18 +64,20 @@ private:
         was = now;
     }
 
-    /// Two benchmarks may bring their own copies of a library, so each is held against its own past.
-    void note_versions(const std::string& benchmark, const Versions& versions) {
-        Versions& known = versions_[benchmark];
-        if (known == versions) return;
-        for (const auto& [software, version] : versions) {
-            const auto own = known.find(software);
-            std::optional<std::string>& announced = announced_[software];
-            if (own != known.end() && own->second != version && announced != version) {
-                announced = own->second;
-                note(HistoryEvent::Kind::version, software, announced, version);
+    /// Two benchmarks may bring their own copies of a library, and two devices their own firmware, so each is
+    /// held against its own past.
+    void note_versions(const std::string& benchmark, const Snapshot& snapshot) {
+        std::map<std::string, Versions>& of_benchmark = versions_[benchmark];
+        for (const auto& [software, version] : snapshot.versions) {
+            for (const std::string& device : holders_of(snapshot, software)) {
+                std::string& known = of_benchmark[device].try_emplace(software, version).first->second;
+                if (known == version) continue;
+                if (std::optional<std::string>& announced = announced_[software]; announced != version) {
+                    announced = known;
+                    note(HistoryEvent::Kind::version, software, announced, version);
+                }
+                known = version;
             }
-            known[software] = version;
         }
     }
 
@@ -90,7 +94,7 @@ private:
     Time time_;
     std::optional<std::string> cohort_;
     std::map<std::string, std::optional<std::string>> parts_;
-    std::map<std::string, Versions> versions_;
+    std::map<std::string, std::map<std::string, Versions>> versions_;  // by benchmark and device
     std::map<std::string, std::optional<std::string>> announced_;
     std::map<std::string, Time> troubled_at_;
     std::set<std::pair<std::string, std::string>> told_;
@@ -156,7 +160,7 @@ std::size_t first_bad_pass(const NodeHistory& history) {
             moved.push_back(&trace);
     }
     for (const Finding& finding : history.present.findings) {
-        if (!finding.is_bad()) continue;
+        if (!finding.is_bad() || is_drift(finding)) continue;
         if (finding.time != unknown_time)
             first = std::min(first, pass_at(history.passes, finding.since.value_or(finding.time)));
         for (const SeriesHistory* trace : moved) {
@@ -250,7 +254,8 @@ void conclude(NodeHistory& history) {
         news.push_back(std::move(event));
     }
     history.events = std::move(news);
-    if (history.present.verdict >= Verdict::suspect && !history.passes.empty()) date_trouble(history);
+    if (verdict_without_drift(history.present) >= Verdict::suspect && !history.passes.empty())
+        date_trouble(history);
 }
 
 void drop_before(NodeHistory& history, Time since) {

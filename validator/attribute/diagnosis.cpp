@@ -6,6 +6,8 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
+#include "validator/attribute/drift_causes.hpp"
 #include "validator/attribute/node_faults.hpp"
 #include "validator/evidence/metric_name.hpp"
 
@@ -265,14 +267,14 @@ void add_part(const Finding& finding, std::vector<Problem::Part>& parts) {
 std::map<std::string, std::vector<std::size_t>, NaturalLess> by_device(std::span<const Finding> findings) {
     std::map<std::string, std::set<std::string>> troubles;
     for (const Finding& finding : findings) {
-        if (!finding.is_bad()) continue;
+        if (!finding.is_bad() || is_drift(finding)) continue;
         troubles[finding.device].insert(finding.peer);
         if (!finding.peer.empty()) troubles[finding.peer].insert(finding.device);
     }
     std::map<std::string, std::vector<std::size_t>, NaturalLess> members;
     for (std::size_t i = 0; i < findings.size(); ++i) {
         const Finding& finding = findings[i];
-        if (!finding.is_bad() || is_node_health(finding.benchmark)) continue;
+        if (!finding.is_bad() || is_drift(finding) || is_node_health(finding.benchmark)) continue;
         const bool link = !finding.peer.empty() && !finding.device.empty();
         members[link && troubles[finding.peer].size() > troubles[finding.device].size() ? finding.peer
                                                                                         : finding.device]
@@ -321,13 +323,15 @@ std::vector<Problem> diagnose(std::span<const Finding> findings) {
         std::ranges::sort(problem.findings);
         blame_node_for_common_fall(findings, problem);
     }
+    place_drift(findings, problems);
     std::ranges::sort(problems, {}, [](const Problem& problem) { return problem.findings[0]; });
     return problems;
 }
 
 void reconsider(NodeVerdict& node) {
-    std::ranges::stable_sort(node.findings, std::greater{}, &Finding::severity);
-    node.verdict = node.findings.empty() ? Verdict::healthy : node.findings[0].severity;
+    std::ranges::stable_sort(node.findings, std::greater{},
+                             [](const Finding& one) { return std::pair(!is_drift(one), one.severity); });
+    node.verdict = verdict_of(node.findings);
     node.problems = diagnose(node.findings);
 }
 

@@ -12,6 +12,7 @@ namespace fleetvet::validator {
 [[nodiscard]] std::vector<Problem> diagnose(std::span<const Finding> findings);
 
 /// Sets the node's order of findings, verdict and problems anew, after findings have been added or changed.
+/// Drift comes last, so the first finding is always the reason for the verdict.
 void reconsider(NodeVerdict& node);
 
 }  // namespace fleetvet::validator

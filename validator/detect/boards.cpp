@@ -10,10 +10,6 @@
 namespace fleetvet::validator {
 namespace {
 
-bool is_power_limit(std::string_view metric, std::string_view unit) {
-    return metric == "power_limit" && unit == "W";
-}
-
 bool follows_power(const Finding& finding) {
     if (finding.outcome != Outcome::ok || finding.against == Against::health ||
         finding.symptom == Symptom::count)
@@ -38,6 +34,10 @@ std::string low_power_limit(const Boards& boards, const std::string& device, dou
 }
 
 }  // namespace
+
+bool is_power_limit(std::string_view metric, std::string_view unit) {
+    return metric == "power_limit" && unit == "W";
+}
 
 Boards boards_of(const FleetIndex::Node& node) {
     Boards boards;

@@ -22,6 +22,8 @@ struct Board {
     std::optional<double> pcie_generation;  ///< What its slot allows, or else what it runs at.
 };
 
+[[nodiscard]] bool is_power_limit(std::string_view metric, std::string_view unit);
+
 /// By device, from the newest records of the parts that are in the node now.
 using Boards = std::map<std::string, Board>;
 [[nodiscard]] Boards boards_of(const FleetIndex::Node& node);

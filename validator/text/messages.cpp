@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/stats/ecdf.hpp"
+#include "core/verdicts/drift.hpp"
 
 namespace fleetvet::validator {
 
@@ -93,6 +94,14 @@ void set_levels(Finding& finding, const Scale& scale, double level, double refer
     finding.expected = expected;
     finding.deviation = scale.deviation(level, reference);
     finding.similarity = similarity(Ecdf({&observed, 1}), Ecdf({&expected, 1}), scale.better);
+}
+
+std::string terms_of(const Waiver& waiver) {
+    const std::string device = waiver.device.empty() ? "" : waiver.device + ' ';
+    const std::string_view setting = waived_setting(waiver.benchmark);
+    if (!setting.empty())
+        return fmt::format("{}{} may differ", device, setting == "*" ? "any setting" : setting);
+    return fmt::format("{}{} may be up to {} slow", device, waiver.benchmark, format_percent(waiver.down_to));
 }
 
 std::string figures_of(const ReferenceResult& result) {

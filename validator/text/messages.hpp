@@ -48,6 +48,9 @@ void set_levels(Finding& finding, const Scale& scale, double level, double refer
 /// "no fault found; speed not verified", for a healthy node that no standard from outside it has tested.
 [[nodiscard]] std::optional<std::string> unverified_speed(const NodeVerdict& node);
 
+/// What a waiver accepts: "gpu3 gpu-gemm may be up to 12% slow", or "gpu3 vbios may differ".
+[[nodiscard]] std::string terms_of(const Waiver& waiver);
+
 /// "the fleet" or "its siblings".
 [[nodiscard]] inline std::string_view reference_phrase(Against against) {
     return against == Against::fleet ? "the fleet" : "its siblings";

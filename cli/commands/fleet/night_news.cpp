@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "agent/state/node_lock.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/notify/fault_tracker.hpp"
 #include "fleet/notify/message.hpp"
 #include "fleet/notify/wording.hpp"
@@ -19,11 +20,12 @@ namespace fleetvet::cli {
 namespace {
 
 /// Suspects are not announced, so the store's verdicts tell. The last of those is tonight's.
-bool was_flagged_before(history::Store& store, const std::string& node) {
-    std::vector<history::NightVerdict> verdicts = verdicts_of_node(store, node, Time::max());
+bool was_flagged_before(history::Store& store, const NodeVerdict& node) {
+    std::vector<history::NightVerdict> verdicts = verdicts_of_node(store, node.node, Time::max());
     if (!verdicts.empty()) verdicts.pop_back();
     std::erase_if(verdicts, [](const auto& one) { return one.verdict == Verdict::inconclusive; });
-    return !verdicts.empty() && verdicts.back().verdict != Verdict::healthy;
+    if (verdicts.empty() || verdicts.back().verdict == Verdict::healthy) return false;
+    return !verdicts.back().is_of_drift || verdict_without_drift(node) == Verdict::healthy;
 }
 
 std::set<std::string> defective_in(const Judgement& judgement) {
@@ -74,7 +76,7 @@ void NightNews::finish(history::Store& store, fleet::NightReport& report, bool h
         if (change.kind == "defect" && change.state == NewsItem::State::began) new_nodes_.insert(change.node);
     }
     for (const NodeVerdict& node : report.judgement.nodes) {
-        if (!report.interrupted && node.verdict == Verdict::suspect && !was_flagged_before(store, node.node))
+        if (!report.interrupted && node.verdict == Verdict::suspect && !was_flagged_before(store, node))
             new_nodes_.insert(node.node);
     }
 }

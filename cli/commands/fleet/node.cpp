@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
@@ -9,6 +10,8 @@
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/settings.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/quarantine/node_life.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/roster.hpp"
@@ -25,11 +28,28 @@ double parse_slowness(const std::string& text) {
     return parse_loss(text, "--down-to");
 }
 
+/// A name that no result has is a slip of the pen.
+void require_setting(history::Store& store, std::string_view pattern) {
+    std::set<std::string> known{"power_limit"};
+    for (const auto& [key, values] : stored_versions(store)) {
+        known.insert(key);
+        if (!key.ends_with("cmdline")) continue;
+        for (const std::string& line : values) {
+            for (const auto& [name, value] : kernel_arguments(line)) known.insert(key + ':' + name);
+        }
+    }
+    if (std::ranges::any_of(known, [&](const std::string& name) { return names_setting(pattern, name); }))
+        return;
+    throw Error("the store has no setting {}; {}", quoted(pattern),
+                suggest(pattern, {known.begin(), known.end()}));
+}
+
 struct NodeCommand {
     std::string verb;
     std::vector<std::string> names;
     std::string reason;
     std::string benchmark;
+    std::string setting;
     std::string device;
     std::string down_to;
     std::string length;
@@ -41,6 +61,8 @@ struct NodeCommand {
         options.text("--reason", "TEXT", reason, "Why, for the audit log");
         options.text("--benchmark", "NAME", benchmark,
                      "waive: the benchmark or benchmark/metric. clear: end only the waivers of this");
+        options.text("--setting", "NAME", setting,
+                     "waive: a setting that may differ, such as vbios. clear: end only its waivers");
         options.text("--device", "NAME", device, "waive: only this device, such as gpu3");
         options.text("--down-to", "PERCENT", down_to, "waive: how much slower it may be, such as 12%");
         options.text("--for", "DURATION", length, "waive: for how long (default: 30d)");
@@ -52,14 +74,22 @@ struct NodeCommand {
         return {"waive", "maintenance", "retire", "hold", "clear", "rename", "list"};
     }
 
+    /// What a waiver is of, as its `benchmark`.
+    [[nodiscard]] std::string subject() const {
+        return setting.empty() ? benchmark : fmt::format("{}/{}", drift_benchmark, setting);
+    }
+
     void check_usage() const {
         if (verb.empty()) throw Error("say what to do: {}", join(verbs(), ", "));
         if (std::ranges::count(verbs(), verb) == 0)
             throw Error("`node` has no action {}; {}", quoted(verb), suggest(verb, verbs()));
         if (verb != "waive" && (!device.empty() || !down_to.empty() || !length.empty()))
             throw Error("--device, --down-to and --for are for `node waive`");
-        if (verb != "waive" && verb != "clear" && !benchmark.empty())
-            throw Error("--benchmark is for `node waive` and `node clear`");
+        if (verb != "waive" && verb != "clear" && !subject().empty())
+            throw Error("{} is for `node waive` and `node clear`",
+                        setting.empty() ? "--benchmark" : "--setting");
+        if (!setting.empty() && (!benchmark.empty() || !down_to.empty()))
+            throw Error("--setting accepts a difference, so it cannot go with --benchmark or --down-to");
         if (verb == "list") return;
         if (verb == "rename" ? names.size() != 2 : names.empty())
             throw Error("`node {}` takes {}", verb,
@@ -84,12 +114,18 @@ struct NodeCommand {
         return all;
     }
 
-    [[nodiscard]] Waiver waiver(const history::StoredNames& stored) const {
-        if (benchmark.empty()) throw Error("a waiver is of one benchmark; name it with --benchmark");
+    [[nodiscard]] Waiver waiver(history::Store& store, const history::StoredNames& stored) const {
+        if (subject().empty())
+            throw Error(
+                "a waiver is of one benchmark; name it with --benchmark, or a setting with --setting");
         const Duration span = parse_span(length.empty() ? "30d" : length, "--for", std::chrono::seconds{1},
                                          std::chrono::days{3650});
-        const Waiver asked{"",    benchmark, device, parse_slowness(down_to), platform::current_time() + span,
-                           reason};
+        Waiver asked{"", subject(), device, 0, platform::current_time() + span, reason};
+        if (const std::string_view pattern = waived_setting(asked.benchmark); !pattern.empty()) {
+            require_setting(store, pattern);
+            return asked;
+        }
+        asked.down_to = parse_slowness(down_to);
         const ResultFilter filter{.benchmarks = {benchmark}};
         std::vector<std::string> benchmarks;
         for (const auto& [name, metrics] : stored.metrics) {
@@ -105,14 +141,14 @@ struct NodeCommand {
         const fleet::JudgeOptions assessment{session.config().judgement};
         const std::string why = reason.empty() ? "no reason was given" : reason;
         const history::StoredNames stored = stored_names(store);
-        if (verb == "waive") return fleet::waive(store, nodes(stored), waiver(stored));
+        if (verb == "waive") return fleet::waive(store, nodes(stored), waiver(store, stored));
         if (verb == "maintenance" || verb == "retire") {
             return take_out_of_service(store, nodes(stored),
                                        verb == "retire" ? Service::retired : Service::maintenance, why,
                                        assessment);
         }
-        if (verb == "clear" && !benchmark.empty())
-            return fleet::clear_waivers(store, nodes(stored), benchmark, why);
+        if (verb == "clear" && !subject().empty())
+            return fleet::clear_waivers(store, nodes(stored), subject(), why);
         const std::string engine = verb == "hold" ? holding_engine(session.config(), hold_via) : "";
         fleet::Quarantine quarantine = make_quarantine(session, store, engine, true);
         if (verb == "clear") return clear_nodes(store, quarantine, nodes(stored), why, assessment);
@@ -163,7 +199,7 @@ struct NodeCommand {
 
 Command node_command() {
     return make_command<NodeCommand>(
-        "node", "Waive a known slowness; hold, retire or rename nodes, or note their maintenance",
+        "node", "Waive a slowness or a setting; hold, retire or rename nodes, or note their maintenance",
         "fleetvet node waive gpu017 --benchmark gpu-gemm --device gpu3 --down-to 12% --reason 'awaits its "
         "part'");
 }

@@ -27,6 +27,14 @@ Printed health_under_load(const StandinNode& node, const std::string& gpu) {
     return node.run("[{name: load, command: [sh, " + script + "]}]");
 }
 
+TEST(GpuHealthWatch, TellsTheModesOfEachGpu) {
+    const Printed health = health_of(StandinNode(2, "gpu1.ecc=0 gpu1.persistence=0"));
+    for (const char* mode : {"ecc", "persistence"}) {
+        EXPECT_EQ(health.of("pcie_width", "gpu0").versions.at(mode), "enabled");
+        EXPECT_EQ(health.of("pcie_width", "gpu1").versions.at(mode), "disabled");
+    }
+}
+
 TEST(GpuHealthWatch, ShowsASoundNodeWithItsOldErrorsLeftOut) {
     const Printed health = health_of(StandinNode(8, "ecc_corrected=50000"));
     EXPECT_THAT(health.problems(), IsEmpty());

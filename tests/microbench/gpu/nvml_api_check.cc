@@ -44,6 +44,8 @@ SAME_FUNCTION(device_by_index, nvmlDeviceGetHandleByIndex_v2);
 SAME_FUNCTION(name, nvmlDeviceGetName);
 SAME_FUNCTION(uuid, nvmlDeviceGetUUID);
 SAME_FUNCTION(vbios_version, nvmlDeviceGetVbiosVersion);
+SAME_FUNCTION(ecc_mode, nvmlDeviceGetEccMode);
+SAME_FUNCTION(persistence_mode, nvmlDeviceGetPersistenceMode);
 SAME_FUNCTION(pci_info, nvmlDeviceGetPciInfo_v3);
 SAME_FUNCTION(mig_mode, nvmlDeviceGetMigMode);
 SAME_FUNCTION(processes, nvmlDeviceGetComputeRunningProcesses_v3);

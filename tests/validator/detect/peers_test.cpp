@@ -301,7 +301,7 @@ TEST(Causes, AVersionThatOnlyTheSlowNodesRunIsNamed) {
     std::vector<Record> records = Stage{}.records([](At at) { return at.node < 4 ? 0.9 : 1; });
     for (int node = 0; Record & record : records) record.versions = {{"driver", node++ < 4 ? "560" : "550"}};
     const Judgement judgement = judged(records);
-    EXPECT_EQ(outline(judgement), "defective n[0-3]; version");
+    EXPECT_EQ(outline(judgement), "defective n[0-3]; version; rollout");
     EXPECT_THAT(judgement.findings.at(0).message, HasSubstr("driver 560 is slow"));
 }
 
