@@ -44,12 +44,20 @@ bool answers_between(const DeviceWindow& gpu, Time from, Time to = Time::max()) 
 std::vector<Point> states_of(const DeviceWindow& gpu, std::span<const Point> points, const NodeWindow& node) {
     constexpr Duration gap = quiet_period + 15min;
     const std::span<const Point> pulse = pulse_of(gpu);
+    // Gauges that have never moved cannot be told from frozen ones.
+    const auto reports_again = [&](Time failing, Time cleared) {
+        return pulse.empty() ||
+               (pulse.back().time >= cleared &&
+                (answers_between(gpu, failing - 1s) || node.booted_between(failing, cleared) ||
+                 !answers_between(gpu, Time::min(), failing)));
+    };
     std::vector<Point> states;
     if (!pulse.empty() && answers_between(gpu, Time::min(), points.front().time))
         states.push_back({pulse.front().time, 0});
     for (std::size_t i = 0; i < points.size(); ++i) {
         const auto& [time, value] = points[i];
-        if (value != 0 || pulse.empty() || pulse.back().time >= time || states.empty())
+        if (value != 0 || states.empty() || states.back().value == 0 ||
+            reports_again(states.back().time, time))
             states.push_back(points[i]);
         const Time next = i + 1 < points.size() ? points[i + 1].time : Time::max();
         if (value != 0 && next - time > gap &&
@@ -63,6 +71,7 @@ struct StandingXid {
     int code = 0;
     XidTable::Entry entry;
     Time since = unknown_time;
+    bool is_dated = true;  ///< False if the gauge held it from its first sample on.
 
     [[nodiscard]] bool fails() const { return entry.kind == XidClass::reset; }
     [[nodiscard]] bool is_fall() const { return entry.fault == FaultKind::lost; }
@@ -86,6 +95,7 @@ std::optional<StandingXid> standing_xid(const DeviceWindow& gpu, const NodeWindo
         if (states[i].value == 0 || (i > 0 && states[i].value == states[i - 1].value)) continue;
         StandingXid xid = xid_at(states[i]);
         const Duration lasts = xid.fails() ? shipped_xid_table().expires_after : watched_xid_lasts;
+        xid.is_dated = i > 0;
         const bool is_old = i == 0 || node.latest - xid.since > lasts;
         if (xid.entry.kind < XidClass::watch || (is_old && !xid.is_fall())) continue;
         // Whatever the gauge holds, a GPU that answers is back after a reboot, or once the fall is old.
@@ -113,7 +123,8 @@ bool add_xid(const DeviceWindow& gpu, const NodeWindow& node, std::vector<Teleme
     // That the gauge still holds it is no news, unless the GPU is still gone.
     if (!xid->is_fall() || answers_between(gpu, xid->since)) reduced.seen = xid->since;
     warn_of(reduced, xid->entry.fault, xid->fails() ? xid->entry.action : Action::run_diagnostics,
-            fmt::format("Xid {} ({}) at {}", xid->code, xid->entry.meaning, format_time(xid->since)),
+            fmt::format("Xid {} ({}) {} {}", xid->code, xid->entry.meaning, xid->is_dated ? "at" : "by",
+                        format_time(xid->since)),
             {!xid->fails()    ? "gpu-gemm"
              : xid->is_fall() ? "gpu-health"
                               : "gpu-xid"});

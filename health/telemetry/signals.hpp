@@ -22,7 +22,7 @@ struct Signal {
     Of of = Of::gpu;
     Kind kind = Kind::gauge;
     std::string means;
-    double max = 1e15;
+    double max = 1e14;
     double scale = 1;
     double warn = 0;  ///< 0 if it has no limit.
     Duration per{};

@@ -23,11 +23,14 @@
 #include "formats/readers.hpp"
 #include "formats/results/path_pattern.hpp"
 #include "formats/superbench/rules.hpp"
+#include "formats/telemetry/telemetry_table.hpp"
 #include "formats/text/gzip.hpp"
 #include "formats/text/number_style.hpp"
 #include "formats/topology/ansible_inventory.hpp"
 #include "formats/topology/topology.hpp"
 #include "health/gpu_limits.hpp"
+#include "health/telemetry/reduction.hpp"
+#include "health/telemetry/thinning.hpp"
 #include "health/xid_records.hpp"
 #include "microbench/network/wire.hpp"
 #include "microbench/sensors/ipmi.hpp"
@@ -159,7 +162,7 @@ void settings(Input input) {
     by_any([&] { return agent::load_profile(file); }, [&] { return formats::load_floors(file); },
            [&] { return health::load_xid_table(file); }, [&] { return formats::load_coverage_prior(file); },
            [&] { return formats::load_scenario(file); }, [&] { return formats::load_references(file); },
-           [&] { return health::load_gpu_limits(file); });
+           [&] { return health::load_gpu_limits(file); }, [&] { return health::load_signals(file); });
 }
 
 void kernel_text(Input input) {
@@ -183,6 +186,18 @@ void storage_text(Input input) {
     } catch (const microbench::Fault& fault) {
         throw Error("{}", fault.what());  // how a worker refuses
     }
+}
+
+void telemetry(Input input) {
+    formats::SampleBuffer buffer;
+    formats::TelemetryTable(buffer, "input", {}).read(as_text(input));
+    buffer.drain([](NodeTelemetry read) {
+        NodeTelemetry thinned{read.node};
+        health::merge_telemetry(thinned.series, std::move(read.series));
+        require(decode_series(encode_series(thinned.series)) == thinned.series,
+                "it is stored as something else");
+        (void)health::reduce_telemetry(thinned, Time::max());
+    });
 }
 
 constexpr auto targets = std::to_array<FuzzTarget>({
@@ -226,6 +241,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
      [](Input input) {
          by_any([&] { results(input, "superbench"); }, [&] { results(input, "superbench-rank"); });
      }},
+    {"telemetry", telemetry},
     {"time", times},
     {"topology", [](Input input) { (void)formats::read_topology(as_text(input), "input"); }},
     {"wire",
