@@ -83,7 +83,7 @@ TEST_F(Telemetry, ItNeitherRenewsNorSpoilsTheResults) {
     EXPECT_EQ(site.json({"judge"}), before);
 }
 
-TEST_F(Telemetry, ADoubtIsSuspectRaisesTheRiskAndIsDueOnceButHoldsNothing) {
+TEST_F(Telemetry, ADoubtIsSuspectRaisesTheRiskAndIsDueButHoldsNothing) {
     files.write("whole.yaml", [&] {
         std::string suite = platform::read_file(files.path("whole.yaml"));
         return suite.replace(suite.find("name: second"), 12, "name: gpu-burn");
@@ -95,11 +95,9 @@ TEST_F(Telemetry, ADoubtIsSuspectRaisesTheRiskAndIsDueOnceButHoldsNothing) {
     const Json risks = site.json({"risk", "show"})["nodes"];
     EXPECT_EQ(risks[0]["node"], "n2");
     EXPECT_NEAR(risks[0]["probability"].get<double>() / risks[1]["probability"].get<double>(), 3, 0.1);
-    for (const Json& node : site.json({"plan", "--nodes", "n[1-6]", "--budget", "1s"})["nodes"]) {
-        if (node["node"] != "n2") continue;
-        EXPECT_EQ(node["why"], "doubt");
-        EXPECT_THAT(node["benchmarks"].dump(), HasSubstr("gpu-burn"));
-    }
+    const Json plan = site.json({"plan", "--nodes", "n2", "--budget", "1s"})["nodes"].at(0);
+    EXPECT_EQ(plan["why"], "doubt");
+    EXPECT_EQ(plan["benchmarks"], Json::array({"gpu-burn"}));
     site(nightly("n[1-6]", {"--strict"}));
     EXPECT_FALSE(is_held("n2"));
 }
