@@ -83,23 +83,37 @@ TEST_F(Telemetry, ItNeitherRenewsNorSpoilsTheResults) {
     EXPECT_EQ(site.json({"judge"}), before);
 }
 
-TEST_F(Telemetry, ADoubtIsSuspectRaisesTheRiskAndIsDueButHoldsNothing) {
-    files.write("whole.yaml", [&] {
-        std::string suite = platform::read_file(files.path("whole.yaml"));
-        return suite.replace(suite.find("name: second"), 12, "name: gpu-burn");
-    }());
-    configure("plan: {overhead: 1h, random_share: 0}\n");
+TEST_F(Telemetry, ADoubtIsSuspectRaisesTheRiskAndHoldsNothing) {
     site(nightly());
-    import("n2", {.ago = -4min, .gpu1_celsius = 90});
+    import("n2", {.gpu1_celsius = 90});
     EXPECT_EQ(verdicts_in(site.json({"judge", "--strict", "--nodes", "n[1-2]"})), "n1 healthy, n2 suspect");
     const Json risks = site.json({"risk", "show"})["nodes"];
     EXPECT_EQ(risks[0]["node"], "n2");
     EXPECT_NEAR(risks[0]["probability"].get<double>() / risks[1]["probability"].get<double>(), 3, 0.1);
-    const Json plan = site.json({"plan", "--nodes", "n2", "--budget", "1s"})["nodes"].at(0);
-    EXPECT_EQ(plan["why"], "doubt");
-    EXPECT_EQ(plan["benchmarks"], Json::array({"gpu-burn"}));
     site(nightly("n[1-6]", {"--strict"}));
     EXPECT_FALSE(is_held("n2"));
+}
+
+TEST_F(Telemetry, ADoubtMakesItsBenchmarkDueUntilThatHasRun) {
+    files.write("whole.yaml", "benchmarks: [{name: gpu-copy}, {name: gpu-gemm}, {name: gpu-burn}]");
+    configure("plan: {random_share: 0}\n");
+    const auto measure = [&](Duration ago) {
+        std::string rows = "node,time,benchmark,value\n";
+        for (int node = 1; node <= 6; ++node) {
+            for (const char* benchmark : {"gpu-copy", "gpu-gemm", "gpu-burn"})
+                rows += fmt::format("n{},{},{},100\n", node, format_time(now - ago), benchmark);
+        }
+        site({"import", files.write("results.csv", rows), "--set", "better=higher"});
+    };
+    const auto planned = [&] {
+        return site.json({"plan", "--nodes", "n2", "--budget", "1s"})["nodes"].at(0)["benchmarks"].dump();
+    };
+    measure(5h);
+    import("n2", {.ago = 1h, .gpu1_celsius = 90});
+    EXPECT_EQ(planned(), R"(["gpu-burn"])");
+    measure(10min);
+    EXPECT_EQ(planned(), "[]");
+    EXPECT_EQ(verdicts_in(site.json({"judge", "--nodes", "n2"})), "n2 suspect");
 }
 
 TEST_F(Telemetry, AFailureThatStandsHoldsItsNodeUntilTheGaugeClears) {
