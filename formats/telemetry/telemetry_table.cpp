@@ -155,6 +155,7 @@ void TelemetryTable::read_row(const CsvRow& row) {
         row.fields.size() <= std::max(places_[metric], places_[value]) ||
         (row.ends_text && row.fields.size() < header.width()))
         throw Error("it has {}, and the header {}", counted(row.fields.size(), "field"), header.width());
+    if (cell(row, metric).empty()) throw Error("it names no metric");
     if (!buffer_.knows(cell(row, metric))) {
         if (cell(row, metric) != cell(header, metric)) buffer_.pass_over(cell(row, metric));
         return;

@@ -368,6 +368,7 @@ TEST(TelemetryTables, BadRowsAndHeadersAreNamed) {
                 HasSubstr("t.csv:2: a GPU's series needs its index"));
     EXPECT_THAT(table(header + "1772323200,n1,DCGM_FI_DEV_GPU_TEMP,hot,0\n"),
                 HasSubstr("'hot' is not a number"));
+    EXPECT_THAT(table(header + "Total,,,60,\n"), HasSubstr("it names no metric"));
     EXPECT_THAT(table(header + "0,n1,DCGM_FI_DEV_GPU_TEMP,60,0\n"), HasSubstr("needs a time"));
     EXPECT_THAT(table(header + "1772323200,n1,DCGM_FI_DEV_XID_ERRORS,7"), HasSubstr("it has 4 fields"));
     EXPECT_THAT(testing::error_of([] { table("time,box,metric,value\n"); }), HasSubstr("--map node=COLUMN"));
