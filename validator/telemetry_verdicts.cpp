@@ -89,6 +89,7 @@ std::vector<FleetFinding> excuse_shared_warnings(std::vector<TelemetryRecord>& r
                                             : !is_shared;
                 if (!warns(one->record) || stands_out) continue;
                 one->record.fault = FaultKind::none;
+                one->record.action = Action::none;
                 if (!is_shared) continue;
                 excused.insert(one->record.node);
                 example = fmt::format("{} of {}: {}", device, one->record.node, one->record.detail);
@@ -109,11 +110,20 @@ std::vector<FleetFinding> excuse_shared_warnings(std::vector<TelemetryRecord>& r
     return findings;
 }
 
+/// A device, and the first word of a metric.
+using Subject = std::pair<std::string, std::string>;
+
+Subject subject_in(const Record& record) {
+    return {record.device, record.metric.substr(0, record.metric.find('_'))};
+}
+
 class FindingSieve {
 public:
     FindingSieve(const std::vector<TelemetryRecord>& records, const FleetIndex& fleet) {
         for (const TelemetryRecord& one : records) {
             const Record& record = one.record;
+            if (record.fault == FaultKind::none && !record.detail.empty())
+                excused_[record.node].insert(subject_in(record));
             if (record.fault != FaultKind::none || record.better != Better::unknown)
                 reduced_[{record.node, record.benchmark, record.metric, record.device}] = &one;
         }
@@ -126,13 +136,14 @@ public:
     void sift(NodeVerdict& node) const {
         std::ranges::stable_partition(node.findings,
                                       [](const Finding& one) { return one.against == Against::health; });
-        std::set<std::pair<std::string, std::string>> told;  // device, and the metric's first word
+        const auto excused = excused_.find(node.node);
+        std::set<Subject> told = excused == excused_.end() ? std::set<Subject>() : excused->second;
         std::vector<Finding> kept;
         for (Finding& finding : node.findings) {
             const auto found = reduced_.find({node.node, finding.benchmark, finding.metric, finding.device});
             if (found == reduced_.end()) continue;
             const TelemetryRecord& reduced = *found->second;
-            const std::pair subject(finding.device, finding.metric.substr(0, finding.metric.find('_')));
+            const Subject subject = subject_in(reduced.record);
             if (finding.against != Against::health) {
                 if (!is_far_from_fleet(finding, node.cohort, reduced) || told.contains(subject)) continue;
                 finding.severity = Verdict::suspect;
@@ -163,6 +174,7 @@ private:
 
     using Names = std::tuple<std::string_view, std::string_view, std::string_view, std::string_view>;
     std::map<Names, const TelemetryRecord*> reduced_;
+    std::map<std::string, std::set<Subject>> excused_;  // by node: the warnings that were taken back
     std::set<std::pair<std::string_view, std::string_view>> compared_;
 };
 

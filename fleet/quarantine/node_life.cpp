@@ -11,6 +11,7 @@
 #include "history/ledger/roster.hpp"
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "validator/text/messages.hpp"
 
@@ -161,7 +162,8 @@ Actions clear_waivers(history::Store& store, const std::vector<std::string>& nod
 Actions rename(history::Store& store, Quarantine& quarantine, const std::string& from, const std::string& to,
                const std::string& reason) {
     if (from == to) throw Error("the old and the new name are both {}", quoted(from));
-    const std::map<std::string, std::string> known = known_nodes(store);
+    std::map<std::string, std::string> known = known_nodes(store);
+    for (const NodeTelemetry& of : telemetry_sources(store)) known.try_emplace(of.node);
     if (!known.contains(from)) {
         std::vector<std::string> names;
         names.reserve(known.size());

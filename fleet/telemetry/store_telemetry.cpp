@@ -13,6 +13,8 @@
 namespace fleetvet::fleet {
 namespace {
 
+constexpr int longest_past_days = 60;
+
 NodeTelemetry join_blocks(const history::Store& store, NodeTelemetry of,
                           const std::vector<std::string>& blocks) {
     std::vector<TimeSeries> all;
@@ -42,10 +44,15 @@ std::vector<TelemetryRecord> reduce_stored_telemetry(history::Store& store, Time
     std::vector<std::vector<TelemetryRecord>> by_source(sources.size());
     std::mutex one_reader;
     parallel_for(sources.size(), [&](std::size_t i) {
-        std::unique_lock lock(one_reader);
-        const std::vector<std::string> blocks = recent_telemetry(store, sources[i], until);
-        lock.unlock();
-        by_source[i] = health::reduce_telemetry(join_blocks(store, sources[i], blocks), until);
+        const auto load = [&](int days) {
+            std::unique_lock lock(one_reader);
+            const std::vector<std::string> blocks = recent_telemetry(store, sources[i], until, days);
+            lock.unlock();
+            return join_blocks(store, sources[i], blocks);
+        };
+        NodeTelemetry telemetry = load(history::recent_telemetry_days);
+        if (health::needs_longer_past(telemetry, until)) telemetry = load(longest_past_days);
+        by_source[i] = health::reduce_telemetry(telemetry, until);
     });
     std::vector<TelemetryRecord> records;
     for (std::vector<TelemetryRecord>& own : by_source)

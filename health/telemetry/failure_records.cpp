@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 
 #include "health/telemetry/reduction.hpp"
@@ -39,9 +40,32 @@ bool answers_between(const DeviceWindow& gpu, Time from, Time to = Time::max()) 
     });
 }
 
+/// An idle GPU's gauges may stand still for hours, so only those of one that claims to work are surely
+/// frozen.
+bool claims_to_work(const DeviceWindow& gpu) {
+    const auto last = [&](const char* signal) {
+        return gpu[signal].empty() ? NAN : gpu[signal].back().value;
+    };
+    return is_working(last("utilization"), last("power"));
+}
+
+bool has_frozen_at_work(const DeviceWindow& gpu, const NodeWindow& node) {
+    const Time lately = node.latest - 1h;
+    return claims_to_work(gpu) && points_after(pulse_of(gpu), lately).size() >= 3 &&
+           !answers_between(gpu, lately);
+}
+
+/// Newer exporters give a sample of a state only while it is not 0.
+bool omits_zeros(const NodeWindow& node, std::string_view signal) {
+    return std::ranges::none_of(node.devices, [&](const auto& device) {
+        return std::ranges::count(device.second[signal], 0.0, &Point::value) > 0;
+    });
+}
+
 /// A state's points as the GPU bears them out. A 0 counts only once the GPU reports again. An exporter may
 /// give no sample in place of a 0, so there is one wherever the GPU goes on without the state.
-std::vector<Point> states_of(const DeviceWindow& gpu, std::span<const Point> points, const NodeWindow& node) {
+std::vector<Point> states_of(const DeviceWindow& gpu, std::string_view signal, const NodeWindow& node) {
+    const std::span<const Point> points = gpu[signal];
     constexpr Duration gap = quiet_period + 15min;
     const std::span<const Point> pulse = pulse_of(gpu);
     // Gauges that have never moved cannot be told from frozen ones.
@@ -52,7 +76,7 @@ std::vector<Point> states_of(const DeviceWindow& gpu, std::span<const Point> poi
                  !answers_between(gpu, Time::min(), failing)));
     };
     std::vector<Point> states;
-    if (!pulse.empty() && answers_between(gpu, Time::min(), points.front().time))
+    if (answers_between(gpu, Time::min(), points.front().time) && omits_zeros(node, signal))
         states.push_back({pulse.front().time, 0});
     for (std::size_t i = 0; i < points.size(); ++i) {
         const auto& [time, value] = points[i];
@@ -86,23 +110,32 @@ StandingXid xid_at(const Point& point) {
             point.time};
 }
 
+/// Whether an Xid that the gauge still holds is over, or was over before its first sample.
+bool has_passed(const StandingXid& xid, const DeviceWindow& gpu, const NodeWindow& node) {
+    if (xid.is_fall() && has_frozen_at_work(gpu, node)) return false;
+    if (!xid.is_dated) {
+        const std::span<const Point> pulse = pulse_of(gpu);
+        const bool is_idle =
+            !pulse.empty() && node.latest - pulse.back().time <= one_silent_after && !claims_to_work(gpu);
+        return !xid.is_fall() || is_idle || answers_between(gpu, xid.since);
+    }
+    const Duration age = node.latest - xid.since;
+    if (!xid.fails() && age > watched_xid_lasts) return true;
+    const bool has_booted = !node.boots.empty() && node.boots.back() > xid.since;
+    return (age > shipped_xid_table().expires_after && answers_between(gpu, xid.since + 1h)) ||
+           (has_booted && answers_between(gpu, node.boots.back()));
+}
+
 /// The gauge holds the last Xid for days, so only a change is an event. A later Xid hides a graver one.
 std::optional<StandingXid> standing_xid(const DeviceWindow& gpu, const NodeWindow& node) {
-    const std::vector<Point> states = states_of(gpu, gpu["xid"], node);
+    const std::vector<Point> states = states_of(gpu, "xid", node);
     std::optional<StandingXid> standing;
     for (std::size_t i = 0; i < states.size(); ++i) {
         if (states[i].value == 0) standing.reset();
         if (states[i].value == 0 || (i > 0 && states[i].value == states[i - 1].value)) continue;
         StandingXid xid = xid_at(states[i]);
-        const Duration lasts = xid.fails() ? shipped_xid_table().expires_after : watched_xid_lasts;
         xid.is_dated = i > 0;
-        const bool is_old = i == 0 || node.latest - xid.since > lasts;
-        if (xid.entry.kind < XidClass::watch || (is_old && !xid.is_fall())) continue;
-        // Whatever the gauge holds, a GPU that answers is back after a reboot, or once the fall is old.
-        const bool has_booted = !node.boots.empty() && node.boots.back() > xid.since;
-        if ((is_old && answers_between(gpu, xid.since + (i == 0 ? 0s : 1h))) ||
-            (has_booted && answers_between(gpu, node.boots.back())))
-            continue;
+        if (xid.entry.kind < XidClass::watch || has_passed(xid, gpu, node)) continue;
         if (!standing || xid.gravity() > standing->gravity()) standing = std::move(xid);
     }
     return standing;
@@ -121,7 +154,7 @@ bool add_xid(const DeviceWindow& gpu, const NodeWindow& node, std::vector<Teleme
     if (!xid) return false;
     reduced.since = xid->since;
     // That the gauge still holds it is no news, unless the GPU is still gone.
-    if (!xid->is_fall() || answers_between(gpu, xid->since)) reduced.seen = xid->since;
+    if (answers_between(gpu, xid->since) && !has_frozen_at_work(gpu, node)) reduced.seen = xid->since;
     warn_of(reduced, xid->entry.fault, xid->fails() ? xid->entry.action : Action::run_diagnostics,
             fmt::format("Xid {} ({}) {} {}", xid->code, xid->entry.meaning, xid->is_dated ? "at" : "by",
                         format_time(xid->since)),
@@ -137,7 +170,7 @@ void add_failed_states(const DeviceWindow& gpu, const NodeWindow& node,
     for (const auto& [name, points] : gpu.signals) {
         const Signal& signal = *find_signal(name);
         if (!signal.fails) continue;
-        const std::vector<Point> states = states_of(gpu, points, node);
+        const std::vector<Point> states = states_of(gpu, name, node);
         if (states.back().value == 0) continue;
         TelemetryRecord& reduced = records.emplace_back(gpu.record(signal.name, 0, "", states.back().time));
         reduced.since =
@@ -168,6 +201,16 @@ void add_silence(const DeviceWindow& gpu, const NodeWindow& node, Time gpus_late
     if (!is_silent) return;
     reduced.since = last;
     reduced.seen = last;
+    const auto has_its_part = [&](const auto& other) {
+        return !gpu.part.empty() && other.second.part == gpu.part && &other.second != &gpu;
+    };
+    if (std::ranges::any_of(node.devices, has_its_part)) {
+        reduced.record.device_id.clear();
+        return warn_of(reduced, FaultKind::lost, Action::retest,
+                       fmt::format("the node has had fewer GPUs since {}, and has numbered them anew",
+                                   format_time(last)),
+                       {"gpu-health"});
+    }
     warn_of(
         reduced, FaultKind::lost, Action::retest,
         fmt::format("it has not reported since {}, while {}", format_time(last),
@@ -176,6 +219,15 @@ void add_silence(const DeviceWindow& gpu, const NodeWindow& node, Time gpus_late
 }
 
 }  // namespace
+
+bool needs_longer_past(const NodeTelemetry& telemetry, Time until) {
+    const NodeWindow node(telemetry, until);
+    return std::ranges::any_of(node.devices, [&](const auto& entry) {
+        const std::span<const Point> xids = entry.second["xid"];
+        return !xids.empty() && xids.front().value != 0 && xids.back().value != 0 &&
+               !answers_between(entry.second, node.latest - 24h);
+    });
+}
 
 void add_failure_records(const NodeWindow& node, std::vector<TelemetryRecord>& records) {
     Time gpus_latest = unknown_time;

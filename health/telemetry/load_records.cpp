@@ -42,10 +42,7 @@ struct Load {
     double utilization = absent;
     double reasons = absent;
 
-    /// Under MIG there is no utilisation, and power must tell.
-    [[nodiscard]] bool is_working() const {
-        return std::isnan(utilization) ? watts >= 100 : utilization >= 10;
-    }
+    [[nodiscard]] bool is_working() const { return health::is_working(utilization, watts); }
     [[nodiscard]] bool is_busy() const { return utilization >= 80 && clock_mhz > 0; }
 };
 
@@ -182,12 +179,21 @@ private:
 
     void compare_temperature(const GpuLoads& gpu) {
         const auto summary = latest_of(gpu, [&](const Load& load, std::size_t period) {
-            return among_siblings(gpu, period, [&](const Load& other) {
-                const bool is_alike = other.is_working() && other.watts > 0 &&
-                                      std::abs(other.watts - load.watts) <= 0.25 * other.watts;
-                return is_alike ? load.celsius - celsius_at(other, std::max(load.watts, other.watts))
-                                : absent;
-            });
+            const auto excess_over = [&](double least_watts, double most_watts) {
+                return among_siblings(gpu, period, [&](const Load& other) {
+                    const bool suits = other.is_working() && other.watts > 0 && other.watts >= least_watts &&
+                                       other.watts <= most_watts;
+                    return suits ? load.celsius - celsius_at(other, std::max(load.watts, other.watts))
+                                 : absent;
+                });
+            };
+            const double excess = excess_over(load.watts / 1.25, load.watts / 0.75);
+            if (!std::isnan(excess) || std::isnan(load.watts)) return excess;
+            // A GPU that throttles draws less than any. One whose load comes in bursts only seems to.
+            double recent_watts = 0;
+            for (std::size_t i = period - std::min(period, 2 * min_samples); i <= period; ++i)
+                recent_watts = std::fmax(recent_watts, gpu.periods[i].watts);
+            return excess_over(recent_watts, peak_watts_);
         });
         if (!summary) return;
         const double excess = quantile_of(summary->values, 0.5);

@@ -13,6 +13,10 @@ namespace fleetvet::health {
 /// leaves them. The cohort is the GPUs' model and number.
 [[nodiscard]] std::vector<TelemetryRecord> reduce_telemetry(const NodeTelemetry& telemetry, Time until);
 
+/// Whether a GPU has not answered for a day, with an Xid from before these samples. A graver one may lie
+/// behind it.
+[[nodiscard]] bool needs_longer_past(const NodeTelemetry& telemetry, Time until);
+
 /// Temperature at equal power, clock under load, and the share of time throttled.
 void add_load_records(const NodeWindow& node, std::vector<TelemetryRecord>& records);
 

@@ -1,6 +1,7 @@
 #include "health/telemetry/thinning.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "health/telemetry/signals.hpp"
@@ -35,12 +36,26 @@ void thin(std::vector<Point>& points, Signal::Kind kind) {
     points = std::move(kept);
 }
 
+/// A series whose label has been dropped is of the part that was last named in its place.
+void name_parts(std::vector<TimeSeries>& all) {
+    std::map<std::string, std::pair<Time, std::string>> latest;
+    for (const TimeSeries& one : all) {
+        if (one.part.empty() || one.points.empty()) continue;
+        latest[one.device] =
+            std::max(latest[one.device], {std::ranges::max(one.points, {}, &Point::time).time, one.part});
+    }
+    for (TimeSeries& one : all) {
+        if (one.part.empty()) one.part = latest[one.device].second;
+    }
+}
+
 }  // namespace
 
 void merge_telemetry(std::vector<TimeSeries>& into, std::vector<TimeSeries> more) {
     const auto key = [](const TimeSeries& one) { return std::tie(one.device, one.signal, one.part); };
     more.insert(more.begin(), std::move_iterator(into.begin()), std::move_iterator(into.end()));
     into.clear();
+    name_parts(more);
     std::ranges::stable_sort(more, {}, key);
     for (TimeSeries& one : more) {
         if (one.points.empty()) continue;

@@ -2,6 +2,7 @@
 
 // A node's recent samples, arranged by device for the rules that reduce them.
 
+#include <cmath>
 #include <map>
 #include <span>
 #include <string>
@@ -40,6 +41,11 @@ struct NodeWindow {
 
     [[nodiscard]] bool booted_between(Time from, Time to) const;
 };
+
+/// Under MIG there is no utilisation, and power must tell. Either may be NaN.
+[[nodiscard]] inline bool is_working(double utilization, double watts) {
+    return std::isnan(utilization) ? watts >= 100 : utilization >= 10;
+}
 
 /// Those after `time`.
 [[nodiscard]] std::span<const Point> points_after(std::span<const Point> points, Time time);

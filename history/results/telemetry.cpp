@@ -92,7 +92,7 @@ std::vector<NodeTelemetry> telemetry_sources(Store& store) {
     });
 }
 
-std::vector<std::string> recent_telemetry(Store& store, const NodeTelemetry& of, Time until) {
+std::vector<std::string> recent_telemetry(Store& store, const NodeTelemetry& of, Time until, int days) {
     Connection& connection = store.connection();
     return guarded(store.path(), [&] {
         std::vector<std::string> blocks;
@@ -109,7 +109,7 @@ std::vector<std::string> recent_telemetry(Store& store, const NodeTelemetry& of,
                      connection.query("SELECT samples FROM telemetry WHERE node = ? AND source = ? AND "
                                       "device = ? AND day <= ? "
                                       "ORDER BY day DESC LIMIT ?",
-                                      of.node, of.source, device, day_number(until), recent_telemetry_days);
+                                      of.node, of.source, device, day_number(until), days);
                  row.executeStep();)
                 blocks.push_back(row.getColumn(0).getString());
         }

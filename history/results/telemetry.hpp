@@ -25,6 +25,7 @@ Added add_telemetry(Store& store, NodeTelemetry telemetry, const TelemetryMerger
 
 /// For `decode_series`: each device's latest blocks up to that of the day of `until`. So a device that has
 /// fallen silent is still among them.
-[[nodiscard]] std::vector<std::string> recent_telemetry(Store& store, const NodeTelemetry& of, Time until);
+[[nodiscard]] std::vector<std::string> recent_telemetry(Store& store, const NodeTelemetry& of, Time until,
+                                                        int days = recent_telemetry_days);
 
 }  // namespace fleetvet::history

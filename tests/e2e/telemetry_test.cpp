@@ -130,6 +130,22 @@ TEST_F(Telemetry, AFailureThatStandsHoldsItsNodeUntilTheGaugeClears) {
     EXPECT_FALSE(is_held("n2"));
 }
 
+TEST_F(Telemetry, AFallStandsBehindALaterXidForAsLongAsTheGpuIsFrozen) {
+    std::string text = "time,node,metric,value,gpu\n";
+    for (int hour = 0; hour < 200; ++hour) {
+        text += fmt::format(
+            "{0},n1.example,DCGM_FI_DEV_XID_ERRORS,{1},0\n{0},n1.example,DCGM_FI_DEV_POWER_USAGE,{2},0\n",
+            format_time(now - (200 - hour) * 1h),
+            hour < 5    ? 0
+            : hour == 5 ? 79
+                        : 45,
+            50 + std::min(hour, 4));
+    }
+    site({"import", files.write("samples.csv", text)});
+    site({"node", "rename", "n1.example", "n1"});
+    EXPECT_EQ(verdicts_in(site.json({"judge"})), "n1 defective");
+}
+
 TEST_F(Telemetry, PruningKeepsWhatAJudgementReadsAndRenamingTakesItAlong) {
     site(nightly());
     for (int days = 0; days < 12; days += 2) import("n2", {.ago = days * 24h, .gpu1_celsius = 90});

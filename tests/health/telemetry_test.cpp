@@ -146,6 +146,14 @@ TEST(TelemetryLoad, WhatTheJobDecidesFlagsNothing) {
     EXPECT_EQ(flags(SampledNode().set("gpu0", "throttle_reasons", flat(0x4)), day), "");
 }
 
+TEST(TelemetryLoad, AGpuThatIsHotterOnLessPowerIsSuspectUnlessItsLoadComesInBursts) {
+    SampledNode node;
+    node.set("gpu0", "temperature", flat(89)).set("gpu0", "power", jittering(170));
+    EXPECT_EQ(flags(node, day), "n1 gpu0 temperature_over_siblings suspect");
+    node.set("gpu0", "power", [](int now) { return now % 15 < 5 ? 700 : 120 + now % 7; });
+    EXPECT_EQ(flags(node, day), "");
+}
+
 TEST(TelemetryLoad, AFrozenGaugeIsNoSample) {
     SampledNode node;
     for (const char* gpu : {"gpu1", "gpu2", "gpu3"}) node.set(gpu, "temperature", step(60, 2 * hour, 35));
@@ -233,8 +241,24 @@ TEST(TelemetryXids, ALaterXidHidesNoGraverOneAndTimeEndsThoseOfAGpuThatAnswers) 
     EXPECT_EQ(flags(node, 3 * day), "");
 }
 
+TEST(TelemetryXids, TimeEndsNoneOfAGpuThatHangsAndALatchedFallMayHappenAgain) {
+    EXPECT_EQ(flags(SampledNode().set("gpu0", "xid", step(0, hour, 119)).stop("gpu0", hour, 9 * day, true),
+                    3 * day),
+              "n1 gpu0 xid defective");
+    SampledNode latched;
+    latched.set("gpu0", "xid", flat(79)).stop("gpu0", day, 9 * day, true);
+    EXPECT_EQ(flags(latched, day), "");
+    EXPECT_EQ(flags(latched, day + 2 * hour), "n1 gpu0 xid defective");
+    SampledNode idle;
+    idle.set("gpu0", "xid", flat(79)).set("gpu0", "utilization", flat(0)).set("gpu0", "power", flat(55));
+    EXPECT_EQ(flags(idle, hour), "");
+    EXPECT_EQ(flags(SampledNode().set("gpu0", "xid", step(gap, hour, 95)), 2 * hour), "");
+}
+
 TEST(TelemetryXids, AnExporterMayGiveNoSampleInPlaceOfZero) {
-    const SampledNode node = SampledNode().set("gpu0", "xid", between(hour, 3 * hour, 119, gap));
+    SampledNode node;
+    for (const char* gpu : {"gpu1", "gpu2", "gpu3"}) node.set(gpu, "xid", flat(gap));
+    node.set("gpu0", "xid", between(hour, 3 * hour, 119, gap));
     EXPECT_EQ(flags(node, hour), "n1 gpu0 xid defective");
     EXPECT_EQ(flags(node, 5 * hour), "");
 }
@@ -311,6 +335,13 @@ TEST(TelemetryThinning, PiecesInAnyOrderGiveTheSameFindingsAndAgainChangeNothing
     health::merge_telemetry(again, node.samples(0, 317));
     EXPECT_EQ(again, pieces.series);
     EXPECT_EQ(decode_series(encode_series(again)), again);
+}
+
+TEST(TelemetryThinning, ASeriesThatLosesItsUuidIsStillOfThatGpu) {
+    std::vector<TimeSeries> series{{"xid", "gpu0", "GPU-a", "", {{start, 95}}}};
+    health::merge_telemetry(series, {{"xid", "gpu0", "", "", {{start + 1h, 95}}}});
+    EXPECT_EQ(series,
+              (std::vector<TimeSeries>{{"xid", "gpu0", "GPU-a", "", {{start, 95}, {start + 1h, 95}}}}));
 }
 
 TEST(TelemetryBlocks, EveryDamagedByteIsNoticed) {
