@@ -24,8 +24,8 @@ inline constexpr std::string_view drift_benchmark = "node-settings";
 /// hide that something is missing.
 [[nodiscard]] Verdict verdict_of(const std::vector<Finding>& findings);
 
-/// What decides about a node's service, on which drift has no bearing.
-[[nodiscard]] Verdict verdict_without_drift(const NodeVerdict& node);
+/// What decides about a node's service, on which drift and the doubts of telemetry have no bearing.
+[[nodiscard]] Verdict verdict_for_service(const NodeVerdict& node);
 
 /// The pattern of the settings that a waiver's `benchmark` stands for. Empty for a waiver of a slowness.
 [[nodiscard]] std::string_view waived_setting(std::string_view benchmark);

@@ -73,7 +73,7 @@ validator::HistoryEvent verdict_event(Time time, Verdict verdict, const std::str
 
 /// Drift is left out of the timeline, where an old difference would date a new fault.
 validator::HistoryEvent replayed_event(Time time, const NodeVerdict& node) {
-    return verdict_event(time, verdict_without_drift(node),
+    return verdict_event(time, verdict_for_service(node),
                          node.findings.empty() ? "" : node.findings[0].message, true);
 }
 
@@ -212,7 +212,7 @@ validator::NodeHistory NodeHistoryReader::tell(const NodeVerdict& node) {
     if (filter_.benchmarks.empty()) nights = verdicts_of_node(store_, node.node, filter_.until);
     for (const history::NightVerdict& night : nights)
         history.events.push_back(verdict_event(
-            night.finished, night.is_of_drift ? Verdict::healthy : night.verdict, night.reason, false));
+            night.finished, night.is_advisory ? Verdict::healthy : night.verdict, night.reason, false));
     const auto is_outside_nights = [&](const validator::Pass& pass) {
         return nights.empty() || pass.end < nights.front().started || pass.end > nights.back().finished;
     };

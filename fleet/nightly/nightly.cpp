@@ -99,7 +99,7 @@ void add_state_of_fleet(FleetView& view, const Judgement& judgement, RunEvidence
     }
     std::optional<RetestReview> retests;
     for (const NodeVerdict& node : judgement.nodes) {
-        if (verdict_without_drift(node) != Verdict::healthy || !holds.contains(node.node)) continue;
+        if (verdict_for_service(node) != Verdict::healthy || !holds.contains(node.node)) continue;
         if (!retests) retests.emplace(view.index(), view.scans(), judgement, holds);
         // Its tasks show that they came after the hold, whatever the node's clock says.
         tonight.retests[node.node] = retests->review(node, holds.at(node.node).since - max_clock_skew);

@@ -208,7 +208,7 @@ void FaultTracker::read_verdict(const NodeVerdict& node) {
         const std::string now =
             fmt::format("it is {}{}", to_string(node.verdict), is_held ? ", and still held" : "");
         if (known.empty()) end(node.node, "defect", now);
-        if (verdict_without_drift(node) != Verdict::healthy) return;
+        if (verdict_for_service(node) != Verdict::healthy) return;
         end(node.node, "blocked", was_defective ? "" : now);
         if (!is_held) end(node.node, "failed", was_defective ? "" : now);
         return;

@@ -135,12 +135,12 @@ std::vector<QuarantineAction> Quarantine::settle(const Judgement& tonight) {
     for (QuarantineAction& intent : open_intents(store_)) {
         const auto node = std::ranges::find(tonight.nodes, intent.node, &NodeVerdict::node);
         const bool is_hold = intent.kind == Kind::hold && !intent.reason.starts_with(manual_hold_prefix);
-        if (node != tonight.nodes.end() && is_hold && verdict_without_drift(*node) == Verdict::healthy &&
+        if (node != tonight.nodes.end() && is_hold && verdict_for_service(*node) == Verdict::healthy &&
             node->unverified.empty()) {
             intent = {intent.node, Kind::release, "its hold was cut short, and it has passed since",
                       intent.evidence, intent.engine};
         } else if (node != tonight.nodes.end() && intent.kind == Kind::release &&
-                   verdict_without_drift(*node) != Verdict::healthy) {
+                   verdict_for_service(*node) != Verdict::healthy) {
             const Hold hold = current_holds(store_)[intent.node];
             intent = {intent.node,   Kind::hold,
                       hold.reason,   "its release was cut short, and it has not passed since",
@@ -355,7 +355,7 @@ std::set<std::string> blocked_holds(history::Store& store, Time now) {
     for (const auto& [node, time] : blocked) {
         const std::vector<history::NightVerdict> verdicts = verdicts_of_node(store, node, Time::max());
         const auto has_passed = [&](const history::NightVerdict& last) {
-            return last.verdict == Verdict::healthy || last.is_of_drift;
+            return last.verdict == Verdict::healthy || last.is_advisory;
         };
         if (verdicts.empty() || verdicts.back().started <= time || !has_passed(verdicts.back()))
             nodes.insert(node);

@@ -64,7 +64,7 @@ QuarantineAction hold_for(const std::string& node, const std::vector<const Findi
 std::optional<QuarantineAction> end_of_hold(const NodeVerdict& node, const Hold& hold,
                                             const RunEvidence& tonight, std::optional<std::string> obstacle,
                                             const std::string& criteria) {
-    if (verdict_without_drift(node) != Verdict::healthy || !tonight.completed.contains(node.node) ||
+    if (verdict_for_service(node) != Verdict::healthy || !tonight.completed.contains(node.node) ||
         hold.since > tonight.started || hold.is_manual())
         return std::nullopt;
     std::string evidence =

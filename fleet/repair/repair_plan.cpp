@@ -81,7 +81,7 @@ Diagnosis diagnosis_of(const NodeVerdict& node, const RunEvidence& tonight) {
         return one.outcome == Outcome::busy &&
                (one.time == unknown_time || one.time >= tonight.started - max_clock_skew);
     };
-    Diagnosis diagnosis{.verdict = verdict_without_drift(node),
+    Diagnosis diagnosis{.verdict = verdict_for_service(node),
                         .finding = node.findings.empty() ? "" : node.findings[0].message,
                         .was_busy = std::ranges::any_of(node.findings, is_busy_tonight)};
     const std::vector<const Finding*> defects = defects_of(node, tonight);

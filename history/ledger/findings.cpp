@@ -174,7 +174,7 @@ std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
             "SELECT started, finished, verdict, reason, verdict = 'suspect' AND (SELECT min(symptom = "
-            "'drift') "
+            "'drift' OR benchmark IN ('telemetry', 'watch') AND severity = 'suspect') "
             "FROM findings WHERE findings.night = id AND findings.node = ?1) FROM nights CROSS JOIN verdicts "
             "ON night = id AND node = ?1 WHERE finished <= ?2 ORDER BY id",
             node, micros(until));

@@ -26,7 +26,7 @@ struct NightVerdict {
     Time finished = unknown_time;
     Verdict verdict = Verdict::inconclusive;
     std::string reason;
-    bool is_of_drift = false;  ///< It was suspect, and for nothing but its settings.
+    bool is_advisory = false;  ///< It was suspect, and for nothing but its settings or its telemetry.
 };
 
 /// From the nights that had finished by `until`, oldest first.

@@ -254,7 +254,7 @@ void conclude(NodeHistory& history) {
         news.push_back(std::move(event));
     }
     history.events = std::move(news);
-    if (verdict_without_drift(history.present) >= Verdict::suspect && !history.passes.empty())
+    if (verdict_for_service(history.present) >= Verdict::suspect && !history.passes.empty())
         date_trouble(history);
 }
 

@@ -25,7 +25,7 @@ bool was_flagged_before(history::Store& store, const NodeVerdict& node) {
     if (!verdicts.empty()) verdicts.pop_back();
     std::erase_if(verdicts, [](const auto& one) { return one.verdict == Verdict::inconclusive; });
     if (verdicts.empty() || verdicts.back().verdict == Verdict::healthy) return false;
-    return !verdicts.back().is_of_drift || verdict_without_drift(node) == Verdict::healthy;
+    return !verdicts.back().is_advisory || verdict_for_service(node) == Verdict::healthy;
 }
 
 std::set<std::string> defective_in(const Judgement& judgement) {

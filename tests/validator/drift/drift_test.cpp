@@ -58,7 +58,7 @@ TEST(Drift, OneNodeThatDiffersIsSuspectEvenUnderStrictAndAfterWeeks) {
     EXPECT_EQ(outline(judgement), "suspect n7");
     EXPECT_THAT(drift_in(judgement), ElementsAre("n7 driver is '550.9', but '570.1' on 511 of 512 nodes"));
     EXPECT_EQ(judgement.nodes[7].problems.at(0).action, Action::fix_setting);
-    EXPECT_EQ(verdict_without_drift(judgement.nodes[7]), Verdict::healthy);
+    EXPECT_EQ(verdict_for_service(judgement.nodes[7]), Verdict::healthy);
 }
 
 TEST(Drift, TakesFourNodesOfOneCohort) {
