@@ -42,7 +42,9 @@ def write_table(file, nodes, minutes):
         rows = []
         for gpu in range(8):
             totals[gpu] = [total + noise.randrange(4) for total in totals[gpu]]
-            values = {name: round(noise.gauss(*shape), 3 if name == "POWER_USAGE" else 0) for name, shape in GAUGES.items()}
+            values = {
+                name: round(noise.gauss(*shape), 3 if name == "POWER_USAGE" else 0) for name, shape in GAUGES.items()
+            }
             values |= dict(zip(COUNTERS, totals[gpu])) | dict.fromkeys(ZEROS, 0)
             rows += [f"{START + 60 * minute},NODE,DCGM_FI_DEV_{name},{value},{gpu}\n" for name, value in values.items()]
         block = "".join(rows).encode()
@@ -68,7 +70,9 @@ def main():
         folder = Path(name)
         with (folder / "hour.csv").open("wb") as file:
             write_table(file, 1000, 60)
-        _, memory, hour = run([program, "import", folder / "hour.csv", "--format", "telemetry", "--db", folder / "1.db"])
+        _, memory, hour = run(
+            [program, "import", folder / "hour.csv", "--format", "telemetry", "--db", folder / "1.db"]
+        )
         start = time.process_time()
         with (folder / "hour.csv").open() as file:
             rows = sum(1 for _ in csv.reader(file))
