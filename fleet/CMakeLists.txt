@@ -58,6 +58,8 @@ fleetvet_library(fleet
     scan/scan.cpp
     scan/scan_rounds.cpp
     scan/scan_runner.cpp
+    telemetry/prometheus_client.cpp
+    telemetry/prometheus_samples.cpp
     telemetry/store_telemetry.cpp
   PUBLIC fleetvet_agent fleetvet_launchers fleetvet_history fleetvet_selector fleetvet_validator
   PRIVATE fleetvet_health fleetvet_report nlohmann_json::nlohmann_json Threads::Threads)

@@ -33,6 +33,8 @@ fleetvet_library(formats
     superbench/ranks.cpp
     superbench/reader.cpp
     superbench/rules.cpp
+    telemetry/machine_names.cpp
+    telemetry/prometheus_answer.cpp
     telemetry/sample_buffer.cpp
     telemetry/telemetry_table.cpp
     text/csv.cpp

@@ -17,21 +17,6 @@ namespace {
 
 constexpr std::string_view alerts_path = "/api/v2/alerts";
 
-std::string secret_text(const Secret& secret) {
-    if (secret.file.empty()) {
-        if (secret.value.empty() && !secret.variable.empty())
-            throw Error("the variable {} is not set", quoted(secret.variable));
-        return secret.value;
-    }
-    constexpr std::size_t max_secret_bytes = 64 << 10;
-    std::string text(
-        trim(platform::to_utf8(platform::read_file(secret.file, max_secret_bytes), secret.file.native())));
-    if (text.empty()) throw Error("{} is empty", secret.file.string());
-    if (text.find_first_of("\r\n") != std::string::npos)
-        throw Error("{} has more than one line", secret.file.string());
-    return text;
-}
-
 /// The answer's body is never shown, since a server may repeat the URL in it.
 std::optional<DeliveryFailure> post_json(const platform::HttpRequest& request) {
     constexpr long timed_out = 408;
@@ -82,6 +67,21 @@ std::optional<DeliveryFailure> call_command(const OutboxEntry& entry, const Noti
 }
 
 }  // namespace
+
+std::string secret_text(const Secret& secret) {
+    if (secret.file.empty()) {
+        if (secret.value.empty() && !secret.variable.empty())
+            throw Error("the variable {} is not set", quoted(secret.variable));
+        return secret.value;
+    }
+    constexpr std::size_t max_secret_bytes = 64 << 10;
+    std::string text(
+        trim(platform::to_utf8(platform::read_file(secret.file, max_secret_bytes), secret.file.native())));
+    if (text.empty()) throw Error("{} is empty", secret.file.string());
+    if (text.find_first_of("\r\n") != std::string::npos)
+        throw Error("{} has more than one line", secret.file.string());
+    return text;
+}
 
 WebhookTarget webhook_target(const NotifySettings& settings) {
     const std::string text = secret_text(settings.webhook);

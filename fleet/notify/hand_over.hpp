@@ -12,6 +12,9 @@
 
 namespace fleetvet::fleet {
 
+/// Reads its file, if it has one. Throws `Error` if it is given but empty.
+[[nodiscard]] std::string secret_text(const Secret& secret);
+
 struct DeliveryFailure {
     std::string error;        ///< It holds nothing of the URL or the token.
     bool is_refusal = false;  ///< The receiver has turned this message down, and may take another.

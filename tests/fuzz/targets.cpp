@@ -23,6 +23,7 @@
 #include "formats/readers.hpp"
 #include "formats/results/path_pattern.hpp"
 #include "formats/superbench/rules.hpp"
+#include "formats/telemetry/machine_names.hpp"
 #include "formats/telemetry/telemetry_table.hpp"
 #include "formats/text/gzip.hpp"
 #include "formats/text/number_style.hpp"
@@ -151,6 +152,17 @@ void policy(Input input) {
         input, [](Input text) { return fleet::parse_policy(text, "input"); }, fleet::policy_to_json);
 }
 
+void prometheus(Input input) {
+    formats::MachineNames machines("");
+    for (const formats::PrometheusSeries& series : formats::parse_prometheus_answer(input).series) {
+        machines.add_pod(series);
+        machines.add_uname(series);
+        (void)machines.of_gpu(series);
+        (void)machines.of_host(series);
+        for (const Point& point : series.points) require(point.time >= unknown_time, "a time is before 1970");
+    }
+}
+
 void stored_json(Input input) {
     const auto write = [](const auto& value) { return to_json(value); };
     by_any([&] { round_trip(input, parse_criteria, write); },
@@ -226,6 +238,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
      [](Input input) { (void)formats::PathPattern(input).roles_in("logs/2026-03-01/nccl-n1.log"); }},
     {"perftest", [](Input input) { results(input, "perftest"); }},
     {"policy", policy},
+    {"prometheus", prometheus},
     {"protocol", protocol},
     {"quantities", quantities},
     {"records", records},

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/results/import_incidents.hpp"
+#include "cli/commands/results/import_prometheus.hpp"
 #include "cli/commands/results/import_telemetry.hpp"
 #include "cli/options/node_sets.hpp"
 #include "cli/progress.hpp"
@@ -105,6 +106,7 @@ struct Import {
     bool file_times = false;
     bool skip_bad = false;
     IncidentImportOptions incident_options;
+    PrometheusImport prometheus;
 
     void declare(Options& options) {
         options.texts("files", "FILE", files,
@@ -117,7 +119,7 @@ struct Import {
             "--map", "ROLE=COLUMN", map,
             "Fill a role from a column: node, device, benchmark, metric, value, time, run, unit, better, "
             "cohort or peer. a+b joins columns; value=a,b makes each a metric. With --format incidents: "
-            "node, start, end, category or detail");
+            "node, start, end, category or detail. With --prometheus: node=LABEL");
         options.texts("--set", "ROLE=TEXT", set, "Give a role one text for the whole file");
         options.texts("--path", "PATTERN", patterns,
                       "Take roles from the end of each file's path, as in '{time}/nccl-{node}.log'");
@@ -129,6 +131,7 @@ struct Import {
         options.flag("--skip-bad", skip_bad,
                      "Store the good rows even if some are bad, and a folder's good files");
         incident_options.declare(options);
+        prometheus.declare(options);
     }
 
     [[nodiscard]] formats::ImportOptions import_options() const {
@@ -185,6 +188,15 @@ struct Import {
     }
 
     ExitStatus run(Session& session) const {
+        if (!prometheus.is_asked()) return import_files(session);
+        if (!files.empty() || !set.empty() || !patterns.empty() || file_times || !date_order.empty() ||
+            !decimal.empty() || !(format.empty() || format == formats::telemetry_format))
+            throw Error("--prometheus takes no file, nor the options that say how to read one");
+        prometheus.run(session, incident_options, map, skip_bad);
+        return ExitStatus::success;
+    }
+
+    ExitStatus import_files(Session& session) const {
         if (files.empty())
             throw Error("name a file to import, or - for standard input; see `fleetvet import --help`");
         formats::SourceOptions options{

@@ -15,7 +15,8 @@ void IncidentImportOptions::declare(Options& options) {
         "--nodes", "SET", nodes,
         "With an incident log: the fleet, or its nodes that never failed. With telemetry: only these");
     options.text("--since", "TIME", since,
-                 "With an incident log: when it begins (default: its first incident)");
+                 "With an incident log: when it begins (default: its first incident). With --prometheus: the "
+                 "start of the period, such as 7d");
 }
 
 IncidentImport::IncidentImport(const IncidentImportOptions& options, DateOrder date_order,

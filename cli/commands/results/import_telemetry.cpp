@@ -1,43 +1,20 @@
 #include "cli/commands/results/import_telemetry.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "cli/progress.hpp"
 #include "core/base/hostlist.hpp"
 #include "fleet/telemetry/store_telemetry.hpp"
+#include "formats/telemetry/machine_names.hpp"
 #include "formats/telemetry/telemetry_table.hpp"
 #include "formats/text/text_blocks.hpp"
 #include "formats/text/text_file.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::cli {
-namespace {
-
-/// Exporters often give a host's full name where the scheduler has the short one, or the other way round.
-class NodeNames {
-public:
-    explicit NodeNames(history::Store& store) : known_(known_nodes(store)) {
-        for (const auto& [node, cohort] : known_) {
-            if (node.find('.') != std::string::npos) by_short_name_.emplace(short_name(node), node);
-        }
-    }
-
-    [[nodiscard]] std::string resolve(const std::string& name) const {
-        if (known_.contains(name)) return name;
-        if (known_.contains(short_name(name))) return short_name(name);
-        return by_short_name_.count(name) == 1 ? by_short_name_.find(name)->second : name;
-    }
-
-private:
-    static std::string short_name(const std::string& name) { return name.substr(0, name.find('.')); }
-
-    std::map<std::string, std::string> known_;
-    std::multimap<std::string, std::string> by_short_name_;
-};
-
-}  // namespace
 
 formats::SampleBuffer& TelemetryImport::buffer() {
     return buffer_ ? *buffer_ : buffer_.emplace();
@@ -79,19 +56,36 @@ void TelemetryImport::check() const {
                 unknown.empty() ? "" : "; there are only " + printable(validator::some_of(unknown)));
 }
 
-void TelemetryImport::store(history::Store& store, const std::set<std::string>& wanted) {
+void TelemetryImport::store(history::Store& store, const std::set<std::string>& wanted,
+                            OtherHosts other_hosts) {
     formats::SampleBuffer& samples = buffer();
-    const NodeNames names(store);
+    formats::HostNames measured;
+    for (const auto& [node, cohort] : known_nodes(store)) measured.add(node);
+    formats::HostNames sampled;
+    for (const NodeTelemetry& of : telemetry_sources(store)) sampled.add(of.node);
+    formats::HostNames named;
+    for (const std::string& node : wanted) named.add(node);
+    const auto is_of_gpu = [](const TimeSeries& series) {
+        return health::find_signal(series.signal)->of == health::Signal::Of::gpu;
+    };
     Ticker ticker("Storing the samples");
     std::size_t done = 0;
     samples.drain([&](NodeTelemetry telemetry) {
         ticker(done++, samples.node_count());
-        const bool is_named = wanted.contains(telemetry.node);
-        telemetry.node = names.resolve(telemetry.node);
-        if (!wanted.empty() && !is_named && !wanted.contains(telemetry.node)) return;
+        if (!wanted.empty() && !named.find(telemetry.node)) return;
+        std::optional<std::string> known = measured.find(telemetry.node);
+        if (!known) known = sampled.find(telemetry.node);
+        if (other_hosts == OtherHosts::pass_over && !known && wanted.empty() &&
+            std::ranges::none_of(telemetry.series, is_of_gpu)) {
+            other_hosts_.push_back(telemetry.node);
+            return;
+        }
+        if (known) telemetry.node = *known;
         nodes.insert(telemetry.node);
         added += fleet::store_telemetry(store, std::move(telemetry));
     });
+    if (nodes.empty() && !other_hosts_.empty())
+        throw Error("no host has a GPU's series, or results in the store; name those to keep with --nodes");
     if (nodes.empty()) throw Error("none of the samples is of a node that --nodes names");
     if (samples.newest - max_clock_skew > platform::current_time())
         print_warning(
@@ -109,6 +103,9 @@ std::string TelemetryImport::summary() const {
         text += fmt::format(
             "Passed over {} series that fleetvet does not use: {}.\n", samples.unknown_metrics.size(),
             printable(validator::some_of({samples.unknown_metrics.begin(), samples.unknown_metrics.end()})));
+    if (!other_hosts_.empty())
+        text += fmt::format("Passed over {} with no GPU's series and no results: {}.\n",
+                            counted(other_hosts_.size(), "host"), validator::some_of(other_hosts_));
     if (samples.impossible > 0)
         text += fmt::format("Passed over {} with no value, or an impossible one.\n",
                             counted(samples.impossible, "sample"));
@@ -121,7 +118,8 @@ report::JsonText TelemetryImport::json() const {
         .add("samples", added.stored + added.known)
         .add("unknown_series", samples.unknown_metrics.size())
         .add("unknown_samples", samples.unknown_samples)
-        .add("impossible_samples", samples.impossible);
+        .add("impossible_samples", samples.impossible)
+        .add("other_hosts", other_hosts_.size());
 }
 
 }  // namespace fleetvet::cli

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "cli/session.hpp"
 #include "formats/sources.hpp"
@@ -30,13 +31,20 @@ public:
     /// The same for a file that has been read whole.
     [[nodiscard]] File read(std::string_view text, const std::string& name);
 
+    /// For samples that come from no file.
+    [[nodiscard]] formats::SampleBuffer& buffer();
+
     [[nodiscard]] bool has_input() const { return buffer_.has_value(); }
 
     /// Throws `Error` if there is no sample to store.
     void check() const;
 
+    /// Those that have no GPU's series, are not in the store and are not asked for, such as login nodes.
+    enum class OtherHosts { keep, pass_over };
+
     /// Only those of `wanted`, unless that is empty.
-    void store(history::Store& store, const std::set<std::string>& wanted);
+    void store(history::Store& store, const std::set<std::string>& wanted,
+               OtherHosts other_hosts = OtherHosts::keep);
 
     [[nodiscard]] std::string summary() const;
     [[nodiscard]] report::JsonText json() const;
@@ -45,9 +53,8 @@ public:
     std::set<std::string> nodes;
 
 private:
-    formats::SampleBuffer& buffer();
-
     std::optional<formats::SampleBuffer> buffer_;
+    std::vector<std::string> other_hosts_;
 };
 
 }  // namespace fleetvet::cli
