@@ -50,6 +50,7 @@ fleetvet_library(fleet
     repair/repairer.cpp
     repair/site_steps.cpp
     reporting/case_file.cpp
+    reporting/finding_plots.cpp
     reporting/fleet_page.cpp
     reporting/gauges.cpp
     reporting/night_page.cpp

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/results/telemetry.hpp"
 #include "core/stats/ecdf.hpp"
 #include "core/verdicts/drift.hpp"
 #include "fleet/analysis/filter.hpp"
@@ -13,6 +14,7 @@
 #include "history/ledger/incidents.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/results/selection.hpp"
+#include "validator/attribute/diagnosis.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -137,6 +139,27 @@ void replay(validator::NodeHistory& history, const std::function<bool(const vali
     for (auto& entry : known) history.events.push_back(std::move(entry.second));
 }
 
+/// What its benchmarks alone say. Telemetry that came after a pass must not date the trouble to that pass.
+NodeVerdict without_telemetry(NodeVerdict node) {
+    if (std::erase_if(node.findings, [](const Finding& one) { return is_telemetry(one.benchmark); }) > 0)
+        validator::reconsider(node);
+    return node;
+}
+
+void add_telemetry_events(validator::NodeHistory& history) {
+    for (const Finding& finding : history.present.findings) {
+        if (!is_telemetry(finding.benchmark) || !finding.is_bad()) continue;
+        const Time onset = finding.since.value_or(finding.time);
+        history.events.insert(
+            std::ranges::upper_bound(history.events, onset, {}, &validator::HistoryEvent::time),
+            {onset, validator::HistoryEvent::Kind::outcome, finding.message});
+        if (history.bad_since && *history.bad_since <= onset) continue;
+        history.bad_since = onset;
+        history.last_good.reset();
+        history.suspects.clear();
+    }
+}
+
 std::string describe_incident(const Incident& incident) {
     std::string text = incident.category.empty() ? "incident" : incident.category;
     if (!incident.detail.empty()) text += ": " + incident.detail;
@@ -198,7 +221,7 @@ validator::NodeHistory NodeHistoryReader::tell(const NodeVerdict& node) {
     ResultFilter own{.nodes = {node.node}, .benchmarks = filter_.benchmarks, .until = filter_.until};
     validator::NodeHistory history =
         validator::trace_node(history::Selection(store_, own).spread(node.node), assessment_.settings);
-    history.present = node;
+    history.present = without_telemetry(node);
     JudgeOptions then = assessment_;
     then.panel = panel_for(node);
     if (!then.panel.empty()) {
@@ -224,6 +247,8 @@ validator::NodeHistory NodeHistoryReader::tell(const NodeVerdict& node) {
     }
     add_ledger(history);
     conclude(history);
+    history.present = node;
+    add_telemetry_events(history);
     drop_before(history, filter_.since);
     return history;
 }

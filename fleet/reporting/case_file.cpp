@@ -16,6 +16,8 @@
 #include "fleet/analysis/node_history.hpp"
 #include "fleet/analysis/part_history.hpp"
 #include "fleet/reporting/repeat_command.hpp"
+#include "fleet/telemetry/store_telemetry.hpp"
+#include "health/telemetry/window.hpp"
 #include "health/xid_records.hpp"
 #include "history/ledger/acceptances.hpp"
 #include "history/ledger/findings.hpp"
@@ -24,6 +26,7 @@
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "history/results/selection.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/text/messages.hpp"
@@ -106,6 +109,7 @@ public:
             thin(line.records, max_past);
             std::ranges::move(line.records, std::back_inserter(file_.records));
         }
+        add_sampled_gpus();
         for (const auto& [name, device] : devices_) {
             const auto is_its_slot = [&id = device.device_id](const auto& other) {
                 return is_slot(other.first) && other.second.device_id == id;
@@ -215,6 +219,20 @@ private:
             return;
         chapter_.exhibits.push_back({finding, stands});
         failing_.insert(finding.benchmark);
+    }
+
+    /// Those that no result names.
+    void add_sampled_gpus() {
+        for (const std::string_view source : {imported_telemetry, watched_telemetry}) {
+            const NodeTelemetry telemetry =
+                load_telemetry(store_, {node_, std::string(source)}, period_.until);
+            const health::NodeWindow sampled(telemetry, period_.until);
+            for (const auto& [name, gpu] : sampled.devices) {
+                if (gpu.is_gpu)
+                    devices_.try_emplace(
+                        name, CaseFile::Device{.name = name, .device_id = gpu.part, .model = gpu.model});
+            }
+        }
     }
 
     void read_state(const Snapshot& snapshot) {
@@ -360,7 +378,10 @@ CaseFile gather_case(history::Store& store, const std::string& name, const Judge
         writer.file.subject = *id;
         writer.add_part(*id, "");
     } else {
-        throw Error("the store has no node, UUID or serial {}; {}", quoted(name),
+        throw Error("the store has no node, UUID or serial {}{}; {}", quoted(name),
+                    telemetry_sources(store).empty()
+                        ? ""
+                        : " in its results, and a GPU's telemetry is found by its node",
                     suggest(name, {nodes.begin(), nodes.end()}));
     }
     one_moment.commit();

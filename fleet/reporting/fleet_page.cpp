@@ -6,10 +6,13 @@
 #include "fleet/analysis/filter.hpp"
 #include "fleet/analysis/fleet_view.hpp"
 #include "fleet/analysis/risk.hpp"
+#include "fleet/reporting/finding_plots.hpp"
+#include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/earlier_runs.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/plans.hpp"
 #include "history/results/selection.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "report/html/html.hpp"
 #include "validator/network/network_verdicts.hpp"
@@ -26,7 +29,8 @@ RunVerdicts judged_at(const FleetView& view, const ReportSubject& subject, Time 
     if (assessment.oldest != Time::min()) assessment.oldest -= newest - std::min(time, newest);
     assessment.until = time;
     RunVerdicts run{.time = time};
-    if (history::Selection(store, {.until = time}).nodes().empty()) return run;
+    if (history::Selection(store, {.until = time}).nodes().empty() && telemetry_sources(store).empty())
+        return run;
     Judgement judgement = judge_store(store, assessment, criteria_for(store, assessment));
     judgement = narrow(store, std::move(judgement), subject.filter, assessment);
     for (NodeVerdict& node : judgement.nodes)
@@ -80,6 +84,13 @@ std::string report_of(FleetView& view, const ReportSubject& subject) {
                                   .notes = subject.notes,
                                   .runs = earlier_runs(view, subject, newest)};
     content.networks = networks_shown(view, subject);
+    const Time sampled_until = std::min(assessment.until, view.index().rules().now + max_clock_skew);
+    NodeTelemetry loaded;
+    content.plots = [&](const std::string& node, const Finding& finding) {
+        if (loaded.node != node || loaded.source != finding.benchmark)
+            loaded = load_telemetry(store, {node, finding.benchmark}, sampled_until);
+        return plots_of(finding, loaded, sampled_until);
+    };
     const bool is_now = assessment.until == Time::max();
     for (const Incident& incident : load_incident_log(store, assessment.until).incidents)
         content.incidents.emplace(incident.node, incident);

@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/results/record_json.hpp"
+#include "core/results/telemetry.hpp"
 #include "core/stats/ecdf.hpp"
 #include "report/html/document.hpp"
 #include "report/text/history_text.hpp"
@@ -99,6 +100,14 @@ Html exhibit_table(const CaseFile::Chapter& chapter) {
             Html(finding.message + (finding.confirmed ? ", confirmed" : "")) +
             element("div", minute_of(finding.time) + (exhibit.stands ? "" : "; an earlier finding"),
                     {{"class", "faint"}});
+        if (is_telemetry(finding.benchmark)) {
+            const std::string onset =
+                finding.since ? "from " + minute_of(*finding.since) + " or earlier" : "";
+            rows.push_back(
+                {what, finding.observed ? amount(finding.observed) : std::string(to_string(finding.outcome)),
+                 finding.against == Against::fleet ? amount(finding.expected) : "", "", onset});
+            continue;
+        }
         if (finding.observed) {
             const bool has_own_standard = finding.against == Against::fleet;
             rows.push_back({what, amount(finding.observed),
@@ -197,6 +206,12 @@ Html attempt_table(const CaseFile::Chapter& chapter) {
 Html command_blocks(const CaseFile::Chapter& chapter) {
     Html blocks;
     for (const auto& [benchmark, command] : chapter.commands) {
+        if (is_telemetry(benchmark)) {
+            blocks += element("p", benchmark +
+                                       " is read while the node does its own work, so no command repeats it. "
+                                       "Its samples are not in this file; `fleetvet report` draws them.");
+            continue;
+        }
         blocks += command.empty()
                       ? element("p", benchmark +
                                          " was imported from another tool, so its command is not on record.")
@@ -285,6 +300,7 @@ std::string case_page(const CaseFile& file) {
                     {{"class", "faint"}});
     body += case_summary(file);
     for (const CaseFile::Chapter& chapter : file.chapters) body += chapter_markup(chapter);
+    if (file.records.empty()) return html_document(title, title, body);
     body +=
         element("h2", "Records") +
         element("p", fmt::format(

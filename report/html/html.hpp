@@ -2,6 +2,7 @@
 
 // The HTML report: one file that needs nothing else. docs/report.md describes it, and page/ holds its source.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "core/planning/policy_comparison.hpp"
 #include "core/results/result_filter.hpp"
 #include "core/verdicts/run_verdicts.hpp"
+#include "report/html/telemetry_json.hpp"
 #include "selector/risk/risk_reasons.hpp"
 #include "validator/judge.hpp"
 
@@ -36,6 +38,9 @@ struct ReportContent {
     std::optional<selector::FleetRisk> risk;
     std::optional<NightPlan> plan;
     std::optional<PolicyComparison> simulation;
+
+    /// The series behind a finding of telemetry. A node's findings are asked for one after another.
+    std::function<std::vector<SignalPlot>(const std::string& node, const Finding& finding)> plots;
 };
 
 inline constexpr std::size_t usual_report_bytes = 18'000'000;

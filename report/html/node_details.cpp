@@ -138,7 +138,9 @@ public:
         for (const Subject& subject : subjects_of(verdict)) {
             JsonText words = words_of(subject);
             if (!take(words.text())) break;
-            if (charts < max_charts && subject[0]->is_bad()) {
+            if (charts < max_charts && is_telemetry(subject[0]->benchmark)) {
+                charts += add_plots(words, verdict, *subject[0]) ? 1U : 0U;
+            } else if (charts < max_charts && subject[0]->is_bad()) {
                 const std::optional<JsonText> chart = chart_of(subject);
                 const bool fits = chart && take(R"(,"chart":)" + chart->text());
                 if (fits) words.add("chart", *chart);
@@ -278,6 +280,25 @@ private:
                 JsonText().add("software", shown(software)).add("version", shown(version)))));
         }
         return json_array(indexes);
+    }
+
+    /// Says whether it added any. A fault often shows on several devices, so it leaves room for the next.
+    bool add_plots(JsonText& words, const NodeVerdict& verdict, const Finding& finding) {
+        constexpr std::size_t min_plot_bytes = 200;
+        constexpr std::size_t max_shares = 4;
+        if (!content_.plots) return false;
+        if (room_ >= min_plot_bytes) {
+            const std::vector<SignalPlot> plots = content_.plots(verdict.node, finding);
+            if (plots.empty()) return false;
+            const std::string json =
+                plots_json(plots, room_ / std::min(verdict.findings.size() + 1, max_shares));
+            if (take(json)) {
+                words.add_json("plots", json);
+                return true;
+            }
+        }
+        words.add("cut", true);
+        return false;
     }
 
     std::optional<JsonText> chart_of(const Subject& subject) {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
+#include "core/results/telemetry.hpp"
 #include "core/stats/ecdf.hpp"
 #include "report/text/verdict_text.hpp"
 #include "validator/text/messages.hpp"
@@ -19,6 +20,11 @@ std::string format_since(const validator::NodeHistory& history) {
     if (*history.bad_since == unknown_time)
         return "Its results have no times, so the trouble cannot be dated.\n";
     std::string text = "Bad since " + minute_of(*history.bad_since);
+    const auto dates_it = [&](const Finding& finding) {
+        return is_telemetry(finding.benchmark) && finding.since.value_or(finding.time) == history.bad_since;
+    };
+    if (std::ranges::any_of(history.present.findings, dates_it))
+        return text + " or earlier, by its telemetry.\n";
     if (!history.last_good) return text + ", which is its first result.\n";
     text += "; the pass before was at " + minute_of(*history.last_good) + ".\n";
     if (history.suspects.empty())

@@ -20,6 +20,7 @@
 #include "history/export/plain_tables.hpp"
 #include "history/results/scans.hpp"
 #include "history/results/selection.hpp"
+#include "history/results/telemetry.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 
@@ -177,8 +178,11 @@ struct Export {
             throw Error("{} is for --format records, csv or sqlite", medians ? "--medians" : "--latest");
         history::Store& store = session.store(history::Store::IfMissing::refuse);
         const ResultFilter filter = filters.resolve(store);
+        const auto is_shown = [&](const NodeTelemetry& of) {
+            return format == "prometheus" && filter.has_node(of.node) && filter.has_metric(of.source, "");
+        };
         if (filter != ResultFilter{} && history::Selection(store, filter).nodes().empty() &&
-            scanned_nodes(store, filter).empty())
+            scanned_nodes(store, filter).empty() && std::ranges::none_of(telemetry_sources(store), is_shown))
             print_warning("no result passes all the filters");
         if (out.empty() || out == "-") {
             const bool to_terminal = ::isatty(STDOUT_FILENO) == 1;

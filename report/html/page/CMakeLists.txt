@@ -7,6 +7,7 @@ set(scripts
   chart.js
   cells.js
   evidence.js
+  telemetry.js
   sensitivity.js
   overview.js
   heat_map.js

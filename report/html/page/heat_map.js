@@ -16,9 +16,10 @@ export function heatLook(letter) {
   return verdictOfLetter(letter) ?? `heat${Math.floor(Number(letter) / 2)}`;
 }
 
-/** @param {string} letter */
-export function heatMeaning(letter) {
-  if (letter === ".") return "not measured";
+/** Telemetry has a cell only where it has a finding.
+ * @param {string} letter @param {string} benchmark */
+export function heatMeaning(letter, benchmark) {
+  if (letter === ".") return ["telemetry", "watch"].includes(benchmark) ? "no finding" : "not measured";
   if (letter === "u") return "measured, with no criterion";
   if (letter === "p") return "behind a shared part that is at fault";
   return verdictOfLetter(letter) ?? (letter === "9" ? "at or past the band's edge" : "within the band");
@@ -52,7 +53,7 @@ function describeCell(node, benchmark) {
     weakest = `${tables.places[place].name} ${title}: ${formatNumber(value)} ${unit}`;
     if (percent !== null) weakest += ` (${formatDeviation(percent / 100)})`;
   }
-  return [heading, div("", `${name}: ${heatMeaning(node.heat[benchmark])}`), div("muted", found ?? weakest)];
+  return [heading, div("", `${name}: ${heatMeaning(node.heat[benchmark], name)}`), div("muted", found ?? weakest)];
 }
 
 /** Where each node stands, and each rack's label. A rack is split only if no band could hold it.

@@ -5,6 +5,7 @@ import { heatLook, heatMeaning } from "./heat_map.js";
 import { outlookOf } from "./outlook.js";
 import { causeOf, nodeTags } from "./overview.js";
 import { sortableTable } from "./table.js";
+import { telemetryCharts } from "./telemetry.js";
 import { capitalized, counted, formatDate, formatDay, formatDeviation, formatNumber, formatTime } from "./words.js";
 
 /** "gpu3 gemm is 17% below" needs no subject under the heading "gpu3 gemm".
@@ -30,6 +31,7 @@ function subjectCard(subject, events) {
     subject.title || "The node",
     html("ul", { class: "findings" }, findings),
     subject.chart && evidenceCharts(subject, subject.chart, events),
+    subject.plots && telemetryCharts(subject, subject.plots),
     isOfLink && html("a", { href: addressOf("network", subject.benchmark) }, "See it in the network's matrix"),
   );
 }
@@ -107,7 +109,7 @@ function resultsCard(node, { results }) {
     { title: "Benchmark", show: ({ name }) => name, key: ({ name }) => name, look: "tight" },
     {
       title: "Standing",
-      show: ({ letter }) => span("row", span(`swatch cell ${heatLook(letter)}`), heatMeaning(letter)),
+      show: ({ letter, name }) => span("row", span(`swatch cell ${heatLook(letter)}`), heatMeaning(letter, name)),
       key: ({ letter }) => "dsi9876543210u.".indexOf(letter),
       look: "tight",
     },

@@ -248,9 +248,11 @@ function headline() {
 
 export function overviewView() {
   const held = report.nodes.filter((node) => node.held !== undefined).length;
+  const isMeasured = report.networks.length > 0 || report.nodes.some((node) => node.time !== undefined);
+  const undated = isMeasured ? "The results have no times" : "No benchmark has measured these nodes";
   const facts = [
-    report.newest ? `Results up to ${formatTime(report.newest)}` : "The results have no times",
-    report.criteria > 0 ? `criteria version ${report.criteria}` : "criteria learned for this report",
+    report.newest ? `Results up to ${formatTime(report.newest)}` : undated,
+    report.criteria > 0 ? `criteria version ${report.criteria}` : isMeasured && "criteria learned for this report",
     held > 0 && `${counted(held, "node")} held`,
   ];
   return [

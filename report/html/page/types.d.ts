@@ -127,8 +127,25 @@ interface Subject {
   benchmark: string;
   findings: { severity: Verdict; message: string; confirmed?: boolean; since?: number }[];
   chart?: Evidence;
+  /** In place of the chart, for a finding of telemetry. */
+  plots?: Plot[];
   /** Its chart found no room. */
   cut?: boolean;
+}
+
+/** One signal of a flagged device and of its siblings. */
+interface Plot {
+  means: string;
+  /** A counter is given as its change since the start. */
+  kind: "gauge" | "counter" | "state";
+  start: number;
+  end: number;
+  /** The device's last sample, if that is long before the end. */
+  silent?: number;
+  /** How many it has. Not all may have found room. */
+  siblings: number;
+  /** The flagged device first. A run has no gap, and is pairs of the minutes since the start and a value. */
+  lines: { device: string; runs: number[][] }[];
 }
 
 interface Evidence {

@@ -69,6 +69,49 @@ struct Judged {
     report::ReportContent content;
 };
 
+/// Three days of a signal, a sample a minute, of `devices` GPUs.
+report::SignalPlot plot_of(report::SignalPlot::Kind kind, int devices, double (*value_at)(int minute)) {
+    constexpr int minutes = 3 * 24 * 60;
+    report::SignalPlot plot{"a signal", kind, {}, first_day + minutes * 1min};
+    for (int device = 0; device < devices; ++device) {
+        plot.lines.push_back({fmt::format("gpu{}", device)});
+        for (int minute = 0; minute <= minutes; ++minute)
+            plot.lines.back().points.push_back({first_day + minute * 1min, value_at(minute)});
+    }
+    return plot;
+}
+
+TEST(TelemetryPlots, KeepTheMinuteOfAStatesChangeAndBreakAtAGapHoweverCoarse) {
+    std::vector plots{
+        plot_of(report::SignalPlot::Kind::state, 1, [](int minute) { return minute < 4001 ? 0.0 : 79; })};
+    std::vector<Point>& points = plots[0].lines[0].points;
+    points.erase(points.begin() + 1001, points.begin() + 2000);
+    for (const std::size_t room : {0U, 10'000U}) {
+        EXPECT_EQ(json::parse(report::plots_json(plots, room))[0]["lines"][0]["runs"],
+                  json::parse("[[0,0,1000,0],[2000,0,4001,79,4320,79]]"));
+    }
+}
+
+TEST(TelemetryPlots, GrowCoarserSoThatEveryFlaggedNodeKeepsItsOwnWithinTheFilesLimit) {
+    constexpr std::size_t nodes = 200;
+    Judged judged(healthy(nodes, "a"));
+    for (NodeVerdict& node : judged.judgement.nodes) {
+        node.verdict = Verdict::suspect;
+        node.findings = {
+            {.benchmark = "telemetry", .metric = "heat", .device = "gpu0", .message = "it is hot"}};
+    }
+    const report::SignalPlot plot =
+        plot_of(report::SignalPlot::Kind::gauge, 4, [](int minute) { return 50.0 + minute % 7; });
+    judged.content.plots = [&](const std::string&, const Finding&) { return std::vector{plot}; };
+    const std::size_t limit = report::page_source.size() + nodes * 2500;
+    const std::string page = html_report(judged.content, limit);
+    EXPECT_LE(page.size(), limit);
+    std::size_t drawn = 0;
+    for (std::size_t at = 0; (at = page.find(R"("plots":[{)", at + 1)) != std::string::npos;) ++drawn;
+    EXPECT_EQ(drawn, nodes);
+    EXPECT_GT(html_report(judged.content).size(), 2 * limit);
+}
+
 TEST(HtmlReport, HeatMapTellsFindingsFromGapsAndFromHealth) {
     std::vector<Record> records = healthy(30, "a");
     append(records, healthy(29, "b"));

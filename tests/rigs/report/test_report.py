@@ -42,6 +42,26 @@ def report_of(name, records, *options):
     return report
 
 
+def store_of_telemetry():
+    """Twelve hours of four nodes. From the sixth, a GPU of each of the first three is hot, silent, or fallen."""
+    rows = ["time,node,metric,value,gpu"]
+    for node in "hot", "quiet", "fallen", "sound":
+        for gpu in range(4):
+            for minute in range(0, 721, 5):
+                fault = node if gpu == 2 and minute >= 360 else ""
+                values = {
+                    "GPU_TEMP": 55 + minute % 3 + 30 * (fault == "hot"),
+                    "POWER_USAGE": 300 + minute % 7,
+                    "XID_ERRORS": 79 * (fault == "fallen"),
+                }
+                moment = f"2026-03-01T{minute // 60:02}:{minute % 60:02}Z"
+                if fault != "quiet":
+                    rows += [f"{moment},{node},DCGM_FI_DEV_{name},{value},{gpu}" for name, value in values.items()]
+    (FOLDER / "telemetry.csv").write_text("\n".join(rows) + "\n")
+    fleetvet("import", FOLDER / "telemetry.csv", "--format", "telemetry", "--db", FOLDER / "telemetry.db")
+    return FOLDER / "telemetry.db"
+
+
 def luminance(colour):
     """Of "#rrggbb", as WCAG 2 defines it."""
     channels = [int(colour[at : at + 2], 16) / 255 for at in (1, 3, 5)]
@@ -98,6 +118,54 @@ class Report(unittest.TestCase):
         self.page.run("history.back()")
         self.page.settle()
         self.assertIn("need attention", self.page.text("h1"))
+
+    def marks(self, selector):
+        """The left, top, right and bottom of each match in the first chart."""
+        return self.page.run(f"""[...document.querySelector("figure svg").querySelectorAll({json.dumps(selector)})]
+            .map((mark) => mark.getBBox()).map(({{x, y, width, height}}) => [x, y, x + width, y + height])""")
+
+    def test_a_finding_of_telemetry_has_its_series_beside_the_siblings_up_to_the_moment_judged(self):
+        report = FOLDER / "telemetry.html"
+        fleetvet("report", "--db", store_of_telemetry(), "--at", "2026-03-01T11:00", "--out", report)
+        self.page.open(report, "node/hot", width=390)
+        self.assertEqual(self.page.texts("figcaption"), ["Temperature in °C", "Power in W"])
+        self.assertIn("gpu0, gpu1, gpu3", self.page.texts(".legend li"))
+        self.assertIn("Its latest: 85 at 1 Mar 2026, 11:00 UTC", self.page.texts("circle title"))
+        [own], siblings = self.marks(".line.own"), self.marks(".line.others")
+        self.assertEqual([own[1] < sibling[1] - 100 for sibling in siblings], [True] * 3)
+        self.assertTrue(self.page.run("document.documentElement.scrollWidth <= innerWidth"))
+
+        self.page.go("node/fallen")
+        self.assertEqual(self.page.texts("figcaption"), ["The last Xid", "Temperature in °C"])
+        self.assertIn("Known to be off from 1 Mar, 06:00", self.page.texts(".legend li"))
+        [own], [onset] = self.marks(".line.own"), self.marks(".onset")
+        self.assertAlmostEqual((onset[0] - own[0]) / (own[2] - own[0]), 6 / 11, places=2)
+
+        self.page.go("node/quiet")
+        [own], [silence], siblings = self.marks(".line.own"), self.marks(".silence"), self.marks(".line.others")
+        self.assertAlmostEqual(silence[0], own[2], places=2)
+        self.assertAlmostEqual(silence[2], siblings[0][2], places=2)
+
+        self.page.go("node/sound")
+        self.assertEqual(self.page.texts("figure"), [])
+        self.assertIn("no finding", self.page.text("table"))
+        self.visit_every_view()
+
+    def test_the_history_and_the_evidence_date_a_finding_of_telemetry_by_its_samples(self):
+        store = FOLDER / "both.db"
+        usual = {"benchmark": "b", "metric": "rate", "better": "higher", "values": [100]}
+        records = [usual | {"node": node, "time": "2026-02-27T00:00:00Z"} for node in ("fallen", "hot", "quiet")]
+        (FOLDER / "both.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        store_of_telemetry()
+        fleetvet("import", FOLDER / "both.jsonl", FOLDER / "telemetry.csv", "--db", store)
+        history = fleetvet("history", "fallen", "--until", "2026-03-01T11:00", "--db", store)
+        self.assertIn("Bad since 2026-03-01 06:00 or earlier, by its telemetry.", history)
+        self.assertIn("2026-02-27 00:00  healthy*", history)
+        for source in store, FOLDER / "telemetry.db":
+            fleetvet("evidence", "fallen", "--at", "2026-03-01T11:00", "--db", source, "--out", FOLDER / "case.html")
+            self.page.open(FOLDER / "case.html")
+            self.assertRegex(self.page.text("tr"), "Xid 79.*from 2026-03-01 06:00")
+            self.assertEqual(self.page.texts("td .bad"), ["gpu2"])
 
     def test_the_heat_map_draws_a_finding_where_a_click_opens_it(self):
         self.page.open(DEMO, "heat/demo-042")
