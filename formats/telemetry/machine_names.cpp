@@ -107,7 +107,7 @@ std::string MachineNames::of_gpu(const PrometheusSeries& series) {
 std::string MachineNames::of_host(const PrometheusSeries& series) const {
     const std::string_view address = address_of(series);
     const std::string_view stated = stated_name(series);
-    const std::string name(
+    std::string name(
         first_name_of({stated, uname_of_instance_[series.label("instance")], unless_local(address)}));
     if (const std::optional<std::string> same = with_gpus_.find(name)) return *same;
     // Several machines behind one address, as through a tunnel, must not lend each other their faults.

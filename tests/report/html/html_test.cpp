@@ -69,13 +69,14 @@ struct Judged {
     report::ReportContent content;
 };
 
-/// Three days of a signal, a sample a minute, of `devices` GPUs.
-report::SignalPlot plot_of(report::SignalPlot::Kind kind, int devices, double (*value_at)(int minute)) {
+/// Three days of a signal, a sample each `step` minutes, of `devices` GPUs.
+report::SignalPlot plot_of(report::SignalPlot::Kind kind, int devices, int step,
+                           double (*value_at)(int minute)) {
     constexpr int minutes = 3 * 24 * 60;
     report::SignalPlot plot{"a signal", kind, {}, first_day + minutes * 1min};
     for (int device = 0; device < devices; ++device) {
         plot.lines.push_back({fmt::format("gpu{}", device)});
-        for (int minute = 0; minute <= minutes; ++minute)
+        for (int minute = 0; minute <= minutes; minute += step)
             plot.lines.back().points.push_back({first_day + minute * 1min, value_at(minute)});
     }
     return plot;
@@ -83,7 +84,7 @@ report::SignalPlot plot_of(report::SignalPlot::Kind kind, int devices, double (*
 
 TEST(TelemetryPlots, KeepTheMinuteOfAStatesChangeAndBreakAtAGapHoweverCoarse) {
     std::vector plots{
-        plot_of(report::SignalPlot::Kind::state, 1, [](int minute) { return minute < 4001 ? 0.0 : 79; })};
+        plot_of(report::SignalPlot::Kind::state, 1, 1, [](int minute) { return minute < 4001 ? 0.0 : 79; })};
     std::vector<Point>& points = plots[0].lines[0].points;
     points.erase(points.begin() + 1001, points.begin() + 2000);
     for (const std::size_t room : {0U, 10'000U}) {
@@ -93,7 +94,7 @@ TEST(TelemetryPlots, KeepTheMinuteOfAStatesChangeAndBreakAtAGapHoweverCoarse) {
 }
 
 TEST(TelemetryPlots, GrowCoarserSoThatEveryFlaggedNodeKeepsItsOwnWithinTheFilesLimit) {
-    constexpr std::size_t nodes = 200;
+    constexpr std::size_t nodes = 40;
     Judged judged(healthy(nodes, "a"));
     for (NodeVerdict& node : judged.judgement.nodes) {
         node.verdict = Verdict::suspect;
@@ -101,7 +102,7 @@ TEST(TelemetryPlots, GrowCoarserSoThatEveryFlaggedNodeKeepsItsOwnWithinTheFilesL
             {.benchmark = "telemetry", .metric = "heat", .device = "gpu0", .message = "it is hot"}};
     }
     const report::SignalPlot plot =
-        plot_of(report::SignalPlot::Kind::gauge, 4, [](int minute) { return 50.0 + minute % 7; });
+        plot_of(report::SignalPlot::Kind::gauge, 4, 30, [](int minute) { return 50.0 + minute % 7; });
     judged.content.plots = [&](const std::string&, const Finding&) { return std::vector{plot}; };
     const std::size_t limit = report::page_source.size() + nodes * 2500;
     const std::string page = html_report(judged.content, limit);

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import http.server
 import json
+import re
 import socket
 import ssl
 import subprocess
@@ -164,7 +165,7 @@ class Import(unittest.TestCase):
         program = REPOSITORY / "build/bin/fleetvet"
         text = run("env", *self.variables, program, *arguments, "--db", self.folder / db, status=status)
         self.assertNotIn("s3cr3t", text)
-        return text
+        return re.sub(r"(?m)^(Asking Prometheus|Storing the samples): .*\n", "", text)  # said only when it is slow
 
     def take(self, *options, url=SITE, cluster="metal", period=PERIOD, **keywords):
         return self.fleetvet("import", "--prometheus", url, *period, f"--label=cluster={cluster}", *options, **keywords)
