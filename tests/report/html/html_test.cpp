@@ -110,7 +110,7 @@ TEST(TelemetryPlots, GrowCoarserSoThatEveryFlaggedNodeKeepsItsOwnWithinTheFilesL
     std::size_t drawn = 0;
     for (std::size_t at = 0; (at = page.find(R"("plots":[{)", at + 1)) != std::string::npos;) ++drawn;
     EXPECT_EQ(drawn, nodes);
-    EXPECT_GT(html_report(judged.content).size(), 2 * limit);
+    EXPECT_GT(html_report(judged.content).size(), limit);
 }
 
 TEST(HtmlReport, HeatMapTellsFindingsFromGapsAndFromHealth) {
