@@ -91,6 +91,7 @@ std::string without_secret(std::string_view name, std::string_view value) {
 
 std::map<std::string, std::string> kernel_arguments(std::string_view command_line) {
     std::map<std::string, std::set<std::string>> values;
+    std::string page_size;
     for (const std::string& word : words_of_command_line(command_line)) {
         std::string name = word.substr(0, word.find('='));
         const std::string value = word.substr(std::min(name.size() + 1, word.size()));
@@ -99,6 +100,10 @@ std::map<std::string, std::string> kernel_arguments(std::string_view command_lin
             without_secret("", name) != name)
             continue;
         std::ranges::replace(name, '-', '_');
+        // A count of huge pages is of the size before it.
+        if (name == "hugepagesz" && alphanumeric_runs(value).size() == 1)
+            page_size = without_secret(name, value) == value ? '.' + value : "";
+        if (name == "hugepages") name += page_size;
         if (!is_of_one_node(name)) values[name].insert(without_secret(name, value));
     }
     std::map<std::string, std::string> arguments;

@@ -19,6 +19,10 @@ bool is_any_of(const std::string& name, std::initializer_list<std::string_view> 
 
 /// Only what cannot be is ruled out, since imported settings and benchmarks have any names.
 bool can_slow(const Finding& drift, const Finding& slow) {
+    if (is_any_of(drift.metric,
+                  {"persistence", "*cmdline:console", "*cmdline:quiet", "*cmdline:splash", "*cmdline:rhgb",
+                   "*cmdline:loglevel", "*cmdline:crashkernel", "*cmdline:panic"}))
+        return false;
     const bool is_of_transfers =
         is_any_of(drift.metric, {"mtu", "rdma-*", "mlx*", "*peermem", "*nccl*", "acs"});
     const bool is_of_gpu = is_any_of(drift.metric, {"vbios", "ecc", "persistence", "power_limit", "nvidia-*",

@@ -53,6 +53,24 @@ Finding drift_finding(const Ballot& ballot, const Vote& vote, const Consensus& a
             .setting = "its " + difference};
 }
 
+/// Takes the waived nodes out of the minorities, so that a canary does not make a roll-out of another node's
+/// slip. Says whether there were any.
+bool withdraw_waived(Ballot& ballot, const Tally& tally, const FleetIndex& fleet, const std::string& cohort) {
+    const Consensus agreed = consensus_in(cohort, ballot, tally);
+    std::set<std::uint32_t> waived;
+    for (const Tally::Minority& minority : tally.rollouts) {
+        for (const Vote* vote : minority.votes) {
+            const std::string& name = fleet.nodes()[vote->node].name;
+            if (std::ranges::any_of(fleet.rules().roster.waivers, [&](const Waiver& waiver) {
+                    return waiver.node == name &&
+                           waiver.covers({name, cohort}, drift_finding(ballot, *vote, agreed));
+                }))
+                waived.insert(vote->node);
+        }
+    }
+    return std::erase_if(ballot.votes, [&](const Vote& vote) { return waived.contains(vote.node); }) > 0;
+}
+
 /// Gathers a cohort's minorities into one finding.
 class RolloutReport {
 public:
@@ -60,7 +78,6 @@ public:
 
     void add(const Ballot& ballot, const Consensus& agreed, const Tally::Minority& minority) {
         for (const Vote* vote : minority.votes) {
-            if (is_waived(ballot, *vote, agreed)) continue;
             Change& change = changes_[{ballot.setting, vote->value, agreed.values[0]}];
             change.nodes.insert(vote->node);
             change.voters = std::max(change.voters, agreed.nodes);
@@ -102,13 +119,6 @@ private:
         bool is_ahead = false;
     };
 
-    [[nodiscard]] bool is_waived(const Ballot& ballot, const Vote& vote, const Consensus& agreed) const {
-        const std::string& name = fleet_.nodes()[vote.node].name;
-        return std::ranges::any_of(fleet_.rules().roster.waivers, [&](const Waiver& waiver) {
-            return waiver.node == name && waiver.covers({name, cohort_}, drift_finding(ballot, vote, agreed));
-        });
-    }
-
     const FleetIndex& fleet_;
     const std::string& cohort_;
 
@@ -136,8 +146,9 @@ Drift find_drift(const FleetIndex& fleet, const PastSource& past) {
         if (cohort.nodes.size() < min_voters) continue;
         Teller teller(fleet, past);
         RolloutReport report(fleet, cohort.name);
-        for (const Ballot& ballot : ballots_of(fleet, id, BallotChoice::contested)) {
-            const std::optional<Tally> tally = teller.count(ballot);
+        for (Ballot& ballot : ballots_of(fleet, id, BallotChoice::contested)) {
+            std::optional<Tally> tally = teller.count(ballot);
+            while (tally && withdraw_waived(ballot, *tally, fleet, cohort.name)) tally = teller.count(ballot);
             if (!tally) continue;
             const Consensus agreed = consensus_in(cohort.name, ballot, tally);
             for (const Vote* vote : tally->drifted)

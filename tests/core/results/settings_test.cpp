@@ -18,6 +18,12 @@ TEST(CommandLine, QuotesKeepSpacesAndWhatIsForInitIsLeftOut) {
     EXPECT_EQ(normal_command_line(R"(= =x "unclosed quote)"), "");
 }
 
+TEST(CommandLine, ACountOfHugePagesStaysWithItsSize) {
+    const std::string line = normal_command_line("hugepagesz=1G hugepages=512 hugepagesz=2M hugepages=4");
+    EXPECT_EQ(line, "hugepages.1G=512 hugepages.2M=4 hugepagesz=1G,2M");
+    EXPECT_EQ(normal_command_line(line), line);
+}
+
 TEST(CommandLine, HoldsNoSecret) {
     EXPECT_EQ(
         normal_command_line("rootpw=hunter2 k3s.token=abc join=f3a9c1d07b5e4a62 f3a9c1d07b5e4a62 "

@@ -216,6 +216,16 @@ TEST(Rollout, OneNodeOrASlipOnAFewIsNone) {
         "suspect n[0-3]");
 }
 
+TEST(Rollout, AWaivedCanaryDoesNotMakeOneOfAnotherNodesSlip) {
+    validator::EvidenceRules rules;
+    rules.roster.waivers = {{.node = "n0", .benchmark = "node-settings/driver"}};
+    const validator::FleetIndex fleet(to_snapshots(drivers({.nodes = 16}, [](At at) { return at.node < 2; })),
+                                      {}, rules);
+    const validator::Drift drift = validator::find_drift(fleet, {});
+    EXPECT_THAT(drift.rollouts, IsEmpty());
+    EXPECT_EQ(drift.by_node[1].size(), 1);
+}
+
 TEST(Rollout, ANightThatHasMeasuredOnlyAPartBlamesNobody) {
     const Records upgraded = drivers({.nodes = 100, .nights = 2}, [](At at) { return at.night == 1; });
     for (const int so_far : {2, 10, 50, 99}) {
@@ -251,8 +261,9 @@ TEST(DriftBesideASlowResult, IsItsLikelyCause) {
 }
 
 TEST(DriftBesideASlowResult, IsNoCauseOfWhatItCannotSlow) {
-    for (const std::vector<Problem>& problems : {problems_with("ecc", 0), problems_with("env:NCCL_ALGO", -1),
-                                                 problems_with("nvidia-driver", -1, "storage-io")}) {
+    for (const std::vector<Problem>& problems :
+         {problems_with("ecc", 0), problems_with("env:NCCL_ALGO", -1), problems_with("persistence", 1),
+          problems_with("nvidia-driver", -1, "storage-io")}) {
         ASSERT_EQ(problems.size(), 2);
         EXPECT_THAT(problems[0].cause, Not(HasSubstr("odd")));
     }
