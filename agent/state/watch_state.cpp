@@ -23,7 +23,8 @@ nlohmann::json failure_json(const WatchFailure& failure) {
             {"since", format_time(failure.since)},
             {"last", format_time(failure.last)},
             {"reading", failure.reading},
-            {"current", failure.is_current}};
+            {"current", failure.is_current},
+            {"ended", failure.has_ended}};
 }
 
 WatchFailure failure_in(const nlohmann::json& json) {
@@ -37,7 +38,8 @@ WatchFailure failure_in(const nlohmann::json& json) {
             parse_time(text("since")),
             parse_time(text("last")),
             json.at("reading"),
-            json.at("current")};
+            json.at("current"),
+            json.value("ended", false)};
 }
 
 /// A repair makes counters grow, as when a cable is reseated, so they start anew with the failures.
@@ -49,8 +51,10 @@ void dismiss_failures(const std::filesystem::path& folder, const std::filesystem
     std::erase_if(state.failures, [&](const WatchFailure& one) {
         if (passed_after && one.reading > *passed_after) return false;
         state.active_ports.erase(one.device);  // it may have been taken out of use
+        if (one.metric == lost_gpus_metric) state.gpus.clear();
         return true;
     });
+    state.best_links.clear();
     if (passed_after) state.awaits_check = !state.failures.empty();
     write_watch_state(folder, root, state);
     std::error_code ignored;
@@ -78,10 +82,14 @@ WatchState read_watch_state(const std::filesystem::path& folder, const std::file
     if (!text) return {};
     try {
         const auto json = nlohmann::json::parse(*text);
-        if (json.at("boot") != boot_mark(root) || json.at("driver") != driver_mark(root)) return {};
-        WatchState state{.readings = json.at("readings"),
-                         .awaits_check = json.at("awaits_check"),
-                         .active_ports = json.at("active_ports")};
+        if (json.at("boot") != boot_mark(root)) return {};
+        WatchState state;
+        json.at("active_ports").get_to(state.active_ports);
+        state.gpus = json.value("gpus", state.gpus);
+        if (json.at("driver") != driver_mark(root)) return state;
+        state.readings = json.at("readings");
+        state.awaits_check = json.at("awaits_check");
+        state.best_links = json.value("best_links", state.best_links);
         for (const nlohmann::json& failure : json.at("failures"))
             state.failures.push_back(failure_in(failure));
         return state;
@@ -97,6 +105,8 @@ void write_watch_state(const std::filesystem::path& folder, const std::filesyste
                         {"readings", state.readings},
                         {"awaits_check", state.awaits_check},
                         {"active_ports", state.active_ports},
+                        {"gpus", state.gpus},
+                        {"best_links", state.best_links},
                         {"failures", nlohmann::json::array()}};
     for (const WatchFailure& failure : state.failures) json["failures"].push_back(failure_json(failure));
     const std::string text = dump_json(json) + '\n';

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,19 +23,25 @@ struct WatchFailure {
     std::string message;
     FaultKind fault = FaultKind::none;
     Action action = Action::none;
-    Time since = unknown_time;  ///< The first of the readings that have shown it, with no long pause.
+    Time since = unknown_time;  ///< The first of the readings that have shown it, with no clean one between.
     Time last = unknown_time;
     std::uint64_t reading =
         0;                   ///< The number of the last that showed it. Unlike a clock, it never steps back.
     bool is_current = true;  ///< The latest reading of its source shows it.
+    bool has_ended = false;  ///< A whole reading since `last` has been without it.
 };
 
-/// Of one boot with one driver.
+/// The metric of the failure that says that one of `WatchState::gpus` is gone.
+inline constexpr const char* lost_gpus_metric = "lost_gpus";
+
+/// Of one boot. Only `active_ports` and `gpus` outlast a change of driver.
 struct WatchState {
     std::uint64_t readings = 0;  ///< How many have shown a failure.
     std::vector<WatchFailure> failures;
     bool awaits_check = false;           ///< There has been a failure since the last check that passed.
     std::set<std::string> active_ports;  ///< The RDMA ports that any reading has found active.
+    std::set<std::string> gpus;          ///< The addresses at which any reading has found one on the PCI bus.
+    std::map<std::string, double> best_links;  ///< By "DEVICE METRIC", the most that any reading has found.
 };
 
 /// `folder` is the node's own, here and below. Whoever changes a file of `watch` holds this, and so does a
@@ -45,8 +52,8 @@ struct WatchState {
 /// `Error` if the reading does not end.
 [[nodiscard]] std::optional<NodeLock> pause_watch(const std::filesystem::path& folder);
 
-/// Empty if the node at `root` has since rebooted or changed its driver. It needs no lock. Throws `Error` for
-/// a file that another user could have written.
+/// Empty if the node at `root` has since rebooted. It needs no lock. Throws `Error` for a file that another
+/// user could have written.
 [[nodiscard]] WatchState read_watch_state(const std::filesystem::path& folder,
                                           const std::filesystem::path& root);
 

@@ -14,6 +14,7 @@
 #include "agent/state/private_file.hpp"
 #include "agent/watch/counters.hpp"
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "health/gpu_limits.hpp"
 #include "health/gpu_status.hpp"
 #include "platform/host.hpp"
@@ -23,7 +24,8 @@ namespace {
 
 class PassiveReader {
 public:
-    PassiveReader(const AgentSettings& settings, Duration timeout) : settings_(settings), timeout_(timeout) {
+    PassiveReader(const AgentSettings& settings, const WatchState& seen, Duration timeout)
+        : settings_(settings), seen_(seen), timeout_(timeout) {
         context_ = {take_inventory(settings.root, Processors::skip), settings.root, settings.state_folder,
                     settings.node};
         context_.environment =
@@ -35,6 +37,13 @@ public:
                 ? derive_cohort(context_.inventory, cohort_file(settings.state_folder, settings.node)).name
                 : settings.cohort;
         earlier_ = earlier_totals(context_, reading_.time);
+        for (const platform::PciGpu& gpu : context_.inventory.gpus) {
+            // Virtual functions come and go with their guests.
+            const std::filesystem::path parent =
+                settings.root / "sys/bus/pci/devices" / gpu.address / "physfn";
+            if (std::error_code absent; !std::filesystem::is_symlink(parent, absent))
+                reading_.gpus.insert(gpu.address);
+        }
     }
 
     PassiveReading read() {
@@ -99,8 +108,22 @@ private:
                              [](const Record& record) { return record.outcome == Outcome::ok; });
     }
 
+    /// The driver forgets a GPU that has left the bus, and may have logged nothing.
+    [[nodiscard]] std::optional<Record> vanished_gpus() const {
+        std::vector<std::string> gone;
+        std::ranges::set_difference(seen_.gpus, reading_.gpus, std::back_inserter(gone));
+        if (gone.empty()) return std::nullopt;
+        Record record{.metric = lost_gpus_metric,
+                      .outcome = Outcome::failed,
+                      .detail = fmt::format("{} left the PCI bus in this boot: {}",
+                                            counted(gone.size(), "GPU"), join(gone, ", "))};
+        record.fault = FaultKind::lost;
+        record.action = Action::reboot;
+        return record;
+    }
+
     std::vector<Record> gpus() {
-        has_gpus_ = !context_.inventory.gpus.empty();
+        has_gpus_ = !context_.inventory.gpus.empty() || !seen_.gpus.empty();
         if (NodeLock::is_held(settings_.lock_files.empty() ? node_lock_files() : settings_.lock_files)) {
             if (!has_gpus_) return {};
             return {{.outcome = Outcome::busy,
@@ -113,12 +136,13 @@ private:
         std::erase_if(now, health::is_load_gauge);
         std::vector<Record> records = health::gpu_health_between(earlier_.of(now), now, earlier_.elapsed);
         if (auto manager = fabric_manager_record(context_.root)) records.push_back(std::move(*manager));
+        if (auto vanished = vanished_gpus()) records.push_back(std::move(*vanished));
         return records;
     }
 
     std::vector<Record> ports() {
         if (context_.inventory.rdma_devices.empty()) {
-            if (!settings_.ports.names && settings_.ports.count == 0) return {};
+            if (!settings_.ports.names && settings_.ports.count == 0 && seen_.active_ports.empty()) return {};
             return {{.outcome = Outcome::unsupported, .detail = "this node has no RDMA card"}};
         }
         const std::vector<Record> now = ask_worker("network", "rdma-health");
@@ -135,6 +159,7 @@ private:
     }
 
     const AgentSettings& settings_;
+    const WatchState& seen_;
     Duration timeout_;
     WatchContext context_;
     EarlierTotals earlier_;
@@ -144,8 +169,8 @@ private:
 
 }  // namespace
 
-PassiveReading read_passively(const AgentSettings& settings, Duration timeout) {
-    return PassiveReader(settings, timeout).read();
+PassiveReading read_passively(const AgentSettings& settings, const WatchState& seen, Duration timeout) {
+    return PassiveReader(settings, seen, timeout).read();
 }
 
 }  // namespace fleetvet::agent

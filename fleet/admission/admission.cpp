@@ -120,8 +120,8 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
             gap("", fmt::format("the policy has no criteria for the cohort {}", quoted(node.cohort))));
 }
 
-/// The sources of the node's health that most of its cohort could read, and that its latest reading could
-/// not.
+/// The sources of the node's health that its latest reading could not read, though most of its cohort could
+/// or they have shown it defective.
 void add_unread_sources(const Policy& policy, const std::vector<Record>& records, NodeVerdict& node) {
     std::map<std::string_view, std::size_t> readers;  // by metric
     std::size_t cohort_size = 0;
@@ -135,10 +135,25 @@ void add_unread_sources(const Policy& policy, const std::vector<Record>& records
         if (validator::is_node_health(record.benchmark)) latest[record.metric] = &record;
     }
     for (const auto& [metric, record] : latest) {
-        if (record->outcome != Outcome::unsupported || 2 * readers[metric] <= cohort_size) continue;
-        node.findings.push_back(
-            gap(record->benchmark, fmt::format("{} {} is not read here, though most of the cohort has it: {}",
-                                               record->benchmark, metric, record->detail)));
+        const bool has_failed = policy.node_defects.contains({node.node, record->metric});
+        if (record->outcome != Outcome::unsupported || (!has_failed && 2 * readers[metric] <= cohort_size))
+            continue;
+        node.findings.push_back(gap(
+            record->benchmark,
+            fmt::format("{} {} is not read here, though {}: {}", record->benchmark, metric,
+                        has_failed ? "it has failed before" : "most of the cohort has it", record->detail)));
+    }
+}
+
+/// Without its past, a node that has lost a part cannot be told from one that was built with less.
+void confirm_lost_parts(const Policy& policy, NodeVerdict& node) {
+    for (Finding& finding : node.findings) {
+        if (!validator::is_node_health(finding.benchmark) || !finding.is_bad() || !finding.is_of_speed() ||
+            !policy.node_defects.contains({node.node, finding.metric}))
+            continue;
+        finding.severity = Verdict::defective;
+        finding.confirmed = true;
+        finding.message += ", and the nights have seen the node with more";
     }
 }
 
@@ -242,7 +257,7 @@ void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionS
         if (finding.severity != Verdict::defective || finding.marks_part) continue;
         const bool outdated = age > settings.policy_expires &&
                               (finding.against == Against::fleet || finding.against == Against::history);
-        const bool is_broken = policy.broken_tests.contains({node.cohort, finding.benchmark});
+        const bool is_broken = blames_test(policy, node.cohort, finding.benchmark, finding.fault);
         if (is_certain_defect(finding) && !outdated && !is_broken) continue;
         finding.severity = Verdict::inconclusive;
         finding.message += is_broken  ? ", but the test is broken on most of the cohort"
@@ -334,6 +349,7 @@ Judgement judge_by_policy(const Policy& policy, const std::vector<Record>& recor
     require_listed_ports(judgement.nodes[0], records, ports);
     add_shortfalls(policy, fleet, suite, attempted, ports, judgement.nodes[0]);
     add_unread_sources(policy, records, judgement.nodes[0]);
+    confirm_lost_parts(policy, judgement.nodes[0]);
     withhold_dark_ports(judgement.nodes[0], records, ports);
     validator::reconsider(judgement.nodes[0]);
     return judgement;
@@ -374,7 +390,10 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     NodeVerdict& node = judgement->nodes[0];
     withhold_doubtful(node, policy, settings);
     // What is kept decides whether the next job waits for a check, which drift is no reason for.
-    now.verdict = node.verdict;
+    // A warning must not admit a node of which some went unmeasured.
+    const bool hides_doubt = node.verdict == Verdict::suspect &&
+                             std::ranges::count(node.findings, Verdict::inconclusive, &Finding::severity) > 0;
+    now.verdict = hides_doubt ? Verdict::inconclusive : node.verdict;
     add_drift_by_policy(node, policy, records);
     now.reason = node.findings.empty() ? fmt::format("passed the {} suite", chosen->name)
                                        : printable(node.findings[0].message);
@@ -399,7 +418,7 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     const bool clears_blindly =
         last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
     if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) return admission;
-    if (now.verdict != admission.verdict())
+    if (now.verdict == Verdict::healthy && admission.verdict() != Verdict::healthy)
         now.reason = fmt::format("passed the {} suite, though {}", chosen->name, now.reason);
     keep_verdict(agent, now, admission);
     // A suspect passes, unless some of it went unmeasured.

@@ -4,6 +4,7 @@
 
 #include "fleet/admission/ports_in_use.hpp"
 #include "fleet/analysis/suite_version.hpp"
+#include "fleet/dispatch/next_task.hpp"
 #include "validator/detect/completeness.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
@@ -84,6 +85,16 @@ void add_broken_tests(const Judgement& judgement, Policy& policy) {
     }
 }
 
+void note_node_defects(const Judgement& judgement, Policy& policy) {
+    for (const NodeVerdict& node : judgement.nodes) {
+        for (const Finding& finding : node.findings) {
+            if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::defective &&
+                is_certain_defect(finding))
+                policy.node_defects.emplace(node.node, finding.metric);
+        }
+    }
+}
+
 void note_shortfalls(const validator::FleetIndex& fleet, Policy& policy) {
     const validator::BenchmarkPresence census(fleet);
     for (std::uint32_t column = 0; column < fleet.columns().size(); ++column) {
@@ -110,6 +121,7 @@ void add_fleet_state(FleetView& view, Policy& policy) {
     for (const auto& [node, absence] : fleet.rules().roster.absent) policy.out_of_service.insert(node);
     for (const FleetFinding& finding : judgement.findings) waive_fall(finding, fleet, policy);
     add_broken_tests(judgement, policy);
+    note_node_defects(judgement, policy);
     note_shortfalls(fleet, policy);
     policy.ports_in_use = find_ports_in_use(fleet);
     policy.consensus = find_consensus(fleet, references.past);

@@ -99,6 +99,7 @@ Policy read_policy(const Json& json) {
         policy.cleared[node] = parse_time(time);
     json.value("out_of_service", Json::array()).get_to(policy.out_of_service);
     json.value("broken_tests", Json::array()).get_to(policy.broken_tests);
+    json.value("node_defects", Json::array()).get_to(policy.node_defects);
     json.value("shortfalls", Json::array()).get_to(policy.shortfalls);
     json.value("consensus", Json::array()).get_to(policy.consensus);
     if (json.contains("learned_from")) {
@@ -166,6 +167,7 @@ std::string policy_to_json(const Policy& policy) {
               {"learned_from", policy.learned_from},
               {"broken_tests", policy.broken_tests},
               {"out_of_service", policy.out_of_service},
+              {"node_defects", policy.node_defects},
               {"shortfalls", policy.shortfalls},
               {"consensus", policy.consensus},
               {"ports_in_use", policy.ports_in_use},

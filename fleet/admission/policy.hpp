@@ -68,6 +68,9 @@ struct Policy {
     std::set<std::string> out_of_service;  ///< The nodes that are in maintenance or retired.
 
     std::vector<Consensus> consensus;
+
+    /// Nodes, each with a metric of `node-health` for which the nights have it as defective.
+    std::set<std::pair<std::string, std::string>> node_defects;
 };
 
 /// With the criteria in force. Throws `Error` if none have been learned.

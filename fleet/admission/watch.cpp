@@ -1,6 +1,7 @@
 #include "fleet/admission/watch.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "agent/watch/passive_reading.hpp"
@@ -21,19 +22,50 @@ namespace {
 /// it.
 constexpr std::chrono::seconds wait_for_other_watch{1};
 
-/// Where the policy names no ports, one that has been active is in use. Any other has no cable, unless the
-/// cohort has more.
+/// A port that is active for the first time takes the place of one that is gone, since a new driver may have
+/// renamed it.
+void note_active_ports(const std::vector<Record>& records, std::set<std::string>& active) {
+    std::set<std::string> gone = active;
+    for (const Record& record : records) gone.erase(record.device);
+    for (const Record& record : records) {
+        if (record.metric != "link_up" || record.outcome != Outcome::ok) continue;
+        if (active.insert(record.device).second && !gone.empty())
+            active.erase(gone.extract(gone.begin()).value());
+    }
+}
+
+/// Where the policy names no ports, one that has been active is in use, unless the node's setting leaves it
+/// out. Any other has no cable, unless the cohort has more.
 void name_active_ports(Policy& policy, agent::PassiveReading& reading, const agent::ExpectedPorts& expected,
                        std::set<std::string>& active) {
     if (expected.names) return;
+    note_active_ports(reading.records, active);
+    std::set<std::string> in_use = active;
     for (const Record& record : reading.records) {
-        if (record.metric == "link_up" && record.outcome == Outcome::ok) active.insert(record.device);
+        if (record.metric == "left_out") in_use.erase(record.device);
     }
-    if (active.size() < expected.count) return;
-    policy.ports_in_use = {.cohorts = {{reading.cohort, active}}};
-    if (!active.empty()) return;
+    if (in_use.size() < expected.count) return;
+    policy.ports_in_use = {.cohorts = {{reading.cohort, in_use}}};
+    if (!in_use.empty()) return;
     std::erase_if(reading.records,
                   [](const Record& one) { return one.benchmark == "rdma-health" && !one.device.empty(); });
+}
+
+/// With no cohort to be compared with, a link is held against the best that it has shown.
+void warn_of_fallen_links(const Policy& policy, agent::PassiveReading& reading,
+                          std::map<std::string, double>& best_links) {
+    if (std::ranges::count(policy.criteria.metrics, reading.cohort, &Criterion::cohort) > 0) return;
+    for (Record& record : reading.records) {
+        const bool is_of_port = record.metric == "link_rate";
+        if (record.values.empty() || (!is_of_port && record.metric != "nvlinks_up")) continue;
+        double& best = best_links[record.device + ' ' + record.metric];
+        best = std::max(best, record.values[0]);
+        if (record.values[0] >= best) continue;
+        record.fault = FaultKind::link;
+        record.action = is_of_port ? Action::check_cable : Action::run_diagnostics;
+        record.detail =
+            fmt::format("{} has fallen from {} to {} {}", record.device, best, record.values[0], record.unit);
+    }
 }
 
 Judgement judge_reading(const Policy& policy, const agent::PassiveReading& reading,
@@ -67,7 +99,7 @@ void drop_excused(agent::WatchState& state, const Policy& policy, const NodeVerd
     const auto word = policy.cleared.find(node.node);
     std::erase_if(state.failures, [&](const agent::WatchFailure& one) {
         return policy.out_of_service.contains(node.node) ||
-               policy.broken_tests.contains({node.cohort, one.benchmark}) ||
+               blames_test(policy, node.cohort, one.benchmark, one.fault) ||
                (word != policy.cleared.end() && one.last <= word->second);
     });
 }
@@ -137,10 +169,13 @@ Admission watch_node(Policy policy, agent::AgentSettings agent, const AdmissionS
     if (has_state && !lock)
         return unmeasured(agent.node, Verdict::inconclusive, "an earlier reading of this node has not ended");
 
-    agent::PassiveReading reading = read_passively(agent, settings.watch_timeout);
+    agent::PassiveReading reading = read_passively(agent, state, settings.watch_timeout);
     if (platform::interrupted())
         return unmeasured(agent.node, Verdict::inconclusive, "the reading was interrupted");
     name_active_ports(policy, reading, agent.ports, state.active_ports);
+    warn_of_fallen_links(policy, reading, state.best_links);
+    if (policy.out_of_service.contains(agent.node)) state.gpus.clear();  // it may be giving one up
+    state.gpus.merge(reading.gpus);
     admission.judgement = judge_reading(policy, reading, agent, settings);
     const NodeVerdict& node = admission.judgement.nodes[0];
     admission.reason = summary_of(node, reading.records);

@@ -8,9 +8,24 @@
 #include "validator/detect/health_warnings.hpp"
 
 namespace fleetvet::fleet {
+namespace {
+
+bool is_about(const agent::WatchFailure& failure, const Finding& finding) {
+    return failure.benchmark == finding.benchmark && failure.metric == finding.metric &&
+           failure.device == finding.device;
+}
+
+}  // namespace
 
 bool may_be_shared(std::string_view monitor, FaultKind fault) {
     return monitor == "rdma-health" || (!validator::reads_whole_log(monitor) && health::can_pass(fault));
+}
+
+bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,
+                 FaultKind fault) {
+    const bool is_of_part = (fault == FaultKind::memory || fault == FaultKind::lost) &&
+                            (benchmark == "gpu-health" || validator::reads_whole_log(benchmark));
+    return !is_of_part && policy.broken_tests.contains({cohort, benchmark});
 }
 
 void note_failures(agent::WatchState& state, const std::vector<Finding>& findings,
@@ -18,9 +33,11 @@ void note_failures(agent::WatchState& state, const std::vector<Finding>& finding
     for (agent::WatchFailure& failure : state.failures) {
         // A source that is kept from us cannot show that a fault has gone. But a lasting fault is confirmed
         // only by readings, so one that may pass waits for the next.
-        if (agent::is_whole_reading(records, failure.benchmark) ||
-            may_be_shared(failure.benchmark, failure.fault))
-            failure.is_current = false;
+        const bool is_whole = agent::is_whole_reading(records, failure.benchmark);
+        if (is_whole || may_be_shared(failure.benchmark, failure.fault)) failure.is_current = false;
+        failure.has_ended |= is_whole && std::ranges::none_of(findings, [&](const Finding& one) {
+                                 return one.severity == Verdict::defective && is_about(failure, one);
+                             });
     }
     if (std::ranges::count(findings, Verdict::defective, &Finding::severity) == 0) return;
     ++state.readings;
@@ -36,14 +53,14 @@ void note_failures(agent::WatchState& state, const std::vector<Finding>& finding
                                  now,
                                  now,
                                  state.readings};
-        const auto known = std::ranges::find_if(state.failures, [&](const agent::WatchFailure& one) {
-            return one.benchmark == seen.benchmark && one.metric == seen.metric && one.device == seen.device;
-        });
+        const auto known = std::ranges::find_if(
+            state.failures, [&](const agent::WatchFailure& one) { return is_about(one, finding); });
         if (known == state.failures.end()) {
             state.failures.push_back(std::move(seen));
             continue;
         }
-        if (now >= known->last && now - known->last <= agent::max_watch_gap) seen.since = known->since;
+        if (!known->has_ended && now >= known->last && now - known->last <= agent::max_watch_gap)
+            seen.since = known->since;
         *known = std::move(seen);
     }
 }

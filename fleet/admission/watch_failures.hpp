@@ -7,6 +7,7 @@
 
 #include "agent/state/watch_state.hpp"
 #include "core/verdicts/verdict.hpp"
+#include "fleet/admission/policy.hpp"
 #include "fleet/launchers/hold_limits.hpp"
 
 namespace fleetvet::fleet {
@@ -14,6 +15,11 @@ namespace fleetvet::fleet {
 /// A switch, a rack's power or cooling, or a service can give such a fault to many nodes at once, and it
 /// passes when they come back.
 [[nodiscard]] bool may_be_shared(std::string_view monitor, FaultKind fault);
+
+/// Whether the policy lays such a fault to a test that is broken on most of the cohort. As in a night, it
+/// never does so for a GPU that is lost or has bad memory.
+[[nodiscard]] bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,
+                               FaultKind fault);
 
 /// Adds the defects among `findings`, which a reading at `now` has given from `records`. An earlier failure
 /// stays, and is no longer current if its source was read.

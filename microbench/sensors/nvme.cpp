@@ -31,8 +31,29 @@ std::vector<Drive> find_drives(const fs::path& root) {
                           serial.empty() ? name : fmt::format("{} (serial {})", name, printable(serial)),
                           platform::read_attribute(folder / "state") == "dead"});
     }
-    if (drives.empty()) throw Error("the node has no NVMe drive");
     return drives;
+}
+
+/// The addresses of the drives that are on the PCI bus and have no controller. The kernel removes the
+/// controller of one that fails to start or to reset, and unbinds it. `controllers` is how many are left.
+std::vector<std::string> abandoned_drives(const fs::path& root, std::size_t controllers) {
+    std::error_code absent;
+    if (!fs::is_directory(root / "sys/class/nvme", absent)) return {};  // the driver is not loaded
+    std::size_t drives = 0;
+    std::vector<std::string> addresses;
+    for (const fs::path& device : entries_like(root / "sys/bus/pci/devices", "*")) {
+        if (platform::read_attribute(device / "class") != "0x010802" ||
+            fs::is_symlink(device / "physfn", absent))
+            continue;
+        // One that is meant for a guest or for SPDK is another driver's.
+        std::string driver = fs::read_symlink(device / "driver", absent).filename();
+        if (driver.empty()) driver = platform::read_attribute(device / "driver_override").value_or("");
+        if (!driver.empty() && driver != "(null)" && driver != "nvme") continue;
+        ++drives;
+        if (entries_like(device / "nvme", "nvme*").empty()) addresses.push_back(device.filename());
+    }
+    if (drives <= controllers) return {};
+    return addresses;
 }
 
 struct WarningBit {
@@ -85,14 +106,19 @@ SmartLog parse_smart_log(std::string_view json) {
 
 std::vector<Record> read_nvme_states(const Machine& machine) {
     std::vector<std::string> dead;
-    for (const Drive& drive : find_drives(machine.root)) {
+    const std::vector<Drive> drives = find_drives(machine.root);
+    for (const Drive& drive : drives) {
         if (drive.is_dead) dead.push_back("the kernel has given up on " + drive.phrase);
     }
+    for (const std::string& address : abandoned_drives(machine.root, drives.size()))
+        dead.push_back(fmt::format("the drive at {} is on the PCI bus, but has no controller", address));
+    if (drives.empty() && dead.empty()) throw Error("the node has no NVMe drive");
     return {failure("nvme_dead", dead, FaultKind::storage, Action::check_storage)};
 }
 
 std::vector<Record> read_smart_logs(const Machine& machine) {
     const std::vector<Drive> drives = find_drives(machine.root);
+    if (drives.empty()) throw Error("the node has no NVMe drive");
     const auto nvme = machine.find_tool("nvme");
     const auto tool = nvme ? nvme : machine.find_tool("smartctl");
     if (!tool) throw Error("neither nvme-cli nor smartctl is installed");
@@ -106,7 +132,8 @@ std::vector<Record> read_smart_logs(const Machine& machine) {
     std::vector<Record> records;
     std::vector<std::string> warnings;
     std::vector<std::string> failures;
-    std::vector<std::string> refusals;
+    std::vector<std::string> unknown;
+    std::size_t refusals = 0;
     for (std::size_t i = 0; const Drive& drive : drives) {
         try {
             std::future<SmartLog>& pending = logs[i++];
@@ -120,15 +147,19 @@ std::vector<Record> read_smart_logs(const Machine& machine) {
             records.push_back(total("nvme_media_errors", drive.phrase, log.media_errors));
             records.push_back(total("nvme_wear", drive.phrase, log.percent_used, "%"));
         } catch (const NoAnswer&) {
-            warnings.push_back(drive.phrase + " does not answer");
+            unknown.push_back(drive.phrase + " does not answer");
         } catch (const Error& error) {
-            refusals.push_back(fmt::format("{} is not read: {}", drive.name, error.what()));
+            ++refusals;
+            unknown.push_back(fmt::format("{} is not read: {}", drive.name, error.what()));
         }
     }
-    if (refusals.size() == drives.size()) throw Error("{}", refusals[0]);
-    warnings.insert(warnings.end(), refusals.begin(), refusals.end());
+    if (refusals == drives.size()) throw Error("{}", unknown[0]);
+    warnings.insert(warnings.end(), unknown.begin(), unknown.end());
     records.push_back(warning("nvme_warnings", warnings, FaultKind::storage, Action::check_storage));
-    records.push_back(failure("nvme_failures", failures, FaultKind::storage, Action::replace_part));
+    // A count of 0 would vouch for the drives that were not read, and settle their earlier failures.
+    records.push_back(failures.empty() && !unknown.empty()
+                          ? unread("nvme_failures", "nvme-smart: " + printable(unknown[0]))
+                          : failure("nvme_failures", failures, FaultKind::storage, Action::replace_part));
     return records;
 }
 

@@ -228,8 +228,72 @@ TEST_F(Watch, APortThatFailsHoldsOnlyOnceThatHasLastedAndOneWithNoCableNever) {
     node.set("mlx5_1", "ports/1/state", "4: ACTIVE");
     EXPECT_THAT(watch(), StartsWith("0 healthy"));
     EXPECT_EQ(hold(), "announce");
+    node.set("mlx5_1", "ports/1/state", "1: DOWN");
+    EXPECT_THAT(watch(), StartsWith("1 defective"));
+    EXPECT_EQ(hold(), "announce") << "a second outage has not lasted since the first";
+    node.set("mlx5_1", "ports/1/state", "4: ACTIVE");
     node.set("mlx5_0", "ports/1/counters/link_downed", "5");
     EXPECT_THAT(watch(), HasSubstr("mlx5_0 lost its link 2 times since the reading before"));
+}
+
+TEST_F(Watch, WithNoPolicyAPortStaysInUseUntilItIsLeftOutOrRenamed) {
+    ASSERT_THAT(watch(), StartsWith("0 healthy"));
+    node.set("mlx5_1", "ports/1/state", "1: DOWN");
+    node.files.write("sys/module/nvidia/version", "580.1");
+    EXPECT_THAT(watch(), StartsWith("1 defective: mlx5_1"));
+    site.fleetvet.environment["FLEETVET_RDMA_PORTS"] = "^mlx5_1";
+    EXPECT_THAT(watch(), StartsWith("0 healthy"));
+    site.fleetvet.environment.erase("FLEETVET_RDMA_PORTS");
+    EXPECT_THAT(watch(), StartsWith("1 defective: mlx5_1"));
+
+    std::filesystem::remove_all(node.root() / "sys/class/infiniband");
+    EXPECT_THAT(watch(), StartsWith("1 defective: the RDMA port mlx5_0 is in use, but absent"));
+    EXPECT_EQ(hold(), "announce");
+    node.add_card("ibp5", "pci0000:40/0000:45:00.0");
+    node.add_card("ibp6", "pci0000:40/0000:46:00.0");
+    EXPECT_THAT(watch(), StartsWith("0 healthy"));
+}
+
+TEST_F(Watch, WithNoPolicyALinkThatHasFallenWarnsUntilItIsBack) {
+    ASSERT_THAT(watch(), StartsWith("0 healthy"));
+    node.set("mlx5_1", "ports/1/rate", "100 Gb/sec (4X EDR)");
+    for (int reading = 0; reading < 2; ++reading)
+        EXPECT_THAT(watch(), AllOf(StartsWith("0 suspect: mlx5_1"), HasSubstr("from 50 to 12.5 GB/s")));
+    node.set("mlx5_1", "ports/1/rate", "400 Gb/sec (4X NDR)");
+    EXPECT_THAT(watch(), StartsWith("0 healthy"));
+    set_gpus("gpu0.nvlinks=0");
+    EXPECT_THAT(watch(), AllOf(StartsWith("0 suspect: gpu0"), HasSubstr("from 18 to 0 links")));
+}
+
+TEST_F(Watch, AGpuThatLeavesTheBusIsLostUntilAReboot) {
+    ASSERT_THAT(watch(), StartsWith("0 healthy"));
+    node.remove_gpu("0000:18:00.0");
+    node.files.write("standin.conf", "gpus=1\n");
+    for (const char* driver : {"570.1", "580.1"}) {
+        node.files.write("sys/module/nvidia/version", driver);
+        EXPECT_THAT(watch(), AllOf(StartsWith("1 defective"), HasSubstr("in this boot: 0000:18:00.0")));
+        EXPECT_EQ(hold(), "now");
+    }
+    node.files.write("proc/sys/kernel/random/boot_id", "second\n");
+    EXPECT_THAT(watch(), StartsWith("0 healthy"));
+}
+
+TEST_F(Watch, AFaultOfTheWholeFleetExcusesNoBadMemoryOrLostGpu) {
+    ASSERT_EQ(night(), "");
+    auto policy = nlohmann::json::parse(platform::read_file(files.path("policy.json")));
+    policy["broken_tests"].push_back({policy["nodes"]["n5"]["cohort"], "gpu-health"});
+    files.write("policy.json", policy.dump());
+    set_gpus("power_brake=1");
+    EXPECT_THAT(watch(), StartsWith("3 inconclusive"));
+    for (const char* fault : {"gpu1.remap_failed=1", "gpu1.lost=1"}) {
+        set_gpus(fault);
+        EXPECT_THAT(watch(), StartsWith("1 defective: gpu1"));
+        EXPECT_EQ(hold(), "now");
+    }
+    node.remove_gpu("0000:18:00.0");
+    node.files.write("standin.conf", "gpus=1\n");
+    EXPECT_THAT(watch(), StartsWith("1 defective"));
+    EXPECT_EQ(hold(), "now");
 }
 
 TEST_F(Watch, ThePolicyExcusesABootABrokenTestAndMaintenance) {

@@ -69,10 +69,12 @@ TEST_F(Servers, OneThatLosesPartsIsDefectiveUntilItHasThemBack) {
                 AllOf(HasSubstr("empty: DIMM_D"), HasSubstr("0000:18:00.0 has 8 of its 16 lanes")));
     EXPECT_THAT(of_odd("problems"), AllOf(HasSubstr("less host memory"), HasSubstr("has lost lanes"),
                                           HasSubstr("check-cooling"), Not(HasSubstr("GPU"))));
+    EXPECT_THAT(check_odd(), AllOf(StartsWith("1 defective"), HasSubstr("have seen the node with more")));
     EXPECT_EQ(night(), "n6 defective");
     odd.set_dimms(4);
     odd.set_card_lanes(16);
     odd.put("bmc/Fan", odd.fan_list);
+    EXPECT_THAT(check_odd(), StartsWith("0 healthy"));
     EXPECT_EQ(night(), "");
 }
 
@@ -92,6 +94,19 @@ TEST_F(Servers, AnUncorrectableErrorIsADefectThatMarksNoPart) {
     EXPECT_THAT(check_odd(), StartsWith("1 defective"));
     odd.set_memory_errors(0, 0);
     EXPECT_EQ(night(), "");
+}
+
+TEST_F(Servers, AFailedDriveThatCanNoLongerBeReadIsNotReadmitted) {
+    odd.put("sys/class/nvme/nvme2/state", "live");
+    odd.put("dev/nvme2", R"({"critical_warning": 8, "percent_used": 3, "media_errors": 0})");
+    EXPECT_EQ(night(), "n6 defective");
+    EXPECT_THAT(check_odd(), StartsWith("1 defective"));
+    odd.remove("dev/nvme2");
+    EXPECT_THAT(site({"check", "--policy", policy, "--node", "n6", "--suite", "brief", "--json"}).out,
+                HasSubstr("nvme_failures is not read here, though it has failed before"));
+    EXPECT_THAT(check_odd(), StartsWith("3 "));
+    EXPECT_EQ(site({"check", "--cached", "--node", "n6"}).status, 1);
+    EXPECT_EQ(night(), "n6 defective");
 }
 
 TEST_F(Servers, AMissingSourceCountsOnlyIfMostOfTheCohortHasIt) {

@@ -223,6 +223,18 @@ TEST_F(NodeHealth, AWornDriveWarnsAndOneThatTakesNoWritesFails) {
                             "fails nvme_failures: nvme0 (serial S64HNE0T1) has become read-only"));
 }
 
+TEST_F(NodeHealth, ADriveOnTheBusWithNoControllerIsDeadUnlessItIsAnotherDrivers) {
+    const std::string drive = testing::FakeServer::pci("0000:15:02.0/0000:20:00.0");
+    server.remove("sys/class/nvme/nvme0");
+    server.put(drive + "/driver_override", "(null)");
+    EXPECT_THAT(troubles(), ElementsAre(StartsWith("fails nvme_dead: the drive at 0000:20:00.0 ")));
+    server.put(drive + "/driver_override", "none");
+    EXPECT_THAT(troubles(), IsEmpty());
+    server.put(drive + "/driver_override", "(null)");
+    std::filesystem::create_symlink("../../../../bus/pci/drivers/vfio-pci", server.root() / drive / "driver");
+    EXPECT_THAT(troubles(), IsEmpty());
+}
+
 TEST_F(NodeHealth, SmartctlStandsInAndIsReadWhateverItsExitStatus) {
     server.remove("usr/bin/nvme");
     server.add_tool("smartctl", R"(echo '{"smartctl": {"exit_status": 8}, "nvme_smart_health_information_log":
