@@ -6,6 +6,7 @@
 #include "agent/watch/sightings.hpp"
 #include "health/gpu_limits.hpp"
 #include "validator/detect/health_warnings.hpp"
+#include "validator/detect/outcomes.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -23,9 +24,8 @@ bool may_be_shared(std::string_view monitor, FaultKind fault) {
 
 bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,
                  FaultKind fault) {
-    const bool is_of_part = (fault == FaultKind::memory || fault == FaultKind::lost) &&
-                            (benchmark == "gpu-health" || validator::reads_whole_log(benchmark));
-    return !is_of_part && policy.broken_tests.contains({cohort, benchmark});
+    return !validator::is_fault_of_part(benchmark, fault) &&
+           policy.broken_tests.contains({cohort, benchmark});
 }
 
 void note_failures(agent::WatchState& state, const std::vector<Finding>& findings,

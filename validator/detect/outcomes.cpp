@@ -240,11 +240,8 @@ Reason reason_of(const Finding& finding) {
 }
 
 bool may_be_the_test(const Finding& finding) {
-    // No test and no setting makes the driver remap a row or lose a GPU.
-    const bool is_of_part = (finding.fault == FaultKind::memory || finding.fault == FaultKind::lost) &&
-                            (finding.benchmark == "gpu-health" || reads_whole_log(finding.benchmark) ||
-                             is_telemetry(finding.benchmark));
-    return !is_of_part && (finding.severity == Verdict::defective || finding.outcome == Outcome::timeout);
+    return !is_fault_of_part(finding.benchmark, finding.fault) &&
+           (finding.severity == Verdict::defective || finding.outcome == Outcome::timeout);
 }
 
 /// One bad part that has been tried in several nodes says nothing of the test.
@@ -335,6 +332,11 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
 }
 
 }  // namespace
+
+bool is_fault_of_part(std::string_view benchmark, FaultKind fault) {
+    return (fault == FaultKind::memory || fault == FaultKind::lost) &&
+           (benchmark == "gpu-health" || reads_whole_log(benchmark) || is_telemetry(benchmark));
+}
 
 OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& census,
                                const PastSource& past) {

@@ -23,4 +23,8 @@ struct OutcomeFindings {
 [[nodiscard]] OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& census,
                                              const PastSource& past = {});
 
+/// Such a failure is never laid to the test, however many nodes have it: no test and no setting makes the
+/// driver remap a row or lose a GPU.
+[[nodiscard]] bool is_fault_of_part(std::string_view benchmark, FaultKind fault);
+
 }  // namespace fleetvet::validator
