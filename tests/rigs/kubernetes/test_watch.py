@@ -1,5 +1,7 @@
 """The shipped DaemonSet, with its own service account."""
 
+import re
+
 from cluster import MANIFESTS, NODES, PODS, ClusterTest
 from control_plane import ApiError, wait_for
 
@@ -35,8 +37,9 @@ class Watch(ClusterTest):
         return wait_for(f"the watch on {node}", lambda: self.plane.items(pods))[0]["metadata"]
 
     def wait_for_words(self, node, words):
-        name = self.pod_on(node)["name"]
-        wait_for(f"{node} to say '{words}'", lambda: words in self.plane.kubectl("-n", "fleetvet", "logs", name))
+        """`words` is a regular expression."""
+        logs = ("-n", "fleetvet", "logs", self.pod_on(node)["name"])
+        wait_for(f"{node} to say '{words}'", lambda: re.search(words, self.plane.kubectl(*logs), re.DOTALL))
 
     def failing(self, node):
         return self.conditions(node).get("FleetvetFailing", {}).get("reason")
@@ -70,6 +73,8 @@ class Watch(ClusterTest):
         self.set_gpus("node4")
         for node in "node2", "node3":
             self.log(node, "fleetvet: reset 0000:18:00")
+        # A reading that began before the reset would still cordon it.
+        self.wait_for_words("node3", "cordoned by someone else.*healthy: no fault found")
         self.plane.kubectl("uncordon", "node3")
         wait_for("the announcement to end", lambda: self.failing("node2") == "NoFailure")
         self.assertEqual(self.restrictions("node2"), ["cordon"], "a clean reading releases nothing")
