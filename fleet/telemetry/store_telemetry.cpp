@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 #include "core/base/error.hpp"
@@ -19,8 +20,8 @@ NodeTelemetry join_blocks(const history::Store& store, NodeTelemetry of,
                           const std::vector<std::string>& blocks) {
     std::vector<TimeSeries> all;
     try {
-        for (auto block = blocks.rbegin(); block != blocks.rend(); ++block)
-            std::ranges::move(decode_series(*block), std::back_inserter(all));
+        for (const std::string& block : std::views::reverse(blocks))
+            std::ranges::move(decode_series(block), std::back_inserter(all));
     } catch (const Error& error) {
         throw Error("the store {} is damaged: {}", store.path().string(), error.what());
     }

@@ -97,7 +97,7 @@ void SampleBuffer::add(SeriesId series, Time time, double value) {
     if (seconds <= 0 || seconds > std::numeric_limits<std::uint32_t>::max())
         throw Error("a sample needs a time between 1970 and 2105");
     const Series& of = series_[series];
-    if (!(value >= 0 && value <= of.signal->max)) {
+    if (std::isnan(value) || value < 0 || value > of.signal->max) {
         ++impossible;
         return;
     }
@@ -139,7 +139,8 @@ void SampleBuffer::drain(const std::function<void(NodeTelemetry)>& take) {
         }
         std::size_t count = 0;
         const auto distribute = [&, &name = name, &node = node] {
-            if ((count += node.held.size()) > max_samples_of_node)
+            count += node.held.size();
+            if (count > max_samples_of_node)
                 throw Error("{} has over 30 million samples; import a shorter period at a time", name);
             for (const Sample& sample : node.held)
                 telemetry.series[places.at(sample.series)].points.push_back(

@@ -21,8 +21,8 @@ std::vector<Point> growth_of(std::span<const Point> points, const NodeWindow& no
     std::vector<Point> growth;
     for (std::size_t i = 0; i < points.size(); ++i) {
         double rise = 0;
-        if (i > 0 && !(signal.of == Signal::Of::port &&
-                       node.booted_between(points[i - 1].time - link_settles, points[i].time))) {
+        if (i > 0 && (signal.of != Signal::Of::port ||
+                      !node.booted_between(points[i - 1].time - link_settles, points[i].time))) {
             const bool is_back = i > 1 && points[i - 1].value == 0 && points[i].value >= points[i - 2].value;
             const double over =
                 std::chrono::duration<double>(points[i].time - points[i - 1].time) / signal.per;
