@@ -9,11 +9,13 @@ fleetvet_library(fleet
     acceptance/round_tally.cpp
     acceptance/spec.cpp
     admission/admission.cpp
+    admission/cached_verdict.cpp
     admission/fleet_state.cpp
     admission/job_admission.cpp
     admission/job_policy.cpp
     admission/own_marks.cpp
     admission/policy.cpp
+    admission/policy_verdict.cpp
     admission/ports_in_use.cpp
     admission/watch.cpp
     admission/watch_failures.cpp

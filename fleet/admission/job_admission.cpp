@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/verdicts/drift.hpp"
+#include "fleet/admission/policy_verdict.hpp"
 #include "fleet/dispatch/receiver.hpp"
 #include "platform/host.hpp"
 #include "selector/plan/job_plan.hpp"

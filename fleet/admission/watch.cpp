@@ -9,6 +9,7 @@
 #include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/admission/policy_verdict.hpp"
 #include "fleet/admission/ports_in_use.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "platform/interrupt.hpp"

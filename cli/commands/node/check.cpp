@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/results/record_json.hpp"
+#include "fleet/admission/cached_verdict.hpp"
 #include "fleet/admission/job_admission.hpp"
 #include "formats/text/text_file.hpp"
 #include "platform/files.hpp"

@@ -7,6 +7,7 @@
 #include "cli/options/agent_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/admission/cached_verdict.hpp"
 #include "fleet/launchers/kubernetes/own_cordon.hpp"
 #include "fleet/quarantine/quarantine_plan.hpp"
 #include "formats/text/text_file.hpp"

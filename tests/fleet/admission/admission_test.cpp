@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/error.hpp"
+#include "fleet/admission/policy_verdict.hpp"
 #include "fleet/quarantine/quarantine.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/results/results.hpp"
