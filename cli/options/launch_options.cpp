@@ -2,6 +2,7 @@
 
 #include "agent/suite/shipped.hpp"
 #include "core/base/error.hpp"
+#include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "fleet/launchers/registry.hpp"
 #include "history/ledger/nights.hpp"
@@ -17,6 +18,27 @@ void LaunchOptions::declare_launch(Options& options) {
     nodes.declare(options);
     options.text("--agent", "PATH", program, "Where fleetvet is on the nodes (default: where it is here)");
     options.flag("--wake", wake, "Start the nodes that Slurm has powered down; without it, they are skipped");
+}
+
+std::optional<fleet::slurm::RunningJob> LaunchOptions::take_own_job(std::size_t min_nodes) {
+    const std::optional<std::string> id = fleet::slurm::own_job_id();
+    const std::string slurm = fleet::slurm_launcher().name;
+    const bool by_steps = via.empty() || via == slurm;
+    const bool lacks_nodes = nodes.is_empty() && !by_steps && kind().reaches_hosts && !kind().all_nodes;
+    if (!id || (!by_steps && !lacks_nodes)) return std::nullopt;
+    fleet::slurm::RunningJob job;
+    try {
+        job = fleet::slurm::read_running_job(*id);
+    } catch (const Error& error) {
+        // Without the job, a command that names no nodes would take the whole cluster.
+        if (!nodes.is_empty()) return std::nullopt;
+        throw EngineError("SLURM_JOB_ID is set, but {}; unset it, or give --nodes", error.what());
+    }
+    if (job.nodes.size() < min_nodes) return std::nullopt;
+    if (nodes.is_empty()) nodes.lists = {compress_hostlist(job.node_names())};
+    if (!by_steps) return std::nullopt;
+    via = slurm;
+    return job;
 }
 
 void LaunchOptions::take_defaults(const Config& config) {

@@ -2,6 +2,7 @@
 
 // What the commands that start agents on other nodes have in common.
 
+#include <optional>
 #include <string>
 
 #include "agent/state/node_lock.hpp"
@@ -9,6 +10,7 @@
 #include "cli/options/node_sets.hpp"
 #include "fleet/controller/controller.hpp"
 #include "fleet/launchers/registry.hpp"
+#include "fleet/launchers/slurm/running_job.hpp"
 
 namespace fleetvet::cli {
 
@@ -20,6 +22,11 @@ struct LaunchOptions {
 
     /// --via, the nodes, --agent and --wake.
     void declare_launch(Options& options);
+
+    /// Inside a Slurm job of at least `min_nodes`, its nodes are meant unless others are named or --via is of
+    /// another engine, and Slurm reaches them unless --via says otherwise. Returns that job if Slurm does. It
+    /// goes before `take_defaults`.
+    std::optional<fleet::slurm::RunningJob> take_own_job(std::size_t min_nodes);
 
     /// From the config's `nightly`. Throws `Error` if nodes are given and no way to reach them.
     void take_defaults(const Config& config);

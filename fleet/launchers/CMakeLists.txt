@@ -18,6 +18,8 @@ fleetvet_library(launchers
     slurm/drainer.cpp
     slurm/launcher.cpp
     slurm/reservations.cpp
+    slurm/running_job.cpp
+    slurm/step_launcher.cpp
     slurm/steps.cpp
     ssh.cpp
   PUBLIC fleetvet_platform

@@ -150,6 +150,8 @@ struct ScanCommand {
     ExitStatus run(Session& session) {
         const Config& config = session.config();
         const fleet::JudgeOptions assessment = verdicts.assessment(session);
+        // A job of one node only runs the controller.
+        if (launch.nodes.is_empty()) launch.take_own_job(2);
         if (dry_run) {
             plan(session, assessment.topology);
             return ExitStatus::success;

@@ -55,16 +55,6 @@ std::optional<Duration> parse_time_span(std::string_view text) {
     return std::chrono::days{*days} + std::chrono::seconds{seconds};
 }
 
-/// Reads a list such as "gpu:h100:4(S:0,2),gpu:a100:4,shard:64".
-std::int64_t count_gpus(std::string_view resources) {
-    std::int64_t count = 0;
-    for (const std::string& entry : split(resources, ',')) {
-        const Words parts = split(entry.substr(0, entry.find('(')), ':');
-        if (!parts.empty() && parts[0] == "gpu") count += parse_integer(parts.back()).value_or(1);
-    }
-    return count;
-}
-
 std::string user_option() {
     return fmt::format("--user={}", ::getuid());
 }
@@ -98,18 +88,32 @@ bool Entity::lists(std::string_view key, std::string_view item) const {
     return std::ranges::count(split(to_lower(text(key)), ','), item) > 0;
 }
 
-std::vector<Entity> show(const std::string& kind, std::string_view name_key) {
+Entity parse_entity(std::string_view line) {
+    Entity entity;
+    for (const std::string& word : split(line, ' ')) {
+        if (const std::size_t equals = word.find('='); equals != std::string::npos)
+            entity.values.emplace(word.substr(0, equals), word.substr(equals + 1));
+    }
+    return entity;
+}
+
+std::vector<Entity> show(const std::string& kind, std::string_view name_key, const std::string& which) {
+    Words command{"scontrol", "--all", "--local", "--oneliner", "show", kind};
+    if (!which.empty()) command.push_back(which);
     std::vector<Entity> entities;
-    for (const std::string& line : call({"scontrol", "--all", "--local", "--oneliner", "show", kind})) {
-        if (!line.starts_with(std::string(name_key) + '=')) continue;
-        Entity& entity = entities.emplace_back();
-        // The first of a key counts: free text, such as a reason, comes last.
-        for (const std::string& word : split(line, ' ')) {
-            if (const std::size_t equals = word.find('='); equals != std::string::npos)
-                entity.values.emplace(word.substr(0, equals), word.substr(equals + 1));
-        }
+    for (const std::string& line : call(command)) {
+        if (line.starts_with(std::string(name_key) + '=')) entities.push_back(parse_entity(line));
     }
     return entities;
+}
+
+std::int64_t count_gpus(std::string_view resources) {
+    std::int64_t count = 0;
+    for (const std::string& entry : split(resources, ',')) {
+        const Words parts = split(entry.substr(0, entry.find('(')), ':');
+        if (!parts.empty() && parts[0] == "gpu") count += parse_integer(parts.back()).value_or(1);
+    }
+    return count;
 }
 
 bool Node::is(std::string_view state_or_flag) const {
@@ -194,6 +198,15 @@ std::map<std::string, std::string> read_jobs_on(const Words& nodes) {
 
 void cancel_jobs(const std::string& name, const Words& ids) {
     call(concatenate({{"scancel", "--quiet", user_option(), "--name=" + name}, ids}));
+}
+
+void cancel_steps(const std::string& job, const std::set<std::string>& names) {
+    Words ids;
+    for (const Words& row :
+         read_rows({"squeue", "--local", "--noheader", "--steps", "--jobs=" + job, "--format=%i|%j"}, 2)) {
+        if (names.contains(row[1])) ids.push_back(row[0]);
+    }
+    if (!ids.empty()) call(concatenate({{"scancel", "--quiet"}, ids}));
 }
 
 }  // namespace fleetvet::fleet::slurm

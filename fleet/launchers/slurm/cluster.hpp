@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,8 +36,16 @@ struct Entity {
     [[nodiscard]] bool lists(std::string_view key, std::string_view item) const;
 };
 
-/// Each thing of a kind, such as "partition", whose first key is `name_key`. Times are in Unix seconds.
-[[nodiscard]] std::vector<Entity> show(const std::string& kind, std::string_view name_key);
+/// Reads words of the form key=value. The first of a key counts: free text, such as a reason, comes last.
+[[nodiscard]] Entity parse_entity(std::string_view line);
+
+/// Each thing of a kind, such as "partition", whose first key is `name_key`; or those that `which` names.
+/// Times are in Unix seconds.
+[[nodiscard]] std::vector<Entity> show(const std::string& kind, std::string_view name_key,
+                                       const std::string& which = {});
+
+/// Reads a list such as "gpu:h100:4(S:0,2),gpu:a100:4,shard:64".
+[[nodiscard]] std::int64_t count_gpus(std::string_view resources);
 
 struct Partition {
     std::string name;
@@ -97,5 +106,8 @@ struct Job {
 
 /// Cancels this user's jobs of that name: those with these ids, or all of them.
 void cancel_jobs(const std::string& name, const Words& ids = {});
+
+/// Cancels the steps of a job that have one of these names.
+void cancel_steps(const std::string& job, const std::set<std::string>& names);
 
 }  // namespace fleetvet::fleet::slurm

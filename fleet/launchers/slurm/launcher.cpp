@@ -11,10 +11,9 @@
 #include "fleet/launchers/registry.hpp"
 #include "fleet/launchers/slurm/allocation.hpp"
 #include "fleet/launchers/slurm/reservations.hpp"
-#include "fleet/launchers/slurm/steps.hpp"
+#include "fleet/launchers/slurm/step_launcher.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
-#include "platform/paths.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -76,16 +75,11 @@ public:
     explicit SlurmLauncher(const EngineSettings& settings)
         : settings_(settings.slurm),
           job_name_("fleetvet-" + settings.store_id),
-          ssh_(ssh_launcher().make(settings)) {
-        if (platform::environment_value("SLURM_JOB_ID"))
-            own_node_ = platform::environment_value("SLURMD_NODENAME").value_or("");
-    }
+          ssh_(ssh_launcher().make(settings)) {}
 
-    [[nodiscard]] std::size_t default_fan_out() const override { return 256; }
+    [[nodiscard]] std::size_t default_fan_out() const override { return slurm::default_steps_at_once; }
 
-    [[nodiscard]] std::size_t max_fan_out() override {
-        return std::max<std::size_t>(config().srun_ports.value_or(SIZE_MAX) / slurm::ports_per_step, 1);
-    }
+    [[nodiscard]] std::size_t max_fan_out() override { return slurm::max_steps_at_once(config()); }
 
     /// A node that is down or someone else's is not among them, so that the report gives Slurm's reason.
     [[nodiscard]] std::set<std::string> asleep() override {
@@ -230,7 +224,6 @@ private:
     QueueStatus decide(const Dispatch& dispatch, Claim& claim) {
         const auto found = nodes_.find(dispatch.node);
         if (found == nodes_.end()) return {State::refused, "Slurm has no node of that name in any partition"};
-        if (dispatch.node == own_node_) return {State::refused, "the controller's own job runs on it"};
         const slurm::Node& node = found->second;
         if (node.out_of_service() && !node.drained_by_us())
             return {State::refused, "it is " + node.describe()};
@@ -242,8 +235,7 @@ private:
                 return {State::lost, "its job has too little time left"};
             }
             claim.granted = true;
-            if (steps_.backs_off(dispatch.node))
-                return {State::waiting, "srun found no free port in SrunPortRange", true};
+            if (QueueStatus turn = steps_.turn_of(dispatch.node); turn.state != State::granted) return turn;
             return grant(dispatch, {claim.job, node.gpus, claim.cpus});
         }
         const slurm::Job* queued = job == jobs_.end() ? nullptr : &job->second;
@@ -439,7 +431,6 @@ private:
     EngineSettings::Slurm settings_;
     std::string job_name_;
     std::unique_ptr<Launcher> ssh_;
-    std::string own_node_;  ///< Where the controller runs, if it is a job itself.
     slurm::StepRunner steps_;
 
     std::optional<slurm::Config> config_;
@@ -469,7 +460,9 @@ private:
 
 LauncherKind slurm_launcher() {
     const auto make = [](const EngineSettings& settings) -> std::unique_ptr<Launcher> {
-        return std::make_unique<SlurmLauncher>(settings);
+        std::unique_ptr<Launcher> queueing = std::make_unique<SlurmLauncher>(settings);
+        const std::optional<std::string> own_job = slurm::own_job_id();
+        return own_job ? slurm::with_steps_of(*own_job, std::move(queueing)) : std::move(queueing);
     };
     return {.name = "slurm", .make = make, .all_nodes = slurm_nodes};
 }

@@ -37,6 +37,11 @@ std::string carry_step(const Words& command, const Dispatch& dispatch,
 
 }  // namespace
 
+std::size_t max_steps_at_once(const Config& config) {
+    constexpr std::size_t ports_per_step = 4;  // that one srun listens on
+    return std::max<std::size_t>(config.srun_ports.value_or(SIZE_MAX) / ports_per_step, 1);
+}
+
 std::string StepRunner::run(const Route& route, const Dispatch& dispatch,
                             const platform::ProcessListener& listener) {
     // With no --cpus-per-task, a step has all of its job's CPUs.
@@ -45,14 +50,16 @@ std::string StepRunner::run(const Route& route, const Dispatch& dispatch,
                      "--mem=0",   "--cpu-bind=none",      "--mpi=none",
                      "--chdir=/", "--input=none",         export_option(route.cpus),
                      "--quiet"};
+    Words place{"--nodelist=" + dispatch.node};
+    if (!route.component.empty()) place.push_back("--het-group=" + route.component);
     platform::ProcessListener attentive = listener;
     attentive.on_line = [&](std::string_view line) {
         note_output(dispatch.node);
         if (listener.on_line) listener.on_line(line);
     };
     try {
-        return carry_step(concatenate({srun, gpu_options(route.gpus), {"--"}, dispatch.command}), dispatch,
-                          attentive);
+        return carry_step(concatenate({srun, place, gpu_options(route.gpus), {"--"}, dispatch.command}),
+                          dispatch, attentive);
     } catch (const NotStarted& refusal) {
         if (plan_retry(dispatch)) throw;
         return fmt::format("{}; widen that, or run the controller where fewer others run srun",
@@ -65,10 +72,11 @@ bool StepRunner::lacks_ports(const std::string& node) const {
     return shortages_.contains(node);
 }
 
-bool StepRunner::backs_off(const std::string& node) const {
+QueueStatus StepRunner::turn_of(const std::string& node) const {
     const std::scoped_lock lock(mutex_);
     const auto shortage = shortages_.find(node);
-    return shortage != shortages_.end() && Clock::now() < shortage->second.next_try;
+    if (shortage == shortages_.end() || Clock::now() >= shortage->second.next_try) return {};
+    return {QueueStatus::State::waiting, "srun found no free port in SrunPortRange", true};
 }
 
 void StepRunner::note_output(const std::string& node) {

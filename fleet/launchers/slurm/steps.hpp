@@ -9,18 +9,21 @@
 #include <random>
 #include <string>
 
-#include "fleet/launchers/client.hpp"
+#include "fleet/launchers/slurm/config.hpp"
 
 namespace fleetvet::fleet::slurm {
 
-/// What one srun listens on, out of SrunPortRange.
-inline constexpr std::size_t ports_per_step = 4;
+inline constexpr std::size_t default_steps_at_once = 256;
+
+/// As many as SrunPortRange has ports for.
+[[nodiscard]] std::size_t max_steps_at_once(const Config& config);
 
 /// How a granted node is reached, and what the agent has there.
 struct Route {
     std::string job;  ///< Empty for SSH.
     std::int64_t gpus = 0;
     std::optional<std::int64_t> cpus;  ///< Nothing for all.
+    std::string component;             ///< Of a heterogeneous job; empty for any other.
 };
 
 /// Any number of threads may use it.
@@ -30,9 +33,11 @@ public:
     [[nodiscard]] std::string run(const Route& route, const Dispatch& dispatch,
                                   const platform::ProcessListener& listener);
 
-    /// Whether the node's last step found no free port; and whether it is too early for another try.
+    /// Whether the node's last step found no free port.
     [[nodiscard]] bool lacks_ports(const std::string& node) const;
-    [[nodiscard]] bool backs_off(const std::string& node) const;
+
+    /// Of a node whose job runs. It waits while it is too early for another try at the ports.
+    [[nodiscard]] QueueStatus turn_of(const std::string& node) const;
 
 private:
     using Clock = std::chrono::steady_clock;

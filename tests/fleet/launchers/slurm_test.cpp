@@ -4,6 +4,7 @@
 
 #include "fleet/launchers/slurm/allocation.hpp"
 #include "fleet/launchers/slurm/reservations.hpp"
+#include "fleet/launchers/slurm/running_job.hpp"
 
 namespace fleetvet::fleet::slurm {
 namespace {
@@ -32,6 +33,43 @@ TEST(SlurmAllocation, IsTheMostThatEveryLimitAllowsInWholeCores) {
     EXPECT_EQ(within({.mib_per_cpu = 100, .cpus_per_node = 15}), Amounts(14, 1400));
     EXPECT_EQ(within({.cpus_per_node = 15, .counts_threads = true}), Amounts(15, 0));
     EXPECT_EQ(within({.cpus_per_node = 60, .cpus_per_socket = 9}), Amounts(16, 0));
+}
+
+// These lines are of Slurm 22.05, without those that are not read.
+TEST(SlurmRunningJob, HasOfEachNodeWhatScontrolSays) {
+    RunningJob job = parse_running_job(
+        "3", {"JobId=3 JobName=a HetJobId=9", "   JobState=RUNNING Reason=None Dependency=(null)",
+              "   NumNodes=4 NumCPUs=18", "   JOB_GRES=gpu:h100:9",
+              "     Nodes=n1 CPU_IDs=0-3,6-7 Mem=600 GRES=gpu:h100:3(IDX:0,2-3)",
+              "     Nodes=n[2-3] CPU_IDs=0-1 Mem=200 GRES=",
+              "     Nodes=n4 CPU_IDs=0-7 Mem=800 GRES=gpu:h100:4(IDX:0-3)"});
+    EXPECT_EQ(job.nodes.at("n1").route.cpus, 6);
+    std::vector<Entity> nodes;
+    for (const std::string& name : job.node_names())
+        nodes.push_back(parse_entity("NodeName=" + name + " CPUEfctv=8 CPUTot=10 Gres=gpu:h100:4"));
+    compare_with_nodes(job, nodes);
+
+    std::vector<std::tuple<std::int64_t, std::int64_t, bool>> shares;
+    for (const auto& [name, share] : job.nodes)
+        shares.emplace_back(share.route.cpus.value_or(0), share.route.gpus, share.is_whole());
+    EXPECT_EQ(shares, (decltype(shares){{2, 3, false}, {2, 0, false}, {2, 0, false}, {0, 4, true}}));
+    EXPECT_EQ(job.nodes.at("n1").route.job, "3");
+}
+
+TEST(SlurmRunningJob, IsOneTaskOfAnArrayAndAllOfAHeterogeneousJob) {
+    const std::vector<std::string> array{
+        "JobId=5 ArrayJobId=5 ArrayTaskId=4 JobName=a", "   JobState=PENDING",
+        "JobId=8 ArrayJobId=5 ArrayTaskId=3 JobName=a", "   JobState=RUNNING", "     Nodes=n2 CPU_IDs=0"};
+    EXPECT_EQ(parse_running_job("5_3", array).nodes.at("n2").route.job, "8");
+    EXPECT_THROW((void)parse_running_job("5", array), Error);
+
+    const RunningJob mixed =
+        parse_running_job("6", {"JobId=6 HetJobId=6 HetJobOffset=0 JobName=a", "   JobState=RUNNING",
+                                "     Nodes=n1 CPU_IDs=0", "JobId=7 HetJobId=6 HetJobOffset=1 JobName=a",
+                                "   JobState=RUNNING", "     Nodes=n[2-3] CPU_IDs=0-3"});
+    EXPECT_THAT(mixed.node_names(), ::testing::ElementsAre("n1", "n2", "n3"));
+    EXPECT_EQ(mixed.nodes.at("n3").route.job, "6");
+    EXPECT_EQ(mixed.nodes.at("n3").route.component, "1");
 }
 
 TEST(SlurmConfig, CutsAPauseInWhichANodeCouldPowerDownUnseen) {

@@ -5,6 +5,7 @@ import re
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 from hosts import SHARED, wait_until, write
 from scenario import Scenario
@@ -12,6 +13,8 @@ from scenario import Scenario
 FOLDER = SHARED / "slurm"
 CONF = FOLDER / "slurm.conf"  # not where the clients look by themselves
 GPUS = 4
+USER = "researcher"
+HOME = SHARED / "home"
 
 # The nodes claim more CPUs and memory than the machine has, and their GPUs are null devices.
 BASE = f"""
@@ -135,6 +138,19 @@ class Slurm:
     def submit(self, node, script, *options):
         words = ["--parsable", f"--nodelist={node}", "--output=/dev/null", *options, f"--wrap={script}"]
         return self.ctl.run("sbatch", *words).stdout.strip()
+
+    def run_as_user(self, script, *options):
+        """Runs a batch script, as a user with no privilege, to its end. Returns its status and both outputs."""
+        if f"\n{USER}:" not in (users := Path("/etc/passwd").read_text()):
+            write("/etc/passwd", f"{users}{USER}:x:4242:65534::{HOME}:/bin/sh\n")
+        HOME.mkdir(exist_ok=True)
+        os.chown(HOME, 4242, 65534)
+        if not isinstance(script, Path):
+            script = write(FOLDER / "script", f"#!/bin/sh\n{script}\n")
+        user = ["setpriv", f"--reuid={USER}", "--regid=65534", "--clear-groups", "env", f"--chdir={HOME}"]
+        words = ["--wait", f"--output={HOME}/out", f"--error={HOME}/err", *options, script]
+        status = self.ctl.run(*user, f"HOME={HOME}", "sbatch", *words, check=False).returncode
+        return status, (HOME / "out").read_text(), (HOME / "err").read_text()
 
     def occupy(self, node, *options):
         """Starts a user's job on one CPU. Returns its id, and a function that lets it finish."""

@@ -89,6 +89,19 @@ class ShapedNetwork(Scenario):
         self.assertIn("one pair alone gets through", findings[0]["message"])
         self.assertEqual(slurm.jobs(), [])
 
+    def test_inside_a_job_its_nodes_are_scanned_by_steps_and_only_others_are_queued_for(self):
+        self.set_link("n2", SLOW_LINK_MBIT)
+        slurm = Slurm(self.network)
+        scan = "fleetvet scan --json --benchmark tcp --duration 1s --window 20s"
+        for job, options, queued in (
+            (["--nodes=1", ":", "--nodes=3"], "", []),
+            (["--nodelist=n[1-3]", "--nodes=3", "--exclusive"], "--via slurm --nodes 'n[1-4]'", ["n4"]),
+        ):
+            status, output, errors = slurm.run_as_user(f"{scan} {options}", *job)
+            flagged = [node["node"] for node in json.loads(output)["nodes"] if node["verdict"] != "healthy"]
+            self.assertEqual((status, flagged), (1, ["n2"]), output + errors)
+            self.assertEqual([job["wants"] for job in slurm.jobs("all") if "fleetvet" in job["name"]], queued)
+
     def test_the_uplinks_between_two_racks_are_one_finding_that_says_it_is_ambiguous(self):
         self.narrow_uplink()
         topology = "SwitchName=r1 Nodes=n[1-2]\nSwitchName=r2 Nodes=n[3-4]\n"
