@@ -27,5 +27,7 @@ benchmarks:
   cpu-gemm: {duration: 40s}
   cpu-memory: {duration: 40s}
   gpu-launch: {duration: 15s}
-  gpu-memory: {duration: 1m}
+  gpu-memory: {duration: 95s}
   gpu-burn: {duration: 130s}
+  gpu-stress: {duration: 130s}
+  gpu-pulse: {duration: 70s}

@@ -37,3 +37,7 @@ targets:
   max_written: {kind: size, summary: the most that is written to each target}
   stall_timeout: {kind: duration, summary: how long a target may make no progress}
   attempts: {kind: count, summary: "how often an S3 request is tried; by default 4, or 8 if it is throttled"}
+
+load:
+  precision: {kind: text, summary: number format, choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8]}
+  shape: {kind: text, summary: "MxNxK, or N for a cube"}

@@ -36,12 +36,14 @@ NOT_BUNDLED = re.compile(r"lib(cudart|cublasLt|nccl|c|m|dl|rt|pthread|stdc\+\+|g
 
 SUITE: dict[str, dict[str, object]] = {
     "gpu-launch": {},
-    "gpu-memory": {},
+    "gpu-memory": {"tests": ["patterns", "inversions", "retention"], "pattern_passes": 1, "retention": "1s"},
     "gpu-copy": {},
     "gpu-gemm": {"max_time": "1s"},
     "nccl": {"min_gpus": 1, "max_steps": 20},
     "train-step": {"max_steps": 40},
     "gpu-burn": {"duration": "20s", "steps": 20},
+    "gpu-stress": {"duration": "6s", "steps": 12},
+    "gpu-pulse": {"duration": "4s", "periods": ["20ms", "1s"]},
 }
 COMPARED = (
     "gpu-gemm max_time=2s",
@@ -51,7 +53,7 @@ COMPARED = (
 # The sizes are no whole number of blocks, so that each kernel's last, partial block is checked.
 BRIEFLY = "min_steps=2 max_steps=2 warm_up=0s step_time=0s"
 SANITIZED = (
-    ("memcheck", f"gpu-memory size=1025KiB pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
+    ("memcheck", f"gpu-memory size=1025KiB tests=inversions pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
     ("memcheck", f"gpu-gemm shapes=272x144x528 {BRIEFLY}"),
     ("memcheck", f"gpu-copy size=1025KiB links=host {BRIEFLY}"),
     ("memcheck", "gpu-launch min_steps=2 max_steps=2"),

@@ -5,7 +5,7 @@ benchmarks:
   - {name: cpu-memory, required: true}
   - {name: cpu-latency, required: true}
   - {name: gpu-launch}
-  - {name: gpu-memory}
+  - {name: gpu-memory, params: {tests: [patterns, inversions, retention]}}
   - {name: gpu-copy}
   - {name: gpu-gemm}
   - {name: rdma}

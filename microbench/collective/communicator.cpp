@@ -91,7 +91,7 @@ void Communicator::finish() {
     });
 }
 
-double Communicator::time(const std::function<void()>& work) {
+double Communicator::time(const std::function<void()>& work, const std::function<void()>& verify) {
     // As the largest of the ranks' times, this has them all try again.
     constexpr double spoiled = std::numeric_limits<double>::max();
     double seconds = spoiled;
@@ -109,6 +109,7 @@ double Communicator::time(const std::function<void()>& work) {
             const bool again = stopwatch.is_spoiled() && attempt < Stopwatch::max_attempts;
             seconds = ranks_.largest(again ? spoiled : own);
         });
+        together(verify);
     }
     return seconds;
 }

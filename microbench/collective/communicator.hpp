@@ -35,8 +35,9 @@ public:
     /// Waits until the session's stream is idle on every rank.
     void finish();
 
-    /// The seconds that the slowest rank takes for `work`, which must have run once before.
-    [[nodiscard]] double time(const std::function<void()>& work);
+    /// The seconds that the slowest rank takes for `work`, which must have run once before. It runs again if
+    /// the host was too late with it. `verify`, which uses no collective, follows each time, untimed.
+    [[nodiscard]] double time(const std::function<void()>& work, const std::function<void()>& verify);
 
     /// Waits for every rank. A fault in `local`, which uses no collective, is printed before any memory
     /// is released.

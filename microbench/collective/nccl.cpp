@@ -145,28 +145,42 @@ std::vector<std::size_t> default_sizes(const Ranks& ranks) {
     return sizes;
 }
 
+/// Outputs that share a buffer each start as well aligned as the buffer does.
+std::size_t output_stride(std::size_t size_bytes) {
+    return (size_bytes + 255) / 256 * 256;
+}
+
 void measure(GpuSession& session, Ranks& ranks, Communicator& nccl, const Sweep& sweep, Operation operation,
              std::size_t size_bytes, const DeviceBuffer& in, const DeviceBuffer& out) {
     const std::string name = sweep.metric(operation, ranks, size_bytes);
     // One rank has no bus; it runs only to try the software.
     const bool has_bus = ranks.count() > 1;
     session.progress().set_metric(name + (has_bus ? "_busbw" : "_algbw"));
-    const Exchange exchange(nccl, operation, size_bytes, in.as<float>(), out.as<float>());
-    exchange.queue(session.stream());
+    const std::size_t stride = output_stride(size_bytes);
+    std::vector<Exchange> exchanges;
+    for (std::size_t output = 0; output < CheckedWork::outputs_within(out.size_bytes(), stride); ++output) {
+        exchanges.emplace_back(nccl, operation, size_bytes, in.as<float>(),
+                               out.as<float>() + output * stride / sizeof(float));
+    }
+    const CheckedWork work{
+        exchanges.size(), [&](std::size_t output) { exchanges[output].queue(session.stream()); },
+        [&](std::size_t count) {
+            std::vector<SeriesKernel> pieces;
+            for (std::size_t output = 0; output < count; ++output)
+                std::ranges::copy(exchanges[output].expected(), std::back_inserter(pieces));
+            session.verify(pieces, "the output of " + name);
+            session.poison(out.as(), count * stride);
+        }};
+    nccl.together([&] { session.poison(out.as(), work.outputs * stride); });
+    work.queue(0);
     nccl.finish();
-    nccl.together([&] { session.poison(out.as(), size_bytes); });
+    nccl.together([&] { work.verify(1); });
 
-    const double gigabytes = static_cast<double>(exchange.size_bytes()) / 1e9;
-    std::vector<double> rates =
-        measure_rate(sweep.pace, Stopwatch::max_launches / 2, gigabytes, [&](std::size_t launches) {
-            return nccl.time([&] {
-                for (std::size_t i = 0; i < launches; ++i) exchange.queue(session.stream());
-            });
-        });
-    nccl.together([&] {
-        for (const SeriesKernel& piece : exchange.expected()) session.verify(piece, "the output of " + name);
-        session.require_solitude();
+    const double gigabytes = static_cast<double>(exchanges[0].size_bytes()) / 1e9;
+    std::vector<double> rates = measure_rate(sweep.pace, work.outputs, gigabytes, [&](std::size_t launches) {
+        return nccl.time([&] { work.queue_batch(launches); }, [&] { work.verify(launches); });
     });
+    nccl.together([&] { session.require_solitude(); });
 
     // Both say the same, so only one is judged.
     ranks.report(session.gpu(), {.metric = name + "_algbw", .unit = "GB/s", .values = rates});
@@ -185,7 +199,8 @@ void run_rank(GpuSession& session, Ranks& ranks, const Sweep& sweep) {
     }
     const std::size_t floats = std::ranges::max(sizes) / sizeof(float);
     const DeviceBuffer in(std::ranges::max(sizes));
-    const DeviceBuffer out(std::ranges::max(sizes));
+    const std::size_t stride = output_stride(std::ranges::max(sizes));
+    const DeviceBuffer out(stride * CheckedWork::outputs_within(ranks.smallest().memory_bytes / 8, stride));
     Communicator nccl(session, ranks);
     nccl.together([&] {
         session.launch(SeriesKernel{in.as<float>(), floats, 0, 1, Communicator::weight_of(nccl.rank())},

@@ -186,11 +186,8 @@ void measure_compute(Blas& blas, Communicator& nccl, const Training& training, c
     nccl.together([&] {
         session.measure(training.metric(model, Form::compute, ranks), "ms", Better::lower, [&] {
             Layer layer(blas, nccl, model, training.tokens, 1);
-            return training.milliseconds([&] {
-                const double seconds = session.time([&] { layer.queue(Form::compute); });
-                layer.verify();
-                return seconds;
-            });
+            return training.milliseconds(
+                [&] { return session.time([&] { layer.queue(Form::compute); }, [&] { layer.verify(); }); });
         });
     });
 }
@@ -206,11 +203,8 @@ void measure_parallel(Blas& blas, Communicator& nccl, const Training& training, 
     layer->queue(form);
     nccl.finish();
     nccl.together([&] { layer->poison_sums(); });
-    std::vector<double> steps = training.milliseconds([&] {
-        const double seconds = nccl.time([&] { layer->queue(form); });
-        nccl.together([&] { layer->verify(); });
-        return seconds;
-    });
+    std::vector<double> steps = training.milliseconds(
+        [&] { return nccl.time([&] { layer->queue(form); }, [&] { layer->verify(); }); });
     nccl.together([&] { session.require_solitude(); });
     ranks.report(session.gpu(),
                  {.metric = metric, .unit = "ms", .better = Better::lower, .values = std::move(steps)});

@@ -1,4 +1,5 @@
-fleetvet_benchmarks(gpu gpu_gemm.cpp gpu_memory.cpp gpu_copy.cpp gpu_launch.cpp gpu_burn.cpp)
+fleetvet_benchmarks(gpu gpu_gemm.cpp gpu_memory.cpp gpu_copy.cpp gpu_launch.cpp
+  load/gpu_burn.cpp load/gpu_pulse.cpp load/gpu_stress.cpp)
 
 if(FLEETVET_NO_CUDA_REASON)
   fleetvet_missing_worker(gpu "${FLEETVET_NO_CUDA_REASON}")
@@ -11,4 +12,6 @@ fleetvet_library(gpu
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another toolkit's libraries.
 target_link_options(fleetvet_gpu INTERFACE LINKER:--enable-new-dtags)
 
-fleetvet_worker(gpu CUDA SOURCES ${benchmark_sources} main.cpp LIBRARIES fleetvet_gpu)
+fleetvet_worker(gpu CUDA
+  SOURCES ${benchmark_sources} copies.cpp load/joint_load.cpp load/load_sensors.cpp main.cpp memory_patterns.cpp
+  LIBRARIES fleetvet_gpu)

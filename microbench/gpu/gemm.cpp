@@ -257,13 +257,11 @@ void Gemm::verify(std::size_t count) {
 }
 
 double Gemm::time(std::size_t count, const std::function<void()>& meanwhile) {
-    const double seconds = blas_.session.time(
+    return blas_.session.time(
         [&] {
             for (std::size_t output = 0; output < count; ++output) queue(output);
         },
-        meanwhile);
-    verify(count);
-    return seconds;
+        [&] { verify(count); }, meanwhile);
 }
 
 }  // namespace fleetvet::microbench

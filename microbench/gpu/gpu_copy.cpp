@@ -10,66 +10,43 @@ shares: [pace, steps, gpus]
 */
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
-#include "core/base/text.hpp"
 #include "microbench/gpu/buffer_size.hpp"
+#include "microbench/gpu/copies.hpp"
 #include "microbench/gpu/executor.hpp"
 
 namespace fleetvet::microbench {
 namespace {
 
-enum class Mover { copy_engine, kernel };
-
 struct CopyPlan {
     Pace pace;
     std::size_t size_bytes;
     std::vector<Mover> movers;
-
-    [[nodiscard]] std::string metric(std::string_view route, Mover mover) const {
-        return fmt::format("{}_{}_{}", route, mover == Mover::kernel ? "sm" : "ce", format_size(size_bytes));
-    }
-    [[nodiscard]] double gigabytes() const { return static_cast<double>(size_bytes) / 1e9; }
-
-    /// What every copy carries. Each route has a seed of its own, so that stale data never passes.
-    [[nodiscard]] PatternKernel payload(void* memory, Word seed) const {
-        return {static_cast<Word*>(memory), size_bytes / sizeof(Word), 0, seed, 0};
-    }
-
-    void queue(const Gpu& gpu, Mover mover, void* to, const void* from, cudaStream_t stream) const {
-        if (mover == Mover::copy_engine) {
-            return check(cudaMemcpyAsync(to, from, size_bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
-        }
-        // A quarter of the GPU's threads fills any link, and leaves room for the opposite direction.
-        const CopyKernel kernel{static_cast<Quad*>(to), static_cast<const Quad*>(from), nullptr,
-                                size_bytes / sizeof(Quad)};
-        check(launch_kernel(kernel, std::min(kernel.count, gpu.multiprocessors * 512), stream),
-              "launching a kernel");
-    }
-
-    void fill(GpuSession& session, const DeviceBuffer& buffer, Word seed) const {
-        session.launch(payload(buffer.as(), seed), std::min(size_bytes / sizeof(Word), session.full_grid()));
-    }
 };
 
 /// Both directions between a GPU and pinned host memory.
 class HostLink {
 public:
     HostLink(GpuSession& session, const CopyPlan& plan) : session_(session), plan_(plan) {
-        plan.payload(host_source_.as(), up_seed)({0, 1});
-        plan.fill(session, device_source_, down_seed);
+        up_.pattern_at(host_source_.as())({0, 1});
+        down_.fill(session, device_source_.as());
+        for (const PinnedBuffer& target : on_host_) host_targets_.push_back(target.on_device());
     }
 
     void measure(std::string_view route, Mover mover, bool up, bool down) {
-        session_.measure(plan_.metric(route, mover), "GB/s", Better::higher, [&] {
-            if (up) session_.poison(device_target_.as(), plan_.size_bytes);
-            if (down) std::memset(host_target_.as(), 0xff, plan_.size_bytes);
-            const double gigabytes = plan_.gigabytes() * (up && down ? 2 : 1);
-            std::vector<double> rates = session_.rate(plan_.pace, gigabytes, [&] { queue(mover, up, down); });
-            if (up) session_.verify(plan_.payload(device_target_.as(), up_seed), "the copy to the device");
-            if (down) verify_on_host();
-            return rates;
+        session_.measure(up_.metric(route, mover), "GB/s", Better::higher, [&] {
+            if (up) up_.spoil(session_, device_targets_);
+            if (down) down_.spoil(session_, host_targets_);
+            const auto verify = [&](std::size_t count) {
+                if (up)
+                    up_.verify(session_, std::span(device_targets_).first(count), "the copy to the device");
+                if (down)
+                    down_.verify(session_, std::span(host_targets_).first(count), "the copy to the host");
+            };
+            return session_.rate(
+                plan_.pace, up_.gigabytes() * (up && down ? 2 : 1),
+                {outputs_, [&](std::size_t output) { queue(mover, up, down, output); }, verify});
         });
     }
 
@@ -79,7 +56,7 @@ public:
         if (!gpu.nvml) return;
         nvml::Answer width;
         nvml::Answer generation;
-        static_cast<void>(session_.time([&] { queue(Mover::copy_engine, true, false); },
+        static_cast<void>(session_.time([&] { queue(Mover::copy_engine, true, false, 0); }, {},
                                         [&] {
                                             width = gpu.nvml->read(nvml::pcie_width, gpu.identity.handle);
                                             generation =
@@ -90,35 +67,34 @@ public:
     }
 
 private:
-    static constexpr Word up_seed = 1;
-    static constexpr Word down_seed = 2;
+    /// Pinned memory is slow to allocate, and the host's to spare. Two copies of the usual size fill a step.
+    static constexpr std::size_t pinned_room_bytes = 512 << 20;
 
-    void queue(Mover mover, bool up, bool down) {
+    void queue(Mover mover, bool up, bool down, std::size_t output) {
         const auto reach = [&](const PinnedBuffer& host) {
             return mover == Mover::kernel ? host.on_device() : host.as();
         };
         cudaStream_t main = session_.stream();
         cudaStream_t down_stream = up ? side_.get() : main;
         if (up && down) fork_(down_stream, main);
-        if (up) plan_.queue(session_.gpu(), mover, device_target_.as(), reach(host_source_), main);
-        if (down) plan_.queue(session_.gpu(), mover, reach(host_target_), device_source_.as(), down_stream);
+        if (up) up_.queue(session_.gpu(), mover, device_targets_[output], reach(host_source_), main);
+        if (down)
+            down_.queue(session_.gpu(), mover, reach(on_host_[output]), device_source_.as(), down_stream);
         if (up && down) join_(main, down_stream);
-    }
-
-    void verify_on_host() const {
-        Mismatches found;
-        PatternKernel expected = plan_.payload(host_target_.as(), down_seed);
-        expected.mismatches = &found;
-        expected({0, 1});
-        GpuSession::require_none(found, "the copy to the host");
     }
 
     GpuSession& session_;
     const CopyPlan& plan_;
-    PinnedBuffer host_source_{plan_.size_bytes};
-    PinnedBuffer host_target_{plan_.size_bytes};
-    DeviceBuffer device_source_{plan_.size_bytes};
-    DeviceBuffer device_target_{plan_.size_bytes};
+    Payload up_{plan_.size_bytes, 1};
+    Payload down_{plan_.size_bytes, 2};
+    std::size_t outputs_ = CheckedWork::outputs_within(
+        std::min(pinned_room_bytes, session_.gpu().memory_bytes / 8), up_.size_bytes);
+    PinnedBuffer host_source_{up_.size_bytes};
+    DeviceBuffer device_source_{down_.size_bytes};
+    std::vector<DeviceBuffer> on_device_ = make_buffers<DeviceBuffer>(outputs_, up_.size_bytes);
+    std::vector<PinnedBuffer> on_host_ = make_buffers<PinnedBuffer>(outputs_, down_.size_bytes);
+    std::vector<void*> device_targets_ = addresses_of(on_device_);
+    std::vector<void*> host_targets_;
     Stream side_ = make_stream();
     StreamJoin fork_;
     StreamJoin join_;
@@ -143,61 +119,41 @@ void measure_host_links(PerGpuExecutor& crew, const std::vector<Gpu>& gpus, cons
     }
 }
 
-/// Lets one GPU reach another's memory. It does not outlast its pair's turn: a GPU may have only eight
-/// peers, and every allocation is mapped into all of them.
-class PeerAccess {
-public:
-    /// Leaves `from` as the current device, as the destructor does.
-    PeerAccess(const Gpu& from, const Gpu& to) : from_(from.ordinal), to_(to.ordinal) {
-        check(cudaSetDevice(from_), "cudaSetDevice");
-        check(cudaDeviceEnablePeerAccess(to_, 0), "cudaDeviceEnablePeerAccess");
-    }
-    PeerAccess(const PeerAccess&) = delete;
-    PeerAccess& operator=(const PeerAccess&) = delete;
-    ~PeerAccess() {
-        if (cudaSetDevice(from_) == cudaSuccess) static_cast<void>(cudaDeviceDisablePeerAccess(to_));
-    }
-
-private:
-    int from_;
-    int to_;
-};
-
-bool link_has(cudaDeviceP2PAttr attribute, const Gpu& from, const Gpu& to) {
-    int value = 0;
-    check(cudaDeviceGetP2PAttribute(&value, attribute, from.ordinal, to.ordinal),
-          "cudaDeviceGetP2PAttribute");
-    return value != 0;
-}
-
 /// The session's GPU writes into its peer's memory.
 void measure_peer_link(GpuSession& session, const Gpu& peer, const CopyPlan& plan) {
     const Gpu& gpu = session.gpu();
     for (const Mover mover : plan.movers) {
-        session.measure(plan.metric("p2p", mover), "GB/s", Better::higher, [&] {
-            if (!link_has(cudaDevP2PAttrAccessSupported, gpu, peer) ||
-                !link_has(cudaDevP2PAttrAccessSupported, peer, gpu)) {
+        const Payload payload{plan.size_bytes,
+                              3 + static_cast<Word>(gpu.ordinal) * 2 + (mover == Mover::kernel ? 1 : 0)};
+        session.measure(payload.metric("p2p", mover), "GB/s", Better::higher, [&] {
+            if (!are_peers(gpu, peer)) {
                 throw GpuFault(Outcome::unsupported, "{} has no peer access to {}", gpu.identity.name,
                                peer.identity.name);
             }
             const DeviceBuffer source(plan.size_bytes);
             const PeerAccess back(peer, gpu);
-            const DeviceBuffer target(plan.size_bytes);
+            const auto buffers = make_buffers<DeviceBuffer>(
+                CheckedWork::outputs_within(peer.memory_bytes / 8, plan.size_bytes), plan.size_bytes);
             const PeerAccess forth(gpu, peer);
-            const Word seed = 3 + static_cast<Word>(gpu.ordinal) * 2 + (mover == Mover::kernel ? 1 : 0);
-            plan.fill(session, source, seed);
-            plan.fill(session, target, 0);
-            std::vector<double> rates = session.rate(plan.pace, plan.gigabytes(), [&] {
-                plan.queue(gpu, mover, target.as(), source.as(), session.stream());
-            });
-            session.verify(plan.payload(target.as(), seed), "the copy to " + peer.identity.name);
-            return rates;
+            const std::vector<void*> targets = addresses_of(buffers);
+            payload.fill(session, source.as());
+            payload.spoil(session, targets);
+            return session.rate(plan.pace, payload.gigabytes(),
+                                {targets.size(),
+                                 [&](std::size_t output) {
+                                     payload.queue(gpu, mover, targets[output], source.as(),
+                                                   session.stream());
+                                 },
+                                 [&](std::size_t count) {
+                                     payload.verify(session, std::span(targets).first(count),
+                                                    "the copy to " + peer.identity.name);
+                                 }});
         });
         check(cudaSetDevice(gpu.ordinal), "cudaSetDevice");
     }
 }
 
-/// Pairs joined by NVLink, which CUDA shows as native atomics, run beside other such pairs that share no
+/// Pairs joined by NVLink run beside other such pairs that share no
 /// GPU with them. Any other pair may share a PCIe link with the next, and runs alone.
 std::vector<std::vector<GpuTask>> peer_rounds(const std::vector<Gpu>& gpus, const CopyPlan& plan) {
     std::vector<std::vector<GpuTask>> shared;
@@ -207,11 +163,7 @@ std::vector<std::vector<GpuTask>> peer_rounds(const std::vector<Gpu>& gpus, cons
             if (from.ordinal == to.ordinal) continue;
             const GpuTask task{from,
                                [to, plan](GpuSession& session) { measure_peer_link(session, to, plan); }, to};
-            int nvlink = 0;
-            // A GPU that has failed since the survey cannot answer, and its tasks will say so.
-            if (cudaDeviceGetP2PAttribute(&nvlink, cudaDevP2PAttrNativeAtomicSupported, from.ordinal,
-                                          to.ordinal) != cudaSuccess ||
-                nvlink == 0) {
+            if (!are_on_nvlink(from, to)) {
                 alone.push_back({task});
                 continue;
             }
@@ -229,35 +181,22 @@ std::vector<std::vector<GpuTask>> peer_rounds(const std::vector<Gpu>& gpus, cons
     return shared;
 }
 
-/// Whether each of two words is among the items of the parameter, which has both by default.
-std::pair<bool, bool> choose(const Parameters& parameters, std::string_view name, const std::string& first,
-                             const std::string& second) {
-    std::pair<bool, bool> chosen;
-    for (const std::string& item : parameters.list(name, first + "," + second)) {
-        if (item != first && item != second)
-            throw Error("{} has {}; {}", name, quoted(item), suggest(item, {first, second}));
-        (item == first ? chosen.first : chosen.second) = true;
-    }
-    return chosen;
-}
-
 }  // namespace
 
 void run_gpu_copy(const Parameters& parameters) {
     using namespace std::chrono_literals;
     CopyPlan plan{Pace::from(parameters, {{20, 60, 500ms}, 5ms, 30ms}), buffer_size(parameters)};
-    const auto [host, peers] = choose(parameters, "links", "host", "peer");
-    const auto [by_engine, by_kernel] = choose(parameters, "methods", "ce", "sm");
-    if (by_engine) plan.movers.push_back(Mover::copy_engine);
-    if (by_kernel) plan.movers.push_back(Mover::kernel);
+    const std::set<std::string> links = parameters.choices("links", "host,peer", {"host", "peer"});
+    for (const std::string& method : parameters.choices("methods", "ce,sm", {"ce", "sm"}))
+        plan.movers.push_back(method == "ce" ? Mover::copy_engine : Mover::kernel);
 
     PerGpuExecutor crew(parameters);
     const std::vector<Gpu> gpus = gpus_to_measure(parameters);
     if (gpus.empty()) return;
     if (plan.size_bytes == 0)
         plan.size_bytes = std::ranges::min(gpus, {}, &Gpu::memory_bytes).fitting(256 << 20, 16);
-    if (host) measure_host_links(crew, gpus, plan);
-    if (!peers) return;
+    if (links.contains("host")) measure_host_links(crew, gpus, plan);
+    if (!links.contains("peer")) return;
     for (const std::vector<GpuTask>& round : peer_rounds(gpus, plan)) crew.run(round);
 }
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <memory>
 #include <type_traits>
+#include <vector>
 
 namespace fleetvet::microbench {
 
@@ -73,6 +74,14 @@ private:
     Owned<void*, cudaFreeHost> memory_;
     void* device_pointer_ = nullptr;
 };
+
+/// `count` of either kind of buffer.
+template <typename Buffer>
+[[nodiscard]] std::vector<Buffer> make_buffers(std::size_t count, std::size_t size_bytes) {
+    std::vector<Buffer> buffers;
+    while (buffers.size() < count) buffers.emplace_back(size_bytes);
+    return buffers;
+}
 
 /// What is free on the current device just now. No metric's size may depend on it.
 [[nodiscard]] std::size_t free_device_bytes();

@@ -138,15 +138,19 @@ struct PatternKernel {
     Word seed;
     Word mask;
     Mismatches* mismatches;
+    bool inverts;     ///< A check leaves each word's complement in its place.
+    bool descending;  ///< From the highest address down, a grid's width at a time.
 
     FLEETVET_ANYWHERE void operator()(GridThread thread) const {
-        for (std::size_t i = thread.index; i < count; i += thread.count) {
+        for (std::size_t turn = thread.index; turn < count; turn += thread.count) {
+            const std::size_t i = descending ? count - 1 - turn : turn;
             const Word expected = (seed == 0 ? 0 : scramble((seed << 48) + first_index + i)) ^ mask;
             if (mismatches == nullptr) {
                 words[i] = expected;
-            } else if (const Word wrong = words[i] ^ expected; wrong != 0) {
-                mismatches->add(first_index + i, wrong);
+                continue;
             }
+            if (const Word wrong = words[i] ^ expected; wrong != 0) mismatches->add(first_index + i, wrong);
+            if (inverts) words[i] = ~expected;
         }
     }
 };

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <thread>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "microbench/worker/worker.hpp"
@@ -62,6 +64,11 @@ void Progress::set_metric(std::string metric) {
     subject_.metric = std::move(metric);
 }
 
+void Progress::rest_until(std::chrono::steady_clock::time_point time) {
+    for (; std::chrono::steady_clock::now() < time; beat())
+        std::this_thread::sleep_until(std::min(time, std::chrono::steady_clock::now() + idle_beat));
+}
+
 Record Progress::subject() const {
     const std::lock_guard lock(mutex_);
     return subject_;
@@ -97,7 +104,8 @@ void GpuSession::synchronize() {
     progress_.beat();
 }
 
-double GpuSession::time(const std::function<void()>& queue, const std::function<void()>& meanwhile) {
+double GpuSession::time(const std::function<void()>& queue, const std::function<void()>& verify,
+                        const std::function<void()>& meanwhile) {
     for (bool first = true;; first = false) {
         stopwatch_.hold();
         stopwatch_.start();
@@ -106,19 +114,25 @@ double GpuSession::time(const std::function<void()>& queue, const std::function<
         if (meanwhile && first) meanwhile();
         const double seconds = stopwatch_.seconds();
         progress_.beat();
+        if (verify) verify();
         if (!stopwatch_.is_spoiled()) return seconds;
     }
 }
 
-std::vector<double> GpuSession::rate(const Pace& pace, double work, const std::function<void()>& queue) {
-    queue();
+double GpuSession::time(const CheckedWork& work, std::size_t launches) {
+    return time([&] { work.queue_batch(launches); }, [&] { work.verify(launches); });
+}
+
+void GpuSession::try_out(const CheckedWork& work) {
+    work.queue(0);
     synchronize();
-    // Half the limit, since `queue` may launch twice.
-    return measure_rate(pace, Stopwatch::max_launches / 2, work, [&](std::size_t launches) {
-        return time([&] {
-            for (std::size_t i = 0; i < launches; ++i) queue();
-        });
-    });
+    work.verify(1);
+}
+
+std::vector<double> GpuSession::rate(const Pace& pace, double amount, const CheckedWork& work) {
+    try_out(work);
+    return measure_rate(pace, work.outputs, amount,
+                        [&](std::size_t launches) { return time(work, launches); });
 }
 
 void GpuSession::measure(std::string metric, std::string_view unit, Better better,

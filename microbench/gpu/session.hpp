@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <mutex>
@@ -18,11 +19,17 @@ namespace fleetvet::microbench {
 /// What a GPU's thread is measuring and when it last moved, for the thread that watches it.
 class Progress {
 public:
+    /// How often a thread that waits on purpose shows that it lives.
+    static constexpr std::chrono::milliseconds idle_beat{50};
+
     explicit Progress(Record subject) : subject_(std::move(subject)) {}
 
     /// Notes a sign of life. Throws `GpuFault` if the watcher has given up on this thread.
     void beat();
     void set_metric(std::string metric);
+
+    /// Sleeps, without looking hung.
+    void rest_until(std::chrono::steady_clock::time_point time);
 
     /// The record of the current metric, without its result.
     [[nodiscard]] Record subject() const;
@@ -36,6 +43,28 @@ private:
     Record subject_;
     std::chrono::steady_clock::time_point last_beat_ = std::chrono::steady_clock::now();
     bool abandoned_ = false;
+};
+
+/// Work of which each launch in a batch writes an output of its own, so that none goes unchecked.
+struct CheckedWork {
+    std::size_t outputs = 1;
+    std::function<void(std::size_t output)> queue;
+
+    /// Throws `WrongResult` unless the first `count` outputs are right. It leaves them wrong, so that a
+    /// launch that does nothing fails the next time.
+    std::function<void(std::size_t count)> verify;
+
+    /// Half the stopwatch's limit, since `queue` may launch twice.
+    static constexpr std::size_t max_outputs = Stopwatch::max_launches / 2;
+
+    /// How many outputs fit in `room_bytes`; at least one.
+    [[nodiscard]] static std::size_t outputs_within(std::size_t room_bytes, std::size_t output_bytes) {
+        return std::clamp<std::size_t>(room_bytes / output_bytes, 1, max_outputs);
+    }
+
+    void queue_batch(std::size_t launches) const {
+        for (std::size_t output = 0; output < launches; ++output) queue(output);
+    }
 };
 
 /// One thread's use of one GPU: a context, a stream, a stopwatch, and the way to report.
@@ -64,24 +93,37 @@ public:
     void copy(void* to, const void* from, std::size_t size_bytes);
     void synchronize();
 
-    /// Runs a `PatternKernel` or `SeriesKernel` as a check. Throws `WrongResult`, naming `what`.
+    /// Runs each `PatternKernel` or `SeriesKernel` as a check, in order. Throws `WrongResult`, naming `what`.
     template <typename Kernel>
-    void verify(Kernel kernel, std::string_view what) {
+    void verify(const std::vector<Kernel>& kernels, std::string_view what) {
         Mismatches found;
-        kernel.mismatches = mismatches_.as<Mismatches>();
-        copy(kernel.mismatches, &found, sizeof found);
-        launch(kernel, std::min(kernel.count, full_grid()));
-        copy(&found, kernel.mismatches, sizeof found);
+        copy(mismatches_.as(), &found, sizeof found);
+        for (Kernel kernel : kernels) {
+            kernel.mismatches = mismatches_.as<Mismatches>();
+            launch(kernel, std::min(kernel.count, full_grid()));
+        }
+        copy(&found, mismatches_.as(), sizeof found);
         require_none(found, what);
     }
 
+    template <typename Kernel>
+    void verify(const Kernel& kernel, std::string_view what) {
+        verify(std::vector{kernel}, what);
+    }
+
     /// The seconds that `queue` takes on the device. `meanwhile` runs on the host during that work.
-    /// `queue` runs again if the host was too late with it.
-    [[nodiscard]] double time(const std::function<void()>& queue,
+    /// `queue` runs again if the host was too late with it. `verify` follows each time, untimed.
+    [[nodiscard]] double time(const std::function<void()>& queue, const std::function<void()>& verify = {},
                               const std::function<void()>& meanwhile = {});
 
-    /// Runs `queue` once untimed, and then gives each step's `work` per second.
-    [[nodiscard]] std::vector<double> rate(const Pace& pace, double work, const std::function<void()>& queue);
+    /// The seconds that so many launches of `work` take. It must have been through `try_out`.
+    [[nodiscard]] double time(const CheckedWork& work, std::size_t launches);
+
+    /// One untimed launch, which loads what the work needs.
+    void try_out(const CheckedWork& work);
+
+    /// Each step's `amount` per second, where `amount` is that of one launch.
+    [[nodiscard]] std::vector<double> rate(const Pace& pace, double amount, const CheckedWork& work);
 
     /// Prints the values that `take` returns. After a wrong result or a missing ability it prints that
     /// under the same name instead, and the session goes on. Any other fault ends the session.
@@ -94,10 +136,9 @@ public:
     /// Throws a `busy` fault if another process has come onto the GPU since the survey.
     void require_solitude() const;
 
-    /// Throws `WrongResult`, naming `what`, if a check found any.
+private:
     static void require_none(const Mismatches& found, std::string_view what);
 
-private:
     Gpu gpu_;
     Progress& progress_;
     Stream stream_;

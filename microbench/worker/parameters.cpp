@@ -57,6 +57,18 @@ std::vector<std::string> Parameters::list(std::string_view name, std::string_vie
     return items;
 }
 
+std::set<std::string> Parameters::choices(std::string_view name, std::string_view fallback,
+                                          const std::vector<std::string>& known) const {
+    std::set<std::string> chosen;
+    for (const std::string& item : list(name, fallback)) {
+        if (std::ranges::count(known, item) == 0)
+            throw Error("{} has {}; {}", name, quoted(item), suggest(item, known));
+        chosen.insert(item);
+    }
+    if (chosen.empty()) throw Error("{} is empty; it takes {}", name, join(known, ", "));
+    return chosen;
+}
+
 StepBounds Parameters::step_bounds(StepBounds fallback) const {
     // A default yields to the other bound where only that one is given.
     const std::size_t most = count("max_steps", std::max(fallback.max_steps, count("min_steps", 1)));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,10 @@ public:
 
     /// Items are separated by commas.
     [[nodiscard]] std::vector<std::string> list(std::string_view name, std::string_view fallback) const;
+
+    /// A `list` whose items must be among `known`.
+    [[nodiscard]] std::set<std::string> choices(std::string_view name, std::string_view fallback,
+                                                const std::vector<std::string>& known) const;
 
     /// From `min_steps`, `max_steps` and `max_time`.
     [[nodiscard]] StepBounds step_bounds(StepBounds fallback) const;

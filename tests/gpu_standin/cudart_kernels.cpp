@@ -9,6 +9,7 @@
 #include <mutex>
 #include <set>
 #include <typeinfo>
+#include <utility>
 #include <vector>
 
 #include "tests/gpu_standin/runtime.hpp"
@@ -62,6 +63,32 @@ Ranges memory_of(const microbench::DigestKernel& kernel) {
     return {range(kernel.words, kernel.count), range(kernel.digest)};
 }
 
+/// The cells that `coupled_bit` and `leaky_bit` spoil: the lowest bit of the first word of the first two
+/// pieces that `gpu-memory` tests. Its pieces lie in order of their `first_index`.
+class WeakCells {
+public:
+    void before(const microbench::PatternKernel& kernel, int gpu) const {
+        const std::chrono::duration<double> age = std::chrono::steady_clock::now() - written_;
+        if (is_set("leaky_bit", gpu) && kernel.first_index == 0 && age.count() >= setting("leaky_bit", gpu))
+            kernel.words[0] &= ~microbench::Word{1};
+    }
+
+    void after(const microbench::PatternKernel& kernel, int gpu) {
+        if (kernel.first_index == kernel.count) victim_ = kernel.words;
+        if (kernel.first_index != 0) return;
+        written_ = std::chrono::steady_clock::now();
+        const bool was_set = std::exchange(is_set_, (kernel.words[0] & 1) != 0);
+        if (is_set("coupled_bit", gpu) && is_set_ && !was_set && victim_ != nullptr) *victim_ |= 1;
+    }
+
+private:
+    std::chrono::steady_clock::time_point written_;
+    microbench::Word* victim_ = nullptr;
+    bool is_set_ = false;
+};
+
+thread_local WeakCells weak_cells;
+
 /// Applies the GPU's faults to a kernel that has run, and returns its seconds.
 template <typename Kernel>
 double finish(const Kernel& /*kernel*/, int gpu) {
@@ -69,21 +96,20 @@ double finish(const Kernel& /*kernel*/, int gpu) {
 }
 
 double finish(const microbench::PatternKernel& kernel, int gpu) {
+    weak_cells.after(kernel, gpu);
     if (is_set("stuck_bit", gpu) && kernel.mismatches == nullptr)
         kernel.words[kernel.count / 2] |= microbench::Word{1} << 17;
     return rate("launch", gpu);
 }
 
 template <microbench::StreamOperation Operation>
-double finish(const microbench::StreamKernel<Operation>& kernel, int gpu) {
+double finish(const microbench::StreamKernel<Operation>& kernel, int /*gpu*/) {
     const std::size_t size_bytes = kernel.count * 16;
     const int to = *owner_of(kernel.out, size_bytes);
     const int from = *owner_of(kernel.a, size_bytes);
-    if (to != from) return account_for_copy(to, from, kernel.out, size_bytes) / 0.9;
-    const double arrays =
-        Operation == microbench::StreamOperation::add || Operation == microbench::StreamOperation::triad ? 3
-                                                                                                         : 2;
-    return arrays * static_cast<double>(size_bytes) / rate("hbm", gpu);
+    const double seconds = account_for_copy(to, from, kernel.out, size_bytes);
+    if (to != from) return seconds / 0.9;
+    return microbench::StreamKernel<Operation>::reads_b ? seconds * 1.5 : seconds;
 }
 
 template <typename Kernel>
@@ -102,6 +128,7 @@ cudaError_t execute(const void* argument, std::size_t threads, cudaStream_t stre
             return cudaSuccess;
         }
     }
+    if constexpr (std::is_same_v<Kernel, microbench::PatternKernel>) weak_cells.before(kernel, stream->gpu);
     // Backwards, since a GPU promises no order.
     for (std::size_t index = threads; index-- > 0;) kernel({index, threads});
     advance(stream, finish(kernel, stream->gpu));

@@ -85,8 +85,11 @@ bool is_behind_gate() {
 }
 
 double account_for_copy(int to, int from, void* target, std::size_t size_bytes) {
-    if (to == from) return 2 * static_cast<double>(size_bytes) / rate("hbm", current_gpu());
-    if (is_set("corrupt_copies", current_gpu())) static_cast<unsigned char*>(target)[size_bytes / 2] ^= 4;
+    const int gpu = current_gpu();
+    const bool strikes = static_cast<double>(++usage(gpu).copies) == setting("corrupt_copy_at", gpu);
+    if (strikes || (to != from && is_set("corrupt_copies", gpu)))
+        static_cast<unsigned char*>(target)[size_bytes / 2] ^= 4;
+    if (to == from) return 2 * static_cast<double>(size_bytes) / rate("hbm", gpu);
     return static_cast<double>(size_bytes) / link_rate(to, from);
 }
 

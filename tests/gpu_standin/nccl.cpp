@@ -129,7 +129,10 @@ bool compute(const ncclComm& comm, const Call& call) {
             std::copy_n(in, call.count, out);
         }
     }
-    if (call.kind != Kind::send && is_set("corrupt_collectives", comm.gpu)) out[call.count / 2] += 1;
+    if (call.kind == Kind::send) return true;
+    const bool strikes = call.count > 1 && static_cast<double>(++usage(comm.gpu).collectives) ==
+                                               setting("corrupt_collective_at", comm.gpu);
+    if (strikes || is_set("corrupt_collectives", comm.gpu)) out[call.count / 2] += 1;
     return true;
 }
 

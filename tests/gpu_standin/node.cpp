@@ -74,8 +74,13 @@ Settings defaults() {
         {"flip_at", 0},
         {"wrong_products", 0},  // 1: one result is always wrong; 2: only where inputs are not whole
         {"stuck_bit", 0},
+        {"coupled_bit", 0},  // setting a bit of the first piece of memory sets it in the second
+        {"leaky_bit", 0},    // a bit that has been set for so many seconds of real time is cleared
         {"corrupt_copies", 0},
+        {"corrupt_copy_at",
+         0},  // only this copy, counting those within the device, but none of pageable memory
         {"corrupt_collectives", 0},
+        {"corrupt_collective_at", 0},  // only this one, counting those of more than one value
         {"hang_at", 0},
         {"hang_collectives", 0},
         {"hang_abort", 0},

@@ -39,6 +39,8 @@ struct Usage {
     std::atomic<bool> dead = false;
     std::atomic<double> gemm_seconds = 0;
     std::atomic<long> products = 0;
+    std::atomic<long> copies = 0;
+    std::atomic<long> collectives = 0;
 };
 [[nodiscard]] Usage& usage(int gpu);
 

@@ -116,6 +116,10 @@ constexpr auto causes = std::to_array<Cause>({
      "check that PCIe ACS is off, the IOMMU's mode, and the GPU's PCIe link", Action::fix_setting},
     {"*/slowdown_thermal*|sag *", "", "it slows as it heats", cooling_step, Action::check_cooling},
     {"*/slowdown_power*", "", "its power is being braked", power_step, Action::check_power},
+    {"* gpu-pulse/*", "", "it is slow under a pulsed load", power_step, Action::check_power},
+    {"* gpu-stress/bidir*", "", "its path to the host is slow while all GPUs use theirs",
+     "check the link above its PCIe switch with `lspci -vv`, and the memory of its NUMA node",
+     Action::reseat},
     {"* storage-*", "", "its disk, or its path to the store, is slow",
      "look for other users and I/O limits, then check the disk's wear and heat, or the mount's options and "
      "link",

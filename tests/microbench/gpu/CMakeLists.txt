@@ -4,7 +4,7 @@ fleetvet_library(test_gpu_node SOURCES standin_node.cpp PUBLIC fleetvet_test_sup
 set(sources health_test.cpp)
 set(programs fleetvet fleetvet-nvml gpu_standins)
 if(TARGET fleetvet-gpu)
-  list(APPEND sources benchmarks_test.cpp)
+  list(APPEND sources benchmarks_test.cpp joint_load_test.cpp)
   list(APPEND programs fleetvet-gpu)
 endif()
 if(TARGET fleetvet-nccl)

@@ -95,6 +95,39 @@ TEST(GpuMemory, FindsAStuckBit) {
                 ElementsAre(AllOf(StartsWith("failed gpu1 pattern_errors"), HasSubstr("bits 0x20000"))));
 }
 
+TEST(GpuMemory, OnlyMovingInversionsFindACellThatAnotherDisturbs) {
+    const StandinNode node(2, "gpu1.coupled_bit=1");
+    const std::string command = "gpu gpu-memory max_steps=2 pattern_share=0.2 pattern_passes=1";
+    EXPECT_THAT(node.worker(command).problems(), IsEmpty());
+    EXPECT_THAT(node.worker(command + " tests=inversions").problems(),
+                ElementsAre(AllOf(StartsWith("failed gpu1 pattern_errors"), HasSubstr("moving inversions"))));
+}
+
+TEST(GpuMemory, FindsACellThatLeaksOnlyByWaitingForIt) {
+    const std::string command =
+        "gpu gpu-memory max_steps=2 pattern_share=0.2 tests=retention retention=300ms";
+    EXPECT_THAT(
+        StandinNode(2, "gpu0.leaky_bit=3600 gpu1.leaky_bit=0.3").worker(command).problems(),
+        ElementsAre(AllOf(StartsWith("failed gpu1 pattern_errors"), HasSubstr("after lying for 300 ms"))));
+    EXPECT_THAT(StandinNode(1).worker("gpu gpu-memory retention=1h").problems(),
+                ElementsAre(HasSubstr("at most")));
+}
+
+TEST(GpuWorker, CatchesOneWrongLaunchOfACopyWhereverItFalls) {
+    // Each runs once untimed, twice alone, and then in batches of four or more.
+    for (const std::string command :
+         {"gpu-memory size=1KiB pattern_share=0.01", "gpu-copy size=1KiB links=host methods=ce",
+          "gpu-copy size=1KiB links=peer methods=sm"}) {
+        for (int launch = 1; launch <= 9; ++launch) {
+            EXPECT_THAT(StandinNode(2, fmt::format("gpu1.corrupt_copy_at={}", launch))
+                            .worker("gpu " + command + " warm_up=0s min_steps=3 max_steps=3")
+                            .problems(),
+                        ElementsAre(AllOf(StartsWith("failed gpu1"), HasSubstr("1 wrong word"))))
+                << command << ", launch " << launch;
+        }
+    }
+}
+
 TEST(GpuCopy, MeasuresEachRouteByEngineAndByKernel) {
     const Printed printed =
         StandinNode(4, "gpu2.pcie_width=8 gpu0.weak_peer=3 idle_state=8").worker("gpu gpu-copy size=4KiB");

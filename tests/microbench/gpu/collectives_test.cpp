@@ -71,6 +71,18 @@ TEST(Nccl, CatchesAWrongValueInEveryOperation) {
     }
 }
 
+TEST(Nccl, CatchesOneWrongLaunchWhereverItFalls) {
+    // It runs once untimed, twice alone, and then in batches of ten.
+    for (const int launch : {1, 2, 4, 9, 13, 14}) {
+        EXPECT_THAT(
+            StandinNode(2, fmt::format("gpu1.corrupt_collective_at={}", launch))
+                .worker("nccl nccl sizes=1KiB operations=allreduce warm_up=0s min_steps=2 max_steps=2")
+                .problems(),
+            ElementsAre(AllOf(StartsWith("failed allreduce"), HasSubstr("1 wrong word"))))
+            << launch;
+    }
+}
+
 TEST(Nccl, TimesOutOnceEvenIfTheAbortHangsToo) {
     EXPECT_THAT(StandinNode(4, "gpu1.hang_collectives=1 hang_abort=1")
                     .worker(all_reduce + " stall_timeout=1s")
