@@ -8,6 +8,7 @@ fleetvet_library(selector
     plan/node_state.cpp
     plan/set_cover.cpp
     risk/backtest.cpp
+    risk/blend_weights.cpp
     risk/covariates.cpp
     risk/event_history.cpp
     risk/forecasts.cpp
@@ -25,6 +26,7 @@ fleetvet_library(selector
     simulation/night_replay.cpp
     simulation/simulator.cpp
     simulation/validation_policy.cpp
+    survival/additive_hazard.cpp
     survival/cox.cpp
     survival/cox_time.cpp
     survival/newton.cpp

@@ -3,6 +3,7 @@
 // A fitted incident model, as it is stored and as it travels. selector/risk/risk_model.hpp makes and uses it.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,25 +12,26 @@
 
 namespace fleetvet::inline core {
 
-/// From the simplest to the richest.
-enum class RiskModelKind { constant, count, since_repair, cox, cox_time };
+enum class RiskModelKind { constant, count, since_repair, cox, cox_time, recent_count, blend };
 
-inline constexpr RiskModelKind risk_model_kinds[]{RiskModelKind::constant, RiskModelKind::count,
+/// Those that can be fitted alone, which is all but their blend.
+inline constexpr RiskModelKind risk_model_kinds[]{RiskModelKind::constant,     RiskModelKind::count,
                                                   RiskModelKind::since_repair, RiskModelKind::cox,
-                                                  RiskModelKind::cox_time};
+                                                  RiskModelKind::cox_time,     RiskModelKind::recent_count};
 
 [[nodiscard]] std::string_view to_string(RiskModelKind kind);
 
-/// Throws `Error` with the valid names.
+/// One of `risk_model_kinds`. Throws `Error` with the valid names.
 [[nodiscard]] RiskModelKind parse_risk_model_kind(std::string_view name);
 
 /// What is assumed of a fleet with no history: one incident a node in 200 days.
 inline constexpr double prior_incidents_per_day = 0.005;
 
-/// How one model did in the rolling backtest, against the constant rate.
+/// How one model did in the rolling backtest.
 struct ModelTrial {
     RiskModelKind kind = RiskModelKind::constant;
-    double gain = 0;  ///< In log-likelihood.
+    double gain = 0;            ///< In log-likelihood, over the constant rate.
+    std::optional<double> auc;  ///< Fits of earlier releases have none.
 
     bool operator==(const ModelTrial&) const = default;
 };
@@ -39,7 +41,7 @@ struct RiskFit {
     RiskModelKind kind = RiskModelKind::count;
     Time until = unknown_time;  ///< Nothing later went into it. Never use it for an earlier time.
     std::uint64_t seed = 1;
-    bool from_prior = true;  ///< There was too little history to choose a model.
+    bool from_prior = true;  ///< There was too little history for a backtest.
     std::size_t nodes = 0;
     std::size_t incidents = 0;  ///< Those that overlap count once.
     double node_days = 0;       ///< In service and watched.
@@ -50,7 +52,11 @@ struct RiskFit {
     std::vector<double> hazards;            ///< A day, for each band of time since repair.
     std::vector<std::string> categories;    ///< Those that are covariates.
     bool uses_signs = false;                ///< Whether margins and error counters are.
-    std::vector<double> weights;            ///< Cox's coefficients, or Cox-Time's network.
+    std::vector<double>
+        weights;  ///< Cox's coefficients, Cox-Time's network, or those of recent-count's terms.
+
+    std::vector<RiskFit> members;  ///< Of a blend, the weightiest first. None is a blend.
+    double share = 1;              ///< Of a member: the weight of its hazard in the blend's.
 
     bool operator==(const RiskFit&) const = default;
 };

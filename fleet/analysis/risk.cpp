@@ -53,11 +53,11 @@ selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration hor
     IncidentLog log = load_incident_log(store, at);
     if (usable.fit.uses_signs) add_signs(store, at, at, log);
     for (const std::string& node : more_nodes) log.nodes.try_emplace(node, NodeWatch{at, Time::max()});
-    std::map<std::string, std::string> doubts;
+    selector::Doubts doubts;
     for (const NodeVerdict& node : judgement.nodes) {
         const auto doubt = std::ranges::find_if(node.findings, is_telemetry, &Finding::benchmark);
         if (doubt == node.findings.end()) continue;
-        doubts[node.node] = doubt->message;
+        doubts.insert({node.node, {doubt->message, selector::telemetry_hazard_ratio}});
         log.nodes.try_emplace(node.node, NodeWatch{at, Time::max()});
     }
     selector::FleetRisk risk = selector::fleet_risk(log, usable.fit, at, horizon, doubts);

@@ -34,12 +34,25 @@ std::optional<double> predicted_over_observed(const selector::CalibrationBin& bi
     return bin.observed > 0 ? std::optional(bin.predicted / static_cast<double>(bin.observed)) : std::nullopt;
 }
 
-/// Cox's, by covariate; none for another model.
+/// The model of that kind that `fit` is or holds, or null.
+const RiskFit* part_of(const RiskFit& fit, RiskModelKind kind) {
+    if (fit.kind == kind) return &fit;
+    const auto member = std::ranges::find(fit.members, kind, &RiskFit::kind);
+    return member == fit.members.end() ? nullptr : &*member;
+}
+
+double weight_of(const RiskFit& fit, RiskModelKind kind) {
+    const RiskFit* part = part_of(fit, kind);
+    return part == nullptr ? 0 : part->share;
+}
+
+/// Cox's, by covariate; none if the fit has no Cox model.
 std::vector<std::pair<std::string, double>> coefficients_of(const RiskFit& fit) {
     std::vector<std::pair<std::string, double>> named;
-    if (fit.kind != RiskModelKind::cox) return named;
-    for (const std::string& name : selector::covariate_names(fit))
-        named.emplace_back(name, fit.weights.at(named.size()));
+    const RiskFit* cox = part_of(fit, RiskModelKind::cox);
+    if (cox == nullptr) return named;
+    for (const std::string& name : selector::covariate_names(*cox))
+        named.emplace_back(name, cox->weights.at(named.size()));
     return named;
 }
 
@@ -54,11 +67,14 @@ JsonText bin_json(const selector::CalibrationBin& bin) {
 
 std::string format_risk_fit(const RiskFit& fit, std::int64_t version) {
     std::string text = paragraph(fmt::format("{} Stored as fit {}.", selector::describe(fit), version), 0);
-    Rows trials{{"model", "gain"}};
-    for (const ModelTrial& trial : fit.trials)
-        trials.push_back({marked(trial.kind, fit), fmt::format("{:+.1f}", trial.gain)});
+    Rows trials{{"model", "AUC", "gain", "weight"}};
+    for (const ModelTrial& trial : fit.trials) {
+        trials.push_back({std::string(to_string(trial.kind)), or_dash(trial.auc),
+                          fmt::format("{:+.1f}", trial.gain),
+                          fmt::format("{:.0f}%", 100 * weight_of(fit, trial.kind))});
+    }
     if (!fit.trials.empty()) {
-        text += "\nLog-likelihood gained over a constant rate, in the rolling backtest (* was chosen):\n" +
+        text += "\nIn the rolling backtest (the gain is in log-likelihood, over a constant rate):\n" +
                 format_table(trials);
     }
     Rows coefficients{{"covariate", "coefficient"}};
@@ -70,7 +86,11 @@ std::string format_risk_fit(const RiskFit& fit, std::int64_t version) {
 JsonText risk_fit_json(const RiskFit& fit, std::int64_t version) {
     std::vector<JsonText> trials;
     for (const ModelTrial& trial : fit.trials)
-        trials.emplace_back().add("model", to_string(trial.kind)).add("gain", trial.gain);
+        trials.emplace_back()
+            .add("model", to_string(trial.kind))
+            .add("gain", trial.gain)
+            .add("auc", trial.auc)
+            .add("weight", weight_of(fit, trial.kind));
     JsonText coefficients;
     for (const auto& [name, value] : coefficients_of(fit)) coefficients.add(name, value);
     return JsonText()
@@ -111,6 +131,10 @@ std::string format_fleet_risk(const selector::FleetRisk& risk, bool everything) 
            paragraph(fmt::format("Of {} in service, {:.1f} can be expected to have one.",
                                  counted(risk.nodes.size() - down.size(), "node"), expected),
                      0) +
+           paragraph(
+               fmt::format("The factors multiply the hazard of a node with a clean record, whose risk is {}.",
+                           percent(risk.clean_probability)),
+               0) +
            paragraph(selector::describe(risk.fit), 0);
 }
 
@@ -129,6 +153,7 @@ JsonText to_json(const selector::FleetRisk& risk) {
     }
     return JsonText()
         .add("nodes", nodes)
+        .add("clean_probability", risk.clean_probability)
         .add("at", risk.at)
         .add("horizon_s", std::chrono::duration<double>(risk.horizon).count())
         .add("fit", risk_fit_json(risk.fit, risk.version))
@@ -150,6 +175,11 @@ std::string format_backtest(const selector::Backtest& backtest) {
                             fmt::format("{:.1f}", bin.predicted), std::to_string(bin.observed)});
         }
     }
+    Rows rules{{"simple rule", "AUC", "concordance", "riskiest tenth"}};
+    for (const auto& [name, score] : backtest.rules) {
+        rules.push_back({std::string(name), or_dash(score.auc), or_dash(score.concordance),
+                         score.riskiest_tenth ? percent(*score.riskiest_tenth) : "-"});
+    }
     const selector::CalibrationBin& total = backtest.models.front().score.total;
     return paragraph(
                fmt::format("Fitted up to {}, then asked every {} until {}: {}, of which {} met an incident.",
@@ -157,10 +187,10 @@ std::string format_backtest(const selector::Backtest& backtest) {
                            moment(backtest.end), counted(total.forecasts, "forecast"), total.observed),
                0) +
            '\n' + format_table(rows) +
-           "* is what `risk fit` chooses from the earlier part alone. Calibration is predicted over "
+           "* is what `risk fit` gives from the earlier part alone. Calibration is predicted over "
            "observed.\n" +
-           (backtest.chosen.from_prior ? paragraph(selector::describe(backtest.chosen), 0) : "") +
-           "\nThe chosen model, from its safest forecasts to its riskiest:\n" + format_table(bins);
+           paragraph(selector::describe(backtest.chosen), 0) + '\n' + format_table(rules) +
+           "\nThe model marked *, from its safest forecasts to its riskiest:\n" + format_table(bins);
 }
 
 JsonText to_json(const selector::Backtest& backtest) {
@@ -180,8 +210,17 @@ JsonText to_json(const selector::Backtest& backtest) {
                              .add("total", bin_json(score.total))
                              .add("bins", bins));
     }
+    std::vector<JsonText> rules;
+    for (const auto& [name, score] : backtest.rules) {
+        rules.emplace_back()
+            .add("rule", name)
+            .add("auc", score.auc)
+            .add("concordance", score.concordance)
+            .add("riskiest_tenth", score.riskiest_tenth);
+    }
     return JsonText()
         .add("models", models)
+        .add("rules", rules)
         .add("end", backtest.end)
         .add("horizon_s", std::chrono::duration<double>(backtest.horizon).count())
         .add("fit", risk_fit_json(backtest.chosen, 0));

@@ -93,6 +93,27 @@ std::vector<CalibrationBin> calibration_of(std::span<const Forecast> forecasts) 
     return bins;
 }
 
+struct SimpleRule {
+    std::string_view name;
+    double (*rank)(const NodeFeatures& past, Time at);  ///< 0 or more; the higher, the riskier.
+};
+
+constexpr SimpleRule simple_rules[]{
+    {"incident count", [](const NodeFeatures& past, Time) { return static_cast<double>(past.incidents); }},
+    {"incidents per day of service",
+     [](const NodeFeatures& past, Time at) {
+         return static_cast<double>(past.incidents) / std::max(1.0, past.days_served(at));
+     }},
+    {"time since the last incident",
+     [](const NodeFeatures& past, Time at) {
+         return past.incidents == 0 ? 0 : 1 / (1 + in_days(at - past.changed) + past.last_down_days);
+     }},
+    {"time since the last repair",
+     [](const NodeFeatures& past, Time at) {
+         return past.incidents == 0 ? 0 : 1 / (1 + in_days(at - past.changed));
+     }},
+};
+
 }  // namespace
 
 ForecastScore score_forecasts(std::vector<Forecast> forecasts) {
@@ -133,25 +154,38 @@ Backtest backtest(const IncidentLog& log, Time split, Time end, Duration horizon
     const std::vector<Time> times = forecast_times(whole, split, horizon);
     const EventHistory before = fleet_past(log, split);
 
-    Backtest result{end, horizon, fit_risk(log, split, seed)};
-    for (const RiskModelKind kind : risk_model_kinds) {
-        const auto model =
-            make_risk_model(kind == result.chosen.kind ? result.chosen : fit_risk_model(kind, before, seed));
+    const auto score = [&](auto probability) {
         std::vector<Forecast> forecasts;
         for (const NodeEvents& node : whole.nodes) {
             for_each_question(node, times, [&](std::size_t i, const NodeFeatures& past, Time next) {
-                forecasts.push_back({model->probability(past, times[i], horizon), next <= times[i] + horizon,
-                                     times[i], next});
+                forecasts.push_back(
+                    {probability(past, times[i]), next <= times[i] + horizon, times[i], next});
             });
         }
         if (forecasts.empty()) {
             throw Error(
                 "there is nothing to score: the log watches no node in service for {} between {} and {}; "
-                "split "
-                "it earlier, or import later incidents",
+                "split it earlier, or import later incidents",
                 format_duration(horizon), format_time(split), format_time(end));
         }
-        result.models.push_back({kind, score_forecasts(std::move(forecasts))});
+        return score_forecasts(std::move(forecasts));
+    };
+
+    Backtest result{end, horizon, fit_risk(log, split, seed)};
+    const auto add_model = [&](const RiskFit& fit) {
+        const auto model = make_risk_model(fit);
+        result.models.push_back({fit.kind, score([&](const NodeFeatures& past, Time at) {
+                                     return model->probability(past, at, horizon);
+                                 })});
+    };
+    for (const RiskModelKind kind : risk_model_kinds)
+        add_model(kind == result.chosen.kind ? result.chosen : fit_risk_model(kind, before, seed));
+    if (result.chosen.kind == RiskModelKind::blend) add_model(result.chosen);
+    for (const SimpleRule& rule : simple_rules) {
+        result.rules.push_back({rule.name, score([&](const NodeFeatures& past, Time at) {
+                                    const double rank = rule.rank(past, at);
+                                    return rank / (1 + rank);
+                                })});
     }
     return result;
 }

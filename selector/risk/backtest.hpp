@@ -3,6 +3,7 @@
 // How well each model would have done.
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/planning/incident.hpp"
@@ -47,10 +48,17 @@ struct Backtest {
         ForecastScore score;
     };
 
+    /// A way to rank nodes that needs no fit. It gives no probability, so only the measures of rank count.
+    struct Rule {
+        std::string_view name;
+        ForecastScore score;
+    };
+
     Time end = unknown_time;
     Duration horizon{};
     RiskFit chosen;             ///< What `fit_risk` gives at the split.
-    std::vector<Entry> models;  ///< Every kind. That of `chosen` is that very fit.
+    std::vector<Entry> models;  ///< Every kind, then any blend. That of `chosen` is that very fit.
+    std::vector<Rule> rules;
 };
 
 /// Fits each model up to `split`, and asks it of every node in service once a horizon until `end`. Throws

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 
 #include "core/base/parallel.hpp"
+#include "core/base/random.hpp"
+#include "selector/risk/blend_weights.hpp"
 #include "selector/risk/forecasts.hpp"
 #include "selector/risk/risk_model.hpp"
 
@@ -13,13 +16,11 @@ namespace {
 
 constexpr std::size_t folds = 5;
 
-/// With fewer incidents the backtest often misses even large differences between nodes.
-constexpr std::size_t min_to_show_nodes_alike = 100;
-
 constexpr std::size_t kinds = std::size(risk_model_kinds);
 
-/// One node's log-likelihood under each kind of model, over all folds.
-using Scores = std::array<double, kinds>;
+/// About how many forecasts that met no incident are kept, to rank the others among. More would barely
+/// change an AUC.
+constexpr double survivals_kept = 5000;
 
 /// A day, unless the log is too short or too long for that.
 Duration scoring_horizon(const EventHistory& fleet) {
@@ -29,9 +30,22 @@ Duration scoring_horizon(const EventHistory& fleet) {
     return std::max<Duration>({step, (fleet.until - fleet.first) / 100'000, std::chrono::minutes{1}});
 }
 
-/// Each model is fitted to all that came before a fold, and scored on that fold.
-std::vector<Scores> rolling_scores(const IncidentLog& log, const EventHistory& fleet,
-                                   std::span<const Time> times, Duration horizon, std::uint64_t seed) {
+struct RollingBacktest {
+    ByModel log_likelihoods{};
+    std::array<BacktestFold, folds> stretches;
+
+    void add(const RollingBacktest& more) {
+        std::ranges::transform(log_likelihoods, more.log_likelihoods, log_likelihoods.begin(), std::plus{});
+        for (std::size_t fold = 0; fold < folds; ++fold) {
+            std::ranges::copy(more.stretches[fold].failures, std::back_inserter(stretches[fold].failures));
+            std::ranges::copy(more.stretches[fold].survivals, std::back_inserter(stretches[fold].survivals));
+        }
+    }
+};
+
+/// Each model is fitted to all that came before a fold, and asked in that fold.
+RollingBacktest rolling_backtest(const IncidentLog& log, const EventHistory& fleet,
+                                 std::span<const Time> times, Duration horizon, std::uint64_t seed) {
     const auto fold_of = [&](std::size_t time) { return time * folds / times.size(); };
     std::array<std::array<std::unique_ptr<RiskModel>, kinds>, folds> models;
     parallel_for(folds, [&](std::size_t fold) {
@@ -39,48 +53,42 @@ std::vector<Scores> rolling_scores(const IncidentLog& log, const EventHistory& f
         for (std::size_t kind = 0; kind < kinds; ++kind)
             models[fold][kind] = make_risk_model(fit_risk_model(risk_model_kinds[kind], before, seed));
     });
-    std::vector<Scores> scores(fleet.nodes.size());
-    parallel_for(scores.size(), [&](std::size_t node) {
+    const double share_kept = survivals_kept / static_cast<double>(fleet.nodes.size() * times.size());
+    std::vector<RollingBacktest> nodes(fleet.nodes.size());
+    parallel_for(nodes.size(), [&](std::size_t node) {
+        Random random(seed * nodes.size() + node);
         for_each_question(fleet.nodes[node], times, [&](std::size_t i, const NodeFeatures& past, Time next) {
+            const bool failed = next <= times[i] + horizon;
+            ByModel hazards{};
             for (std::size_t kind = 0; kind < kinds; ++kind) {
-                const double hazard = models[fold_of(i)][kind]->cumulative_hazard(past, times[i], horizon);
-                scores[node][kind] +=
-                    next <= times[i] + horizon ? std::log(std::max(-std::expm1(-hazard), 1e-12)) : -hazard;
+                hazards[kind] = models[fold_of(i)][kind]->cumulative_hazard(past, times[i], horizon);
+                nodes[node].log_likelihoods[kind] +=
+                    failed ? std::log(std::max(-std::expm1(-hazards[kind]), 1e-12)) : -hazards[kind];
+            }
+            BacktestFold& stretch = nodes[node].stretches[fold_of(i)];
+            if (failed) {
+                stretch.failures.push_back({hazards, i});
+            } else if (random.uniform() < share_kept) {
+                stretch.survivals.push_back(hazards);
             }
         });
     });
-    return scores;
+    RollingBacktest all;
+    for (const RollingBacktest& node : nodes) all.add(node);
+    return all;
 }
 
-struct Gain {
-    double total = 0;
-    double error = 0;  ///< The standard error, taking nodes as independent.
-};
-
-Gain gain_of(const std::vector<Scores>& scores, std::size_t kind, std::size_t over) {
-    Gain gain;
-    double squares = 0;
-    for (const Scores& node : scores) {
-        gain.total += node[kind] - node[over];
-        squares += (node[kind] - node[over]) * (node[kind] - node[over]);
+RiskFit prior_fit(const EventHistory& fleet, RiskFit constant) {
+    RiskFit fit = std::move(constant);
+    if (fleet.has_site_log && fit.incidents > 0) {
+        fit = fit_risk_model(RiskModelKind::recent_count, fleet, fit.seed);
+    } else {
+        fit.kind = RiskFit{}.kind;
     }
-    gain.error =
-        std::sqrt(std::max(0.0, squares - gain.total * gain.total / static_cast<double>(scores.size())));
-    return gain;
-}
-
-/// A richer model must gain a unit of log-likelihood, and one with covariates, which has many more ways to be
-/// lucky, two standard errors too. Over the constant rate any gain will do for a simple model: to rank nodes
-/// that are alike costs next to nothing, and not to rank those that differ wastes every plan.
-RiskModelKind choose(const std::vector<Scores>& scores) {
-    std::size_t chosen = 0;
-    for (std::size_t kind = 1; kind < kinds; ++kind) {
-        const Gain gain = gain_of(scores, kind, chosen);
-        const bool is_simple = risk_model_kinds[kind] < RiskModelKind::cox;
-        const double tie = !is_simple ? std::max(1.0, 2 * gain.error) : chosen == 0 ? 0 : 1;
-        if (gain.total > tie) chosen = kind;
-    }
-    return risk_model_kinds[chosen];
+    // Quiet nights say nothing of the crashes between them.
+    if (!fleet.has_site_log) fit.rate = std::max(fit.rate, prior_incidents_per_day);
+    fit.from_prior = true;
+    return fit;
 }
 
 }  // namespace
@@ -92,19 +100,22 @@ RiskFit fit_risk(const IncidentLog& log, Time until, std::uint64_t seed) {
     times.erase(times.begin(), times.begin() + std::ssize(times) / 4);
 
     RiskFit fit = fit_risk_model(RiskModelKind::constant, fleet, seed);
-    if (fit.incidents < min_incidents_to_choose || times.size() < folds) {
-        fit.kind = RiskFit{}.kind;
-        fit.from_prior = true;
-        // Quiet nights say nothing of the crashes between them.
-        if (!fleet.has_site_log) fit.rate = std::max(fit.rate, prior_incidents_per_day);
-        return fit;
+    if (fit.incidents < min_incidents_to_choose || times.size() < folds) return prior_fit(fleet, fit);
+
+    const RollingBacktest tried = rolling_backtest(log, fleet, times, horizon, seed);
+    const ByModel weights = blend_weights(tried.stretches);
+    fit.kind = RiskModelKind::blend;
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+        ByModel alone{};
+        alone[kind] = 1;
+        fit.trials.push_back({risk_model_kinds[kind], tried.log_likelihoods[kind] - tried.log_likelihoods[0],
+                              backtest_auc(tried.stretches, alone)});
+        if (weights[kind] == 0) continue;
+        RiskFit& member = fit.members.emplace_back(fit_risk_model(risk_model_kinds[kind], fleet, seed));
+        member.share = weights[kind];
+        fit.uses_signs = fit.uses_signs || member.uses_signs;
     }
-    const std::vector<Scores> scores = rolling_scores(log, fleet, times, horizon, seed);
-    const RiskModelKind best = choose(scores);
-    const bool overturns_prior = best != RiskModelKind::constant || fit.incidents >= min_to_show_nodes_alike;
-    fit = fit_risk_model(overturns_prior ? best : RiskFit{}.kind, fleet, seed);
-    for (std::size_t kind = 0; kind < kinds; ++kind)
-        fit.trials.push_back({risk_model_kinds[kind], gain_of(scores, kind, 0).total});
+    std::ranges::stable_sort(fit.members, std::greater{}, &RiskFit::share);
     return fit;
 }
 

@@ -1,6 +1,7 @@
 #include "selector/risk/node_features.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace fleetvet::selector {
 
@@ -9,6 +10,7 @@ void NodeFeatures::fail(Time time, const std::string& category) {
     watch(time, watched);
     days_to_last_incident = days_counted;
     last_up_days = std::max(0.0, in_days(time - changed));
+    for (std::size_t i = 0; i < recent.size(); ++i) recent[i] *= std::exp(-last_up_days / fading_days[i]);
     ++incidents;
     ++categories[category];
     last_category = category;
@@ -20,6 +22,8 @@ void NodeFeatures::repair(Time time) {
     if (!down) return;
     watch(time, watched);
     last_down_days = in_days(time - changed);
+    for (std::size_t i = 0; i < recent.size(); ++i)
+        recent[i] = 1 + recent[i] * std::exp(-std::max(0.0, last_down_days) / fading_days[i]);
     changed = time;
     down = false;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -10,6 +11,9 @@ namespace fleetvet::selector {
 [[nodiscard]] inline double in_days(Duration duration) {
     return std::chrono::duration<double, std::chrono::days::period>(duration).count();
 }
+
+/// The times over which an incident is forgotten, from 90 minutes to two months in steps of four.
+inline constexpr std::array fading_days{0.0625, 0.25, 1.0, 4.0, 16.0, 64.0};
 
 /// All that a risk model may know of a node. It is told of events as they happen, in order of time, so it
 /// cannot hold anything from the future.
@@ -38,6 +42,12 @@ struct NodeFeatures {
     double last_up_days = 0;           ///< From the repair before it.
     double last_down_days = 0;         ///< Of the last repair that has ended.
     HealthSignal sign;
+
+    /// Its incidents as of `changed`, each faded since its repair by a factor of e in each of `fading_days`.
+    std::array<double, fading_days.size()> recent{};
+
+    /// What evidence from outside the log multiplies any model's hazard by.
+    double hazard_ratio = 1;
 
     bool watched = true;
     Time counted_to = unknown_time;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numeric>
 
 #include "core/base/error.hpp"
 #include "selector/risk/covariates.hpp"
+#include "selector/survival/additive_hazard.hpp"
 #include "selector/survival/cox.hpp"
 #include "selector/survival/cox_time.hpp"
 #include "selector/survival/smooth_hazard.hpp"
@@ -43,6 +45,100 @@ private:
     double rate_;
     double shape_;
 };
+
+/// What recent-count adds up: a rate that all nodes have, the node's own rate so far, and its faded
+/// incidents.
+using HazardTerms = std::array<double, 2 + fading_days.size()>;
+
+/// Added to a node's service, so that one early incident does not make a high rate.
+double days_for_half_an_incident(double rate) {
+    return 0.5 / rate;
+}
+
+HazardTerms terms_at(const NodeFeatures& past, Time at, double rate) {
+    HazardTerms terms{
+        1, static_cast<double>(past.incidents) / (past.days_served(at) + days_for_half_an_incident(rate))};
+    const double age = std::max(0.0, in_days(at - past.changed));
+    for (std::size_t i = 0; i < fading_days.size(); ++i)
+        terms[2 + i] = past.recent[i] * std::exp(-age / fading_days[i]);
+    return terms;
+}
+
+/// Their integrals over `days` from `at`, if no incident comes.
+HazardTerms terms_over(const NodeFeatures& past, Time at, double days, double rate) {
+    if (past.incidents == 0) return {days};
+    HazardTerms terms = terms_at(past, at, rate);
+    terms[0] = days;
+    terms[1] = static_cast<double>(past.incidents) *
+               std::log1p(days / (past.days_served(at) + days_for_half_an_incident(rate)));
+    for (std::size_t i = 0; i < fading_days.size(); ++i)
+        terms[2 + i] *= -fading_days[i] * std::expm1(-days / fading_days[i]);
+    return terms;
+}
+
+/// Every incident adds to the hazard, partly for a while and partly for good (a Hawkes process).
+class RateByRecentCount final : public RiskModel {
+public:
+    explicit RateByRecentCount(const RiskFit& fit) : rate_(fit.rate), weights_(fit.weights) {}
+
+private:
+    [[nodiscard]] double hazard_over(const NodeFeatures& past, Time at, double days) const override {
+        const HazardTerms terms = terms_over(past, at, days, rate_);
+        return std::inner_product(terms.begin(), terms.end(), weights_.begin(), 0.0);
+    }
+
+    double rate_;
+    std::vector<double> weights_;
+};
+
+std::vector<double> fit_recent_count(const EventHistory& fleet, double rate) {
+    // Before the log is seen, a fifth of a node's rate so far carries on, and an incident brings a twentieth
+    // of another at each pace. That belief is weak: it only keeps a term from vanishing, and so from tying
+    // nodes.
+    constexpr double own_rate_prior = 0.2;
+    constexpr double relapses_prior = 0.05;
+    constexpr double prior_worth = 0.3;
+    HazardTerms prior{rate, own_rate_prior};
+    for (std::size_t i = 0; i < fading_days.size(); ++i) prior[2 + i] = relapses_prior / fading_days[i];
+
+    std::vector<double> at_incidents;
+    HazardTerms exposures{};
+    for_each_spell(fleet, [&](const AtRiskInterval& spell, const NodeFeatures& past) {
+        // A node that only its first incident names was sure to have one, so its time until then tells
+        // nothing.
+        const Time known = fleet.nodes[spell.node].known;
+        const Time from = std::max(spell.period.from, known);
+        const Time to = spell.period.to;
+        if (to <= known) return;
+        std::ranges::transform(exposures, terms_over(past, from, in_days(to - from), rate), exposures.begin(),
+                               std::plus{});
+        if (spell.failed) std::ranges::copy(terms_at(past, to, rate), std::back_inserter(at_incidents));
+    });
+    return fit_additive_hazard(at_incidents, exposures, prior, prior_worth);
+}
+
+/// The weighted mean of its members' hazards, so it is as well calibrated as they are.
+class BlendedHazard final : public RiskModel {
+public:
+    explicit BlendedHazard(const RiskFit& fit) {
+        for (const RiskFit& member : fit.members)
+            members_.emplace_back(member.share, make_risk_model(member));
+    }
+
+private:
+    [[nodiscard]] double hazard_over(const NodeFeatures& past, Time at, double days) const override {
+        double sum = 0;
+        for (const auto& [share, model] : members_) sum += share * hazard_of_member(*model, past, at, days);
+        return sum;
+    }
+
+    std::vector<std::pair<double, std::unique_ptr<RiskModel>>> members_;
+};
+
+bool is_banded(RiskModelKind kind) {
+    return kind == RiskModelKind::since_repair || kind == RiskModelKind::cox ||
+           kind == RiskModelKind::cox_time;
+}
 
 double network_time(double age) {
     return std::log(std::clamp(age, 0.02, 2048.0));
@@ -130,7 +226,11 @@ void fit_banded(const EventHistory& fleet, RiskFit& fit) {
 bool is_sound(const RiskFit& fit) {
     const auto positive = [](double value) { return std::isfinite(value) && value > 0; };
     if (!positive(fit.rate) || !positive(fit.shape) || fit.categories.size() > max_categories) return false;
-    if (fit.kind < RiskModelKind::since_repair) return true;
+    if (fit.kind == RiskModelKind::blend)
+        return !fit.members.empty() && std::ranges::all_of(fit.members, positive, &RiskFit::share);
+    if (fit.kind == RiskModelKind::recent_count)
+        return fit.weights.size() == HazardTerms{}.size() && std::ranges::all_of(fit.weights, positive);
+    if (!is_banded(fit.kind)) return true;
     const std::size_t width = covariate_names(fit).size();
     const std::size_t weights = fit.kind == RiskModelKind::cox        ? width
                                 : fit.kind == RiskModelKind::cox_time ? cox_time_size(width)
@@ -144,10 +244,10 @@ bool is_sound(const RiskFit& fit) {
 
 double RiskModel::cumulative_hazard(const NodeFeatures& past, Time at, Duration horizon) const {
     const double days = std::max(0.0, in_days(horizon));
-    if (!past.down) return hazard_over(past, at, days);
+    if (!past.down) return past.hazard_ratio * hazard_over(past, at, days);
     NodeFeatures back = past;
     back.repair(at);
-    return hazard_over(back, at, days);
+    return past.hazard_ratio * hazard_over(back, at, days);
 }
 
 double RiskModel::probability(const NodeFeatures& past, Time at, Duration horizon) const {
@@ -161,6 +261,8 @@ std::unique_ptr<RiskModel> make_risk_model(const RiskFit& fit) {
     }
     if (fit.kind == RiskModelKind::constant) return std::make_unique<ConstantRate>(fit);
     if (fit.kind == RiskModelKind::count) return std::make_unique<RateByCount>(fit);
+    if (fit.kind == RiskModelKind::recent_count) return std::make_unique<RateByRecentCount>(fit);
+    if (fit.kind == RiskModelKind::blend) return std::make_unique<BlendedHazard>(fit);
     return std::make_unique<BandedHazard>(fit);
 }
 
@@ -179,7 +281,8 @@ RiskFit fit_risk_model(RiskModelKind kind, const EventHistory& fleet, std::uint6
     fit.rate = (static_cast<double>(fit.incidents) + prior_incidents) /
                (fit.node_days + prior_incidents / prior_incidents_per_day);
     if (kind == RiskModelKind::count) fit.shape = fit_shape(service, fit.rate);
-    if (kind >= RiskModelKind::since_repair) fit_banded(fleet, fit);
+    if (kind == RiskModelKind::recent_count) fit.weights = fit_recent_count(fleet, fit.rate);
+    if (is_banded(kind)) fit_banded(fleet, fit);
     return fit;
 }
 

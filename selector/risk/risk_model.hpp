@@ -26,6 +26,12 @@ public:
     /// The chance that it does not last.
     [[nodiscard]] double probability(const NodeFeatures& past, Time at, Duration horizon) const;
 
+protected:
+    [[nodiscard]] static double hazard_of_member(const RiskModel& member, const NodeFeatures& past, Time at,
+                                                 double days) {
+        return member.hazard_over(past, at, days);
+    }
+
 private:
     /// The same of a node in service.
     [[nodiscard]] virtual double hazard_over(const NodeFeatures& past, Time at, double days) const = 0;
@@ -34,7 +40,7 @@ private:
 /// Throws `Error` if the parameters are not those of the fit's kind.
 [[nodiscard]] std::unique_ptr<RiskModel> make_risk_model(const RiskFit& fit);
 
-/// Fits one kind, on however little. The same past and seed give the same fit.
+/// Fits one of `risk_model_kinds`, on however little. The same past and seed give the same fit.
 [[nodiscard]] RiskFit fit_risk_model(RiskModelKind kind, const EventHistory& fleet, std::uint64_t seed = 1);
 
 }  // namespace fleetvet::selector

@@ -29,11 +29,32 @@ bool matters(double factor) {
     return std::abs(std::log(factor)) > 0.05;
 }
 
+NodeFeatures clean_record(Time at, double days) {
+    NodeFeatures past = NodeFeatures::fresh(at);
+    past.days_counted = days;
+    return past;
+}
+
+/// Whether one incident more would change the node's hazard. To some models a node has failed or has not.
+bool counts_incidents(const RiskModel& model, NodeFeatures past, Time at, Duration horizon) {
+    const double hazard = model.cumulative_hazard(past, at, horizon);
+    ++past.incidents;
+    return model.cumulative_hazard(past, at, horizon) != hazard;
+}
+
+std::string model_text(const RiskFit& fit) {
+    if (fit.kind != RiskModelKind::blend) return fmt::format("The {} model", to_string(fit.kind));
+    std::vector<std::string> shares;
+    for (const RiskFit& member : fit.members)
+        shares.push_back(fmt::format("{:.0f}% {}", 100 * member.share, to_string(member.kind)));
+    return fmt::format("The blend of models ({})", join(shares, ", "));
+}
+
 }  // namespace
 
 // The node is made ordinary one fact at a time, and each fact's factor is how far the hazard then falls.
-NodeRisk explain_risk(const RiskModel& model, std::string node, NodeFeatures past, Time at,
-                      Duration horizon) {
+NodeRisk explain_risk(const RiskModel& model, std::string node, NodeFeatures past, Time at, Duration horizon,
+                      std::optional<double> clean_days) {
     NodeRisk risk{std::move(node), model.probability(past, at, horizon), {}, past};
     double hazard = model.cumulative_hazard(past, at, horizon);
     const auto factor = [&] {
@@ -42,33 +63,37 @@ NodeRisk explain_risk(const RiskModel& model, std::string node, NodeFeatures pas
     };
     const HealthSignal& sign = risk.past.sign;
     past.sign.errors = 0;
-    if (const double by = factor(); matters(by))
+    if (const double by = factor(); by != 1)
         risk.reasons.push_back(
             {fmt::format("{:.0f} more on its error counters than its peers", sign.errors), by});
     past.sign.margin = 0;
-    if (const double by = factor(); matters(by))
+    if (const double by = factor(); by != 1)
         risk.reasons.push_back(
             {fmt::format("{} is {:.1f} σ worse than its peers", sign.worst, -sign.margin), by});
 
     const double served = past.days_served(at);
     const std::string service = span_text(std::chrono::seconds{std::llround(served * 86400)});
-    if (past.incidents == 0) {
-        risk.reasons.push_back({served > 0 ? fmt::format("no incident in {}", service) : "no history"});
-    } else {
+    std::string record = served > 0 ? fmt::format("no incident in {}", service) : "no history";
+    double by_earlier_incidents = 1;
+    if (past.incidents > 0) {
         const std::string text =
             past.down ? fmt::format("down for {}{}, and taken as if it came back now",
                                     span_text(at - past.changed), bracketed(past.last_category))
                       : fmt::format("repaired {} ago{}", span_text(at - past.changed),
                                     bracketed(past.last_category));
         past.repair(at);
+        record = counts_incidents(model, past, at, horizon)
+                     ? fmt::format("{} in {} of service", counted(past.incidents, "incident"), service)
+                     : "has failed before";
+        past.incidents = 1;
+        past.categories = {{past.last_category, 1}};
+        past.recent.fill(1);
+        by_earlier_incidents = factor();
         past.changed = std::min<Time>(past.changed, at - long_ago);
         risk.reasons.push_back({text, factor()});
-        past = NodeFeatures::fresh(at);
-        past.days_counted = served;
-        risk.reasons.push_back(
-            {fmt::format("{} in {} of service", counted(risk.past.incidents, "incident"), service),
-             factor()});
     }
+    past = clean_record(at, clean_days.value_or(served));
+    risk.reasons.push_back({record, by_earlier_incidents * factor()});
     std::ranges::stable_sort(risk.reasons, std::greater{}, &RiskReason::factor);
     return risk;
 }
@@ -87,7 +112,7 @@ std::string describe(const RiskFit& fit) {
     const std::string history =
         fmt::format("{} in {:.0f} node-days", counted(fit.incidents, "incident"), fit.node_days);
     if (!fit.from_prior) {
-        return fmt::format("The {} model, fitted to {} of {} up to {}.", to_string(fit.kind), history,
+        return fmt::format("{}, fitted to {} of {} up to {}.", model_text(fit), history,
                            counted(fit.nodes, "node"), day_text(fit.until));
     }
     std::string text = fmt::format(
@@ -116,7 +141,7 @@ std::vector<std::string> log_warnings(const EventHistory& fleet) {
 }
 
 FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Duration horizon,
-                     const std::map<std::string, std::string>& doubts) {
+                     const Doubts& doubts) {
     if (fit.until > at) {
         throw Error("a risk model fitted up to {} cannot be used at {}", format_time(fit.until),
                     format_time(at));
@@ -124,13 +149,20 @@ FleetRisk fleet_risk(const IncidentLog& log, const RiskFit& fit, Time at, Durati
     const auto model = make_risk_model(fit);
     FleetRisk risk{.fit = fit, .at = at, .horizon = horizon, .warnings = log_warnings(fleet_past(log, at))};
     std::size_t incidents = 0;
-    for (auto& [node, past] : node_pasts(log, at)) {
+    std::map<std::string, NodeFeatures> pasts = node_pasts(log, at);
+    double longest_days = 0;
+    for (const auto& [node, past] : pasts) longest_days = std::max(longest_days, past.days_served(at));
+    risk.clean_probability = model->probability(clean_record(at, longest_days), at, horizon);
+    for (auto& [node, past] : pasts) {
         incidents += past.incidents;
-        NodeRisk& own = risk.nodes.emplace_back(explain_risk(*model, node, std::move(past), at, horizon));
-        if (const auto doubt = doubts.find(node); doubt != doubts.end()) {
-            own.probability = 1 - std::pow(1 - own.probability, telemetry_hazard_ratio);
-            own.reasons.insert(own.reasons.begin(), {doubt->second, telemetry_hazard_ratio});
+        NodeRisk& own =
+            risk.nodes.emplace_back(explain_risk(*model, node, std::move(past), at, horizon, longest_days));
+        for (auto [doubt, last] = doubts.equal_range(node); doubt != last; ++doubt) {
+            own.past.hazard_ratio *= doubt->second.factor;
+            own.probability = model->probability(own.past, at, horizon);
+            own.reasons.insert(own.reasons.begin(), doubt->second);
         }
+        std::ranges::stable_sort(own.reasons, std::greater{}, &RiskReason::factor);
     }
     if (fit.until < at && incidents > 2 * fit.incidents + 20) {
         risk.warnings.push_back(

@@ -41,7 +41,7 @@ TEST(RiskCommand, ShowsThePastAsItWouldHaveThen) {
     import_as_of(then, 100);
     import_as_of(later, 200);
     const std::string at = format_time(on_day(100));
-    EXPECT_EQ(json_of(later, {"risk", "fit"})["model"], "since-repair");
+    EXPECT_EQ(json_of(later, {"risk", "fit"})["model"], "blend");
     const auto shown = json_of(then, {"risk", "show", "--at", at});
     ASSERT_EQ(shown["nodes"].size(), 100);
     EXPECT_EQ(json_of(later, {"risk", "show", "--at", at, "--horizon", "24h"}), shown);
@@ -53,7 +53,8 @@ TEST(RiskCommand, ShowsThePastAsItWouldHaveThen) {
     const auto again = import_as_of(then, 200);
     EXPECT_GT(again["ended"], 0);
     EXPECT_EQ(json_of(then, {"risk", "backtest", "--until", at}), json_of(later, {"risk", "backtest"}));
-    EXPECT_THAT(later({"risk", "backtest"}).out, AllOf(HasSubstr("since-repair *"), HasSubstr("cox-time")));
+    EXPECT_THAT(later({"risk", "backtest"}).out,
+                AllOf(HasSubstr("blend *"), HasSubstr("cox-time"), HasSubstr("incident count")));
 }
 
 TEST(RiskCommand, SaysWhenItHasOnlyThePrior) {
@@ -87,11 +88,14 @@ TEST(RiskCommand, MeetsItsTargetsOnTheRealTrace) {
         json_of(fleetvet, {"import", *path, "--since", "2024-03-30", "--nodes", "never[1-169]"});
     EXPECT_EQ(imported["stored"], 584);
     EXPECT_EQ(imported["nodes"], 400);
-    const auto models = json_of(fleetvet, {"risk", "backtest", "--until", "2024-09-20"})["models"];
+    const auto backtest = json_of(fleetvet, {"risk", "backtest", "--until", "2024-09-20"});
+    const auto& models = backtest["models"];
     const auto chosen =
         std::ranges::find_if(models, [](const nlohmann::json& model) { return model["chosen"].get<bool>(); });
     ASSERT_NE(chosen, models.end());
-    EXPECT_GE((*chosen)["auc"], 0.64);
+    EXPECT_GE((*chosen)["auc"], 0.66);
+    ASSERT_EQ(backtest["rules"].size(), 4);
+    for (const auto& rule : backtest["rules"]) EXPECT_GE((*chosen)["auc"], rule["auc"].get<double>() - 0.01);
     EXPECT_GE((*chosen)["riskiest_tenth"], 0.3);
     EXPECT_LT((*chosen)["calibration"], 1.6);
     EXPECT_GT((*chosen)["calibration"], 1 / 1.6);

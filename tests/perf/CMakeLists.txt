@@ -24,7 +24,7 @@ add_executable(accept_scale accept_scale.cpp ../fleet/acceptance/replayed_delive
 target_link_libraries(accept_scale PRIVATE fleetvet_fleet fleetvet_report fleetvet_test_support)
 
 add_executable(risk_models risk_models.cpp)
-target_link_libraries(risk_models PRIVATE fleetvet_selector fleetvet_synthetic_incidents)
+target_link_libraries(risk_models PRIVATE fleetvet_formats fleetvet_selector fleetvet_synthetic_incidents)
 
 add_executable(selector_speed selector_speed.cpp)
 target_link_libraries(selector_speed PRIVATE fleetvet_fleet fleetvet_formats fleetvet_test_support)

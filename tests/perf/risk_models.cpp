@@ -1,15 +1,16 @@
-// risk_models accuracy [FIRST_SEED SEEDS]: the chosen model beside simple rules, on synthetic logs.
-// risk_models speed: how long fitting takes, with model choice.
+// risk_models accuracy [FIRST_SEED SEEDS]: the blend beside the simple rules, on synthetic logs.
+// risk_models real FAULT_TRACE: the same on splits and sub-fleets of the InfiniteHBD trace.
+// risk_models speed: how long fitting takes, with the backtest.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 
 #include "core/base/text.hpp"
+#include "formats/incidents/incident_reader.hpp"
+#include "platform/files.hpp"
 #include "selector/risk/backtest.hpp"
-#include "selector/risk/forecasts.hpp"
 #include "selector/risk/model_selection.hpp"
 #include "selector/risk/risk_model.hpp"
 #include "tests/synthetic/incidents.hpp"
@@ -19,72 +20,107 @@ namespace {
 
 constexpr std::chrono::hours day{24};
 
-/// Rules need only rank, so any number from 0 to 1 will do.
-using Rule = std::function<double(const selector::NodeFeatures&, Time)>;
-
-selector::ForecastScore score_rule(const selector::EventHistory& fleet, Time split, const Rule& rule) {
-    const std::vector<Time> times = forecast_times(fleet, split, day);
-    std::vector<selector::Forecast> forecasts;
-    for (const selector::NodeEvents& node : fleet.nodes) {
-        for_each_question(node, times, [&](std::size_t i, const selector::NodeFeatures& past, Time next) {
-            forecasts.push_back({rule(past, times[i]), next <= times[i] + day, times[i], next});
-        });
+/// The blend beside the simple rules, over some logs of one kind.
+class RuleComparison {
+public:
+    void add(const IncidentLog& log, Time split, Time end) {
+        const selector::Backtest test = selector::backtest(log, split, end, day);
+        const selector::ForecastScore& ours =
+            std::ranges::find(test.models, test.chosen.kind, &selector::Backtest::Entry::kind)->score;
+        if (!ours.auc) return;
+        double best = 0;
+        for (const auto& [name, score] : test.rules) {
+            rule_aucs_[name] += *score.auc;
+            best = std::max(best, *score.auc);
+        }
+        gaps_.push_back(*ours.auc - best);
+        auc_ += *ours.auc;
+        predicted_ += ours.total.predicted;
+        observed_ += static_cast<double>(ours.total.observed);
+        predicted_at_top_ += ours.calibration.back().predicted;
+        observed_at_top_ += static_cast<double>(ours.calibration.back().observed);
+        incidents_ += test.chosen.incidents;
+        if (test.chosen.from_prior) ++weights_["prior"];
+        for (const RiskFit& member : test.chosen.members) weights_[to_string(member.kind)] += member.share;
     }
-    return score_forecasts(std::move(forecasts));
-}
 
-void compare(std::string_view name, const IncidentProcess& process, std::uint64_t first_seed,
-             std::uint64_t seeds) {
-    const std::array<Rule, 2> rules{
-        [](const selector::NodeFeatures& past, Time) {
-            return 1 - 1 / (1 + static_cast<double>(past.incidents));
-        },
-        [](const selector::NodeFeatures& past, Time at) {
-            return past.incidents == 0 ? 0 : 1 / (1 + selector::in_days(at - past.changed));
-        }};
-    std::array<double, 3> means{};
-    double worst = 1;
-    double calibration = 0;
-    std::size_t incidents = 0;
-    std::map<std::string_view, int> choices;
-    for (std::uint64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
-        const IncidentLog log = synthetic_incidents(process, seed);
-        const selector::EventHistory fleet = selector::fleet_past(log, on_day(process.days));
-        const RiskFit fit = selector::fit_risk(log, on_day(process.days / 2));
-        const auto model = selector::make_risk_model(fit);
-        const selector::ForecastScore ours = score_rule(
-            fleet, fit.until,
-            [&](const selector::NodeFeatures& past, Time at) { return model->probability(past, at, day); });
-        const std::array aucs{*ours.auc, *score_rule(fleet, fit.until, rules[0]).auc,
-                              *score_rule(fleet, fit.until, rules[1]).auc};
-        for (std::size_t i = 0; i < aucs.size(); ++i) means[i] += aucs[i] / static_cast<double>(seeds);
-        worst = std::min(worst, aucs[0] - std::max(aucs[1], aucs[2]));
-        calibration += ours.total.predicted / static_cast<double>(ours.total.observed * seeds);
-        incidents += fit.incidents;
-        ++choices[fit.from_prior ? "prior" : to_string(fit.kind)];
+    static void print_heading() {
+        fmt::print(
+            "| Log | Incidents fitted | AUC | Best rule's | Gap | Worst gap | Within 0.01 | Predicted / "
+            "observed "
+            "| In the riskiest bin | Weights |\n");
     }
-    std::vector<std::string> chosen;
-    for (const auto& [kind, count] : choices) chosen.push_back(fmt::format("{} {}", kind, count));
-    fmt::print("| {} | {} | {:.3f} | {:.3f} | {:.3f} | {:+.3f} | {:.2f} | {} |\n", name, incidents / seeds,
-               means[0], means[1], means[2], worst, calibration, join(chosen, ", "));
-}
+
+    /// The gap is to the rule with the best mean. The worst gap is to whichever did best on that very log.
+    void print(std::string_view name) const {
+        const auto logs = static_cast<double>(gaps_.size());
+        double best = 0;
+        for (const auto& [rule, sum] : rule_aucs_) best = std::max(best, sum / logs);
+        std::vector<std::string> weights;
+        for (const auto& [kind, sum] : weights_)
+            weights.push_back(fmt::format("{} {:.2f}", kind, sum / logs));
+        fmt::print("| {} | {} | {:.3f} | {:.3f} | {:+.3f} | {:+.3f} | {} of {} | {:.2f} | {:.2f} | {} |\n",
+                   name, incidents_ / gaps_.size(), auc_ / logs, best, auc_ / logs - best,
+                   std::ranges::min(gaps_),
+                   std::ranges::count_if(gaps_, [](double gap) { return gap >= -0.01; }), gaps_.size(),
+                   predicted_ / observed_, predicted_at_top_ / observed_at_top_, join(weights, ", "));
+    }
+
+private:
+    std::vector<double> gaps_;
+    std::map<std::string_view, double> rule_aucs_;
+    std::map<std::string_view, double> weights_;
+    std::size_t incidents_ = 0;
+    double auc_ = 0;
+    double predicted_ = 0;
+    double observed_ = 0;
+    double predicted_at_top_ = 0;
+    double observed_at_top_ = 0;
+};
 
 void accuracy(std::uint64_t first_seed, std::uint64_t seeds) {
-    const std::vector<std::pair<std::string_view, IncidentProcess>> logs{
-        {"Memoryless", {}},
-        {"Frail nodes", {.frailty = 1}},
-        {"Slightly frail nodes", {.frailty = 0.6}},
-        {"One lemon in twenty", {.lemons = 0.05}},
-        {"Clustered after repair", {.rate = 0.003, .relapse = 0.35}},
-        {"Frail and clustered", {.rate = 0.003, .frailty = 1, .relapse = 0.25}},
-        {"Frail, slightly clustered", {.frailty = 0.8, .relapse = 0.1, .relapse_days = 7}},
-        {"Wearing out", {.rate = 0.01, .weibull = 2}},
-        {"Sparse, frail and clustered", {.nodes = 100, .rate = 0.0015, .frailty = 1, .relapse = 0.25}},
-    };
-    fmt::print(
-        "| Log | Incidents fitted | AUC | By count | By time since repair | Worst gap | Predicted / observed "
-        "| Chosen |\n");
-    for (const auto& [name, process] : logs) compare(name, process, first_seed, seeds);
+    RuleComparison::print_heading();
+    for (const LogKind& kind : log_kinds()) {
+        RuleComparison comparison;
+        for (std::uint64_t seed = first_seed; seed < first_seed + seeds; ++seed)
+            comparison.add(synthetic_log(kind, seed), on_day(kind.process.days / 2),
+                           on_day(kind.process.days));
+        comparison.print(kind.name);
+    }
+}
+
+void real_accuracy(const std::string& file) {
+    constexpr std::size_t nodes_in_trace = 400;
+    const Time end = on_day(348);
+    IncidentLog unnamed{
+        .incidents =
+            formats::read_incidents(platform::read_file(file), file, {.day_zero = log_start}).incidents};
+    IncidentLog whole = unnamed;
+    for (const Incident& incident : whole.incidents) {
+        whole.nodes[incident.node] = {log_start, log_start};
+        unnamed.nodes[incident.node] = {log_start, Time::max()};
+    }
+    while (whole.nodes.size() < nodes_in_trace)
+        whole.nodes[fmt::format("never{}", whole.nodes.size())] = {log_start, log_start};
+
+    RuleComparison::print_heading();
+    for (const IncidentLog* log : {&whole, &unnamed}) {
+        RuleComparison comparison;
+        for (int split = 30; split <= 300; split += 30) comparison.add(*log, on_day(split), end);
+        comparison.print(log == &whole ? "Split at day 30, 60, ... 300" : "The same, sound nodes unnamed");
+    }
+    for (const double share : {0.5, 0.25}) {
+        RuleComparison comparison;
+        for (std::uint64_t seed = 1001; seed <= 1020; ++seed) {
+            Random random(seed);
+            IncidentLog part = whole;
+            std::erase_if(part.nodes, [&](const auto& /*node*/) { return random.uniform() >= share; });
+            std::erase_if(part.incidents,
+                          [&](const Incident& one) { return !part.nodes.contains(one.node); });
+            comparison.add(part, on_day(174), end);
+        }
+        comparison.print(fmt::format("{:.0f}% of the nodes", 100 * share));
+    }
 }
 
 /// Prints how long `action` takes, and returns its processor time.
@@ -108,7 +144,7 @@ void speed() {
         for_each_spell(selector::fleet_past(log, end),
                        [&](const selector::AtRiskInterval&, const selector::NodeFeatures&) { ++spells; });
         times.push_back(timed(fmt::format("{} intervals of {} nodes, with model choice", spells, nodes), [&] {
-            fmt::print("chose {}\n", to_string(selector::fit_risk(log, end).kind));
+            fmt::print("{} in the blend\n", counted(selector::fit_risk(log, end).members.size(), "model"));
         }));
         RiskFit network;
         timed("  Cox-Time alone",
@@ -138,8 +174,10 @@ int main(int argc, char** argv) {
         fleetvet::testing::speed();
     } else if (!arguments.empty() && arguments[0] == "accuracy") {
         fleetvet::testing::accuracy(number(1, 1), number(2, 10));
+    } else if (arguments.size() == 2 && arguments[0] == "real") {
+        fleetvet::testing::real_accuracy(arguments[1]);
     } else {
-        fmt::print(stderr, "usage: risk_models accuracy [FIRST_SEED SEEDS] | speed\n");
+        fmt::print(stderr, "usage: risk_models accuracy [FIRST_SEED SEEDS] | real FAULT_TRACE | speed\n");
         return 2;
     }
 }

@@ -50,8 +50,8 @@ struct RiskCommand {
             "--until", "TIME", until,
             "fit, backtest: learn from what was known then (default: now; for backtest, as the stored "
             "fit did, or half of the log)");
-        options.text("--model", "constant|count|since-repair|cox|cox-time", model,
-                     "fit: this model (default: the best in a rolling backtest)");
+        options.text("--model", "blend|constant|count|recent-count|since-repair|cox|cox-time", model,
+                     "fit: this model (default: the blend, weighed by a rolling backtest)");
         options.text("--seed", "N", seed, "fit, backtest: for Cox-Time's random draws (default: 1)");
         options.text("--at", "TIME", at, "show: use only what was known then (default: now)");
         options.text("--horizon", "DURATION", horizon,
@@ -99,10 +99,10 @@ struct RiskCommand {
         history::Store& store = session.store(history::Store::IfMissing::create);
         const IncidentLog log = fleet::training_log(store, limit);
         const selector::EventHistory fleet = selector::fleet_past(log, limit);
-        if (model.empty()) announce_fitting(log);
-        const RiskFit fitted = model.empty()
-                                   ? selector::fit_risk(log, limit, chosen_seed())
-                                   : fit_risk_model(parse_risk_model_kind(model), fleet, chosen_seed());
+        const bool is_blend = model.empty() || model == to_string(RiskModelKind::blend);
+        if (is_blend) announce_fitting(log);
+        const RiskFit fitted = is_blend ? selector::fit_risk(log, limit, chosen_seed())
+                                        : fit_risk_model(parse_risk_model_kind(model), fleet, chosen_seed());
         const std::int64_t version = add_risk_fit(store, fitted, now);
         for (const std::string& warning : log_warnings(fleet)) print_warning(warning);
         if (limit > now) print_warning("--until is in the future, and this fit is not used before then");

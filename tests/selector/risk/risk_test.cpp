@@ -1,11 +1,13 @@
-// From an incident log to risks: what is known when, which model is chosen, and how it is scored.
+// From an incident log to risks: what is known when, how the models are blended, and how it is scored.
 
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <set>
 
 #include "core/base/random.hpp"
 #include "selector/risk/backtest.hpp"
+#include "selector/risk/blend_weights.hpp"
 #include "selector/risk/health_signals.hpp"
 #include "selector/risk/model_selection.hpp"
 #include "selector/risk/risk_reasons.hpp"
@@ -130,7 +132,8 @@ TEST(Risk, TheSeedDecidesTheNetwork) {
 }
 
 TEST(Risk, RefusesAFitThatIsNotWhole) {
-    for (const RiskFit& fit : {RiskFit{.kind = Kind::cox}, RiskFit{.rate = -1}})
+    for (const RiskFit& fit : {RiskFit{.kind = Kind::cox}, RiskFit{.rate = -1}, RiskFit{.kind = Kind::blend},
+                               RiskFit{.kind = Kind::recent_count}})
         EXPECT_THAT(error_of([&] { static_cast<void>(selector::make_risk_model(fit)); }),
                     HasSubstr("risk fit"));
     EXPECT_THAT(error_of([] { static_cast<void>(parse_risk_fit("{\"model\":3}")); }), HasSubstr("risk fit"));
@@ -152,13 +155,85 @@ TEST(Risk, WithLittleHistoryItIsTheStatedPrior) {
     EXPECT_EQ(selector::fit_risk(log, on_day(100)).rate, prior_incidents_per_day);
 }
 
-TEST(ModelChoice, TakesTheModelThatMadeTheLog) {
-    const auto chosen = [](const IncidentProcess& process) {
-        return selector::fit_risk(synthetic_incidents(process, 1), on_day(60)).kind;
+double blend_share(const RiskFit& fit, Kind kind) {
+    const auto member = std::ranges::find(fit.members, kind, &RiskFit::kind);
+    return member == fit.members.end() ? 0 : member->share;
+}
+
+TEST(Blend, KeepsUpWithTheBestSimpleRuleWhicheverThatIs) {
+    std::set<std::string_view> winners;
+    for (const IncidentProcess& process :
+         {IncidentProcess{.nodes = 150, .rate = 0.03, .frailty = 1, .repair_days = 0.2},
+          IncidentProcess{.nodes = 150, .rate = 0.02, .relapse = 0.5, .repair_days = 0.2}}) {
+        const selector::Backtest test =
+            selector::backtest(synthetic_incidents(process, 1), on_day(60), on_day(120), day);
+        const auto best = std::ranges::max(test.rules, {}, [](const auto& rule) { return rule.score.auc; });
+        winners.insert(best.name);
+        ASSERT_EQ(test.models.back().kind, Kind::blend);
+        const selector::ForecastScore& blend = test.models.back().score;
+        EXPECT_GE(blend.auc, *best.score.auc - 0.01);
+        EXPECT_NEAR(blend.total.predicted / static_cast<double>(blend.total.observed), 1, 0.25);
+    }
+    EXPECT_EQ(winners.size(), 2);
+}
+
+TEST(Blend, LeavesTheSimpleRulesWhereNodesWearOutAndIsItsMembersMean) {
+    const IncidentLog log = synthetic_incidents({.nodes = 80, .days = 100, .rate = 0.05, .weibull = 3}, 1);
+    const Time at = on_day(100);
+    const RiskFit fit = selector::fit_risk(log, at);
+    EXPECT_LT(blend_share(fit, Kind::recent_count), 0.5);
+    EXPECT_EQ(parse_risk_fit(to_json(fit)), fit);
+
+    selector::NodeFeatures past = selector::node_pasts(log, at).at("n0");
+    double mean = 0;
+    double shares = 0;
+    for (const RiskFit& member : fit.members) {
+        mean += member.share * selector::make_risk_model(member)->cumulative_hazard(past, at, day);
+        shares += member.share;
+    }
+    EXPECT_NEAR(shares, 1, 1e-12);
+    past.hazard_ratio = 3;
+    EXPECT_NEAR(selector::make_risk_model(fit)->cumulative_hazard(past, at, day), 3 * mean, 1e-12);
+}
+
+TEST(Blend, IsNotSwayedByOneRackThatWentDown) {
+    const auto weight_of_cox = [](std::size_t days_of_failures) {
+        constexpr auto cox = static_cast<std::size_t>(Kind::cox);
+        selector::BacktestFold fold{.survivals = {{1, 1, 1, 1, 1, 1}}};
+        for (std::size_t i = 0; i < 130; ++i) fold.failures.push_back({{1, 1, 1, 1, 1, 1}, i % 100});
+        for (std::size_t i = 0; i < 30; ++i) {
+            fold.failures.push_back({{1, 1, 1, 1, 1, 1}, i % days_of_failures});
+            fold.failures.back().hazards[cox] = 2;
+        }
+        return selector::blend_weights(std::span(&fold, 1))[cox];
     };
-    EXPECT_EQ(chosen({.nodes = 100, .rate = 0.04}), Kind::constant);
-    EXPECT_EQ(chosen({.nodes = 100, .rate = 0.04, .frailty = 1.2}), Kind::count);
-    EXPECT_EQ(chosen({.nodes = 100, .rate = 0.02, .relapse = 0.5, .relapse_days = 1}), Kind::since_repair);
+    EXPECT_GT(weight_of_cox(30), 0.2);
+    EXPECT_LT(weight_of_cox(1), 0.2);
+}
+
+TEST(RecentCount, HasTheHazardThatItsTermsAddUpTo) {
+    const RiskFit fit{
+        .kind = Kind::recent_count, .rate = 0.01, .weights = {0.01, 0.5, 1, 1, 1, 1e-9, 1e-9, 0.02}};
+    selector::NodeFeatures past = selector::NodeFeatures::fresh(log_start);
+    for (const double start : {9.0, 73.0}) {
+        past.fail(on_day(start));
+        past.repair(on_day(start + 1));
+    }
+    // 64 and 128 days after its repairs, and after 136 in service, which the prior lengthens by 50.
+    const double faded = std::exp(-1) + std::exp(-2);
+    EXPECT_NEAR(selector::make_risk_model(fit)->cumulative_hazard(past, on_day(138), 64 * day),
+                0.01 * 64 + 0.5 * 2 * std::log(250.0 / 186) + 0.02 * faded * 64 * (1 - std::exp(-1)), 1e-8);
+}
+
+TEST(Risk, AFitOfAnEarlierReleaseStillLoads) {
+    const RiskFit fit = parse_risk_fit(
+        R"({"categories":[],"hazards":[],"incidents":30,"model":"count","node_days":3000.0,"nodes":10,"prior":false,)"
+        R"("rate":0.01,"seed":1,"shape":1.0,"trials":[{"gain":2.5,"model":"count"}],"until":"2025-01-01T00:00:00Z",)"
+        R"("uses_signs":false,"weights":[]})");
+    EXPECT_THAT(fit.trials, ElementsAre(ModelTrial{Kind::count, 2.5}));
+    EXPECT_NEAR(
+        selector::make_risk_model(fit)->probability(selector::NodeFeatures::fresh(log_start), log_start, day),
+        1 / 101.0, 1e-12);
 }
 
 TEST(Risk, LearnsThatABadMarginComesBeforeAnIncidentAndSaysSo) {
@@ -169,7 +244,7 @@ TEST(Risk, LearnsThatABadMarginComesBeforeAnIncidentAndSaysSo) {
         signs.insert(signs.end(), {{one.start - 3 * day, -8, 0, "gpu3 gemm"}, {one.end}});
     }
     const RiskFit fit = selector::fit_risk(log, on_day(60));
-    EXPECT_GE(fit.kind, Kind::cox);
+    EXPECT_GT(blend_share(fit, Kind::cox) + blend_share(fit, Kind::cox_time), 0.2);
     log.nodes["sick"] = {log_start, log_start, {{on_day(70), -8, 0, "gpu3 gemm"}}};
     const selector::NodeRisk riskiest = selector::fleet_risk(log, fit, on_day(70), day).nodes[0];
     EXPECT_EQ(riskiest.node, "sick");
@@ -191,6 +266,36 @@ TEST(Risk, ReasonsMultiplyToTheNodesHazard) {
                 model->cumulative_hazard(past, at, day) /
                     model->cumulative_hazard(selector::NodeFeatures::fresh(log_start), at, day),
                 1e-9);
+}
+
+TEST(Risk, EveryNodesReasonsLeadFromOneCleanRecordAndCountOnlyWhatTheModelDoes) {
+    IncidentLog log = synthetic_incidents({.nodes = 60, .days = 100, .rate = 0.02, .frailty = 1}, 7);
+    log.nodes["once"] = log.nodes["often"] = {log_start, log_start};
+    log.nodes["new"] = {on_day(90), on_day(90)};
+    log.incidents.push_back(incident("once", 70, 70.1));
+    for (int i = 0; i < 14; ++i) log.incidents.push_back(incident("often", 70 - 5 * i, 70.1 - 5 * i));
+    const Time at = on_day(100);
+    const auto reasons = [&](const RiskFit& fit) {
+        const selector::FleetRisk risk = selector::fleet_risk(log, fit, at, day, {{"n1", {"hot", 3}}});
+        std::map<std::string, selector::RiskReason> on_record;
+        for (const selector::NodeRisk& node : risk.nodes) {
+            double hazard = -std::log1p(-risk.clean_probability);
+            for (const selector::RiskReason& reason : node.reasons) {
+                hazard *= reason.factor;
+                if (!reason.text.starts_with("repaired")) on_record[node.node] = reason;
+            }
+            EXPECT_NEAR(-std::expm1(-hazard), node.probability, 1e-12) << node.node;
+        }
+        return on_record;
+    };
+    for (const RiskFit& fit :
+         {selector::fit_risk(log, at), fit_risk_model(Kind::count, selector::fleet_past(log, at))}) {
+        const auto on_record = reasons(fit);
+        EXPECT_THAT(on_record.at("often").text, HasSubstr("14 incidents"));
+        EXPECT_GT(on_record.at("often").factor, 3 * on_record.at("once").factor);
+    }
+    EXPECT_EQ(reasons(fit_risk_model(Kind::since_repair, selector::fleet_past(log, at))).at("often").text,
+              "has failed before");
 }
 
 TEST(Signs, HoldANodeAgainstWhatItsPeersHadShownByThen) {
