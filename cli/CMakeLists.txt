@@ -22,6 +22,7 @@ add_executable(fleetvet
   commands/fleet/scan.cpp
   commands/fleet/simulate.cpp
   commands/fleet/status.cpp
+  commands/fleet/triage.cpp
   commands/meta/completion.cpp
   commands/meta/manual.cpp
   commands/node/agent.cpp

@@ -15,6 +15,7 @@ Command watch_command();
 Command plan_command();
 Command simulate_command();
 Command scan_command();
+Command triage_command();
 Command status_command();
 Command release_command();
 Command node_command();
@@ -52,6 +53,7 @@ inline std::vector<Command> all_commands() {
         plan_command(),
         simulate_command(),
         scan_command(),
+        triage_command(),
         status_command(),
         release_command(),
         node_command(),

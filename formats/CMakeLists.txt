@@ -45,6 +45,10 @@ fleetvet_library(formats
     text/text_blocks.cpp
     text/text_file.cpp
     text/time_column.cpp
+    timings/timing_collector.cpp
+    timings/timing_table.cpp
+    timings/timings.cpp
+    timings/torch_trace.cpp
     tools/dcgm.cpp
     tools/dcgm_result.cpp
     tools/dcgm_table.cpp

@@ -27,5 +27,6 @@ fleetvet_library(report
     text/statistics_text.cpp
     text/terminal.cpp
     text/verdict_text.cpp
+    triage.cpp
   PUBLIC fleetvet_selector fleetvet_validator
   PRIVATE fleetvet_page nlohmann_json::nlohmann_json)

@@ -70,5 +70,12 @@ fleetvet_library(validator
     rules/summary.cpp
     telemetry_verdicts.cpp
     text/messages.cpp
+    triage/hidden_waits.cpp
+    triage/op_names.cpp
+    triage/peer_groups.cpp
+    triage/rank_comparison.cpp
+    triage/slow_ranks.cpp
+    triage/stragglers.cpp
+    triage/unnamed_stages.cpp
   PUBLIC fleetvet_core
   PRIVATE PkgConfig::HighwaySort)

@@ -48,4 +48,18 @@ void read_text_blocks(const std::string& path, const std::function<bool(std::str
     take(platform::to_utf8(std::move(bytes), name));
 }
 
+std::string read_text_start(const std::string& path) {
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+    if (!file) throw Error("cannot read {}: {}", path, platform::last_system_error());
+    std::string bytes(std::size_t{64} << 10, '\0');
+    const int count = gzread(file.get(), bytes.data(), static_cast<unsigned>(bytes.size()));
+    if (count < 0) throw Error("cannot read {}: it is damaged", path);
+    bytes.resize(static_cast<std::size_t>(count));
+    refuse_unless_text(bytes, path);
+    // Not in the middle of a character.
+    const std::size_t end = bytes.rfind(line_ending_of(bytes));
+    if (gzeof(file.get()) == 0 && end != std::string::npos && !platform::is_wide_text(bytes)) bytes.resize(end + 1);
+    return platform::to_utf8(std::move(bytes), path);
+}
+
 }  // namespace fleetvet::formats
