@@ -65,5 +65,6 @@ fleetvet_library(fleet
     telemetry/prometheus_samples.cpp
     telemetry/store_telemetry.cpp
     triage/confirm_command.cpp
+    triage/passive_route.cpp
   PUBLIC fleetvet_agent fleetvet_launchers fleetvet_history fleetvet_selector fleetvet_validator
   PRIVATE fleetvet_health fleetvet_report nlohmann_json::nlohmann_json Threads::Threads)

@@ -71,6 +71,8 @@ fleetvet_library(validator
     telemetry_verdicts.cpp
     text/messages.cpp
     triage/hidden_waits.cpp
+    triage/job_evidence.cpp
+    triage/node_signs.cpp
     triage/op_names.cpp
     triage/peer_groups.cpp
     triage/rank_comparison.cpp

@@ -19,6 +19,7 @@ struct WatchContext {
     std::filesystem::path state_folder;  ///< May not exist, or be shared with other nodes.
     std::string node;
     platform::Variables environment;  ///< What the benchmarks get on top of ours.
+    bool is_guest = false;            ///< It may read the state folder, and not write to it.
 };
 
 /// Takes the reading after the load, and returns the watch's records; none if the node has no such part.

@@ -82,11 +82,11 @@ void clear_reset_xids(health::XidLog& log, const std::filesystem::path& folder, 
 }
 
 std::string with_overwritten_lines(std::string_view log, const std::filesystem::path& file,
-                                   const std::string& boot) {
+                                   const std::string& boot, bool remembers) {
     const auto start = health::parse_kernel_line(log.substr(0, log.find('\n'))).since_boot;
     if (boot.empty() || !start) return std::string(log);
     std::string whole = lines_before(*start, file, boot).append(log);
-    remember_lines(whole, file, boot);
+    if (remembers) remember_lines(whole, file, boot);
     return whole;
 }
 

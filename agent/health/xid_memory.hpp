@@ -14,7 +14,7 @@ namespace fleetvet::agent {
 /// overwritten, followed by those of `log`. A noisy log must not pass for a repair. They are kept in `file`
 /// for the next reading, where that can be written and the boot is known.
 [[nodiscard]] std::string with_overwritten_lines(std::string_view log, const std::filesystem::path& file,
-                                                 const std::string& boot);
+                                                 const std::string& boot, bool remembers = true);
 
 /// Keeps, in the node's own `folder`, that these GPUs have been reset, so that every later reading knows.
 /// Throws `Error`.

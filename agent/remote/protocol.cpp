@@ -19,7 +19,7 @@ constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmn
 constexpr std::string_view message_start = "{\"fleetvet\":";
 constexpr std::array<std::string_view, 8> kind_names{"hello",   "pulse",   "batch",  "done",
                                                      "warning", "refusal", "report", "samples"};
-constexpr std::array<std::string_view, 3> chore_names{"", "inspect", "reset-gpus"};
+constexpr std::array<std::string_view, 4> chore_names{"", "inspect", "reset-gpus", "read"};
 
 constexpr std::array<std::pair<const char*, std::string TaskRequest::*>, 7> order_texts{
     {{"store", &TaskRequest::store},

@@ -18,6 +18,7 @@
 #include "agent/state/private_file.hpp"
 #include "agent/state/watch_state.hpp"
 #include "agent/state/wrong_results.hpp"
+#include "agent/watch/passive_reading.hpp"
 #include "agent/watch/samples.hpp"
 #include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
@@ -254,6 +255,19 @@ private:
     std::vector<HealthMonitor> watches_;
 };
 
+bool send_reading(const TaskRequest& order) {
+    const AgentSettings settings{.node = order.node,
+                                 .cohort = order.cohort,
+                                 .profile = load_profile(order.profile),
+                                 .state_folder = platform::state_folder()};
+    std::string lines;
+    for (const Record& record : read_as_guest(settings, order.timeout)) lines += to_json_line(record) + '\n';
+    if (platform::interrupted()) return false;
+    send(lines + to_line({Message::Kind::batch, order.task}) + to_line({Message::Kind::report, order.task, "{}"}) +
+         to_line({Message::Kind::done, order.task}));
+    return true;
+}
+
 }  // namespace
 
 bool serve_order(std::string_view encoded) {
@@ -269,6 +283,7 @@ bool serve_order(std::string_view encoded) {
         }
         const std::jthread pulse = start_pulse(order.pulse);
         if (order.chore == Chore::none) return TaskRun(order).run();
+        if (order.chore == Chore::read) return send_reading(order);
         const Inspection found = order.chore == Chore::inspect
                                      ? inspect_node(order.node)
                                      : reset_gpus(order.node, order.gpus, order.timeout);

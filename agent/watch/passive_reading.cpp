@@ -18,6 +18,7 @@
 #include "health/gpu_limits.hpp"
 #include "health/gpu_status.hpp"
 #include "platform/host.hpp"
+#include "platform/interrupt.hpp"
 
 namespace fleetvet::agent {
 namespace {
@@ -58,7 +59,45 @@ public:
         return std::move(reading_);
     }
 
+    std::vector<Record> read_over(Duration span) {
+        constexpr int looks = 4;  // at the gauges, which move with the job's steps
+        context_.is_guest = true;
+        const auto start = std::chrono::steady_clock::now();
+        add(gpu_health_watch, &PassiveReader::gpus);
+        add("rdma-health", &PassiveReader::ports);
+        earlier_ = {reading_.samples};
+        const bool has_sources = !reading_.samples.empty();
+        for (int look = 1; look <= looks && has_sources; ++look) {
+            if (!platform::sleep_unless_interrupted(span / looks)) return {};
+            if (look < looks && has_gpus_) add(gpu_health_watch, &PassiveReader::gpus);
+        }
+        earlier_.elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
+        if (has_sources) {
+            reading_.records.clear();
+            add(gpu_health_watch, &PassiveReader::gpus);
+            add("rdma-health", &PassiveReader::ports);
+        }
+        add("gpu-xid", &PassiveReader::kernel_log);
+        add(gpu_health_watch, &PassiveReader::gauges);
+        return std::move(reading_.records);
+    }
+
 private:
+    std::vector<Record> gauges() {
+        std::vector<Record> merged;
+        for (const Record& sample : reading_.samples) {
+            if (!health::is_load_gauge(sample)) continue;
+            const auto same = std::ranges::find_if(merged, [&](const Record& one) {
+                return one.metric == sample.metric && one.device == sample.device;
+            });
+            if (same == merged.end())
+                merged.push_back(sample);
+            else
+                same->values.push_back(sample.values.at(0));
+        }
+        return merged;
+    }
+
     void add(std::string_view monitor, std::vector<Record> (PassiveReader::*source)()) {
         std::vector<Record> records;
         try {
@@ -78,13 +117,13 @@ private:
     }
 
     /// A worker that hangs in a driver may outlive SIGKILL. No other is started while that one is there.
-    [[nodiscard]] std::vector<Record> ask_worker(const char* worker, const char* benchmark) const {
+    [[nodiscard]] std::vector<Record> ask_worker(const char* worker, const char* benchmark) {
         const std::filesystem::path program = worker_program(worker);
         const std::string name = program.filename();
         const std::filesystem::path mark =
             node_folder(context_.state_folder, context_.node) / ("watch-hung-" + name);
         std::error_code ignored;
-        if (std::filesystem::exists(mark, ignored) && has_process(context_.root, name)) {
+        if (hung_.contains(name) || (std::filesystem::exists(mark, ignored) && has_process(context_.root, name))) {
             return {{.outcome = Outcome::timeout,
                      .detail = fmt::format("the {} of an earlier reading still hangs", name)}};
         }
@@ -93,10 +132,11 @@ private:
                                                                   .timeout = timeout_,
                                                                   .grace = std::chrono::milliseconds{500}});
         if (records.empty()) return {{.outcome = Outcome::error, .detail = "the reading was interrupted"}};
-        std::filesystem::remove(mark, ignored);
+        if (!context_.is_guest) std::filesystem::remove(mark, ignored);
         if (records.back().outcome != Outcome::timeout || !records.back().metric.empty()) return records;
+        hung_.insert(name);
         try {
-            write_private_file(mark, "");
+            if (!context_.is_guest) write_private_file(mark, "");
         } catch (const Error&) {
             return records;  // that the folder cannot be written is told with the totals
         }
@@ -164,6 +204,7 @@ private:
     WatchContext context_;
     EarlierTotals earlier_;
     PassiveReading reading_;
+    std::set<std::string> hung_;
     bool has_gpus_ = false;
 };
 
@@ -171,6 +212,17 @@ private:
 
 PassiveReading read_passively(const AgentSettings& settings, const WatchState& seen, Duration timeout) {
     return PassiveReader(settings, seen, timeout).read();
+}
+
+std::vector<Record> read_as_guest(const AgentSettings& settings, Duration span) {
+    constexpr std::chrono::seconds source_timeout{20};
+    WatchState seen;
+    try {
+        seen = read_watch_state(node_folder(settings.state_folder, settings.node), settings.root);
+    } catch (const Error&) {
+        seen = {};  // another user's: only GPUs that have left the bus go unnoticed, and the peers show those
+    }
+    return PassiveReader(settings, seen, source_timeout).read_over(span);
 }
 
 }  // namespace fleetvet::agent

@@ -33,4 +33,8 @@ struct PassiveReading {
 [[nodiscard]] PassiveReading read_passively(const AgentSettings& settings, const WatchState& seen,
                                             Duration timeout);
 
+/// The records of a reading that lasts `span`, for someone else than `watch`: it writes nothing, and takes no
+/// lock. Counters have their growth over that time, and each gauge of a GPU's load has several values.
+[[nodiscard]] std::vector<Record> read_as_guest(const AgentSettings& settings, Duration span);
+
 }  // namespace fleetvet::agent

@@ -36,6 +36,7 @@ struct Triage {
     std::size_t groups = 0;            ///< Of ranks that do the same work.
     std::optional<double> detectable;  ///< The slowdown from which any rank that was compared is named.
     std::vector<std::string> waiting_ops;
+    std::vector<std::string> nodes_timed;  ///< Those that the timings would name if they were slow.
 
     std::vector<std::string> nodes_read;
     std::vector<std::string> nodes_unread;

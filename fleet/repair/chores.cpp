@@ -16,6 +16,9 @@ constexpr std::chrono::minutes chore_window{5};
 /// For starting, and for a driver that is slow to say what runs.
 constexpr std::chrono::minutes time_around_a_chore{3};
 
+/// For starting, and for the two sources that may each hang once.
+constexpr std::chrono::minutes time_around_a_reading{1};
+
 void take_report(const std::string& report, ChoreResult& result) {
     try {
         result.found = parse_inspection(report);
@@ -47,11 +50,13 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
             .store = store_id,
             .node = node,
             .task = task,
+            .cohort = campaign.cohort,
+            .profile = campaign.profile,
             .timeout = timeout,
             .pulse = std::min<Duration>(limits.silence / 4, std::chrono::seconds{15}),
             .chore = chore,
             .gpus = gpus};
-        const Duration in_all = time_around_a_chore + timeout * std::ssize(gpus);
+        const Duration in_all = chore == agent::Chore::read ? time_around_a_reading + timeout : time_around_a_chore + timeout * std::ssize(gpus);
         dispatcher.submit(
             {.node = node,
              .task = task,
@@ -63,21 +68,26 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
             false);
     }
     std::map<std::string, std::string> warnings;
+    std::map<std::string, std::vector<Record>> records;
     for (std::size_t open = nodes.size();
          open > 0 && (!platform::interrupted() || dispatcher.running() > 0);) {
-        const Dispatcher::News news = dispatcher.step();
-        for (const ResultBatch& arrival : news.arrivals) {
-            if (!arrival.report.empty()) take_report(arrival.report, results[arrival.node]);
+        Dispatcher::News news = dispatcher.step();
+        for (ResultBatch& arrival : news.arrivals) {
+            if (!arrival.records.empty()) records[arrival.node] = std::move(arrival.records);
+            if (!arrival.report.empty() && chore == agent::Chore::read)
+                results[arrival.node].reading = std::move(records[arrival.node]);
+            else if (!arrival.report.empty())
+                take_report(arrival.report, results[arrival.node]);
             if (!arrival.warning.empty()) warnings.try_emplace(arrival.node, " (" + arrival.warning + ')');
         }
         for (const Dispatcher::End& end : news.ends) {
             --open;
             if (end.state == Task::State::open) continue;
             ChoreResult& result = results[end.node];
-            if (result.found || !result.trouble.empty()) continue;
+            if (result.found || result.reading || !result.trouble.empty()) continue;
             result.is_too_old = end.state == Task::State::done;
             result.trouble = result.is_too_old
-                                 ? "its fleetvet is too old for repairs; upgrade it" + warnings[end.node]
+                                 ? fmt::format("its fleetvet is too old for {}; upgrade it{}", chore == agent::Chore::read ? "triage" : "repairs", warnings[end.node])
                                  : end.detail;
         }
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -51,6 +52,7 @@ public:
         name_suspects();
         describe_balance();
         state_limits();
+        list_timed_nodes();
         return std::move(triage_);
     }
 
@@ -281,6 +283,18 @@ private:
             (*in_lockstep_ ? triage_.doubts : triage_.notes)
                 .emplace_back("Only whole steps are timed. They include the wait for the slowest rank, which "
                               "hides it: time the work apart from the communication.");
+    }
+
+    void list_timed_nodes() {
+        if (!triage_.doubts.empty()) return;
+        std::vector<std::uint32_t> ranks(timings_.ranks.size());
+        std::iota(ranks.begin(), ranks.end(), 0);
+        std::set<std::string> nodes = nodes_of(ranks);
+        // A node that is a whole group has only been compared with itself.
+        for (const PeerGroup& group : groups_) {
+            if (const std::set<std::string> own = nodes_of(group.ranks); own.size() == 1) nodes.erase(*own.begin());
+        }
+        triage_.nodes_timed.assign(nodes.begin(), nodes.end());
     }
 
     const JobTimings& timings_;

@@ -112,6 +112,14 @@ public:
     /// has, a DaemonSet's and the kubelet's own, are left out.
     [[nodiscard]] Words workloads_on(const std::string& node) const;
 
+    /// The nodes of the running pods of `job`: a Job's NAME or NAMESPACE/NAME, or a selector of labels, which
+    /// has an `=`. Throws `Error` if there are none, or some in several namespaces.
+    [[nodiscard]] Words nodes_of_job(const std::string& job) const;
+
+    /// The running pods of configs/kubernetes/watch.yaml, by node; and the command that runs one in such a pod.
+    [[nodiscard]] std::map<std::string, std::string> watch_pods() const;
+    [[nodiscard]] Words exec_command(const std::string& pod, const Words& command) const;
+
     /// Why the API server would not admit a Job's pod, by the name of the Job.
     [[nodiscard]] std::map<std::string, std::string> admission_failures() const;
 
