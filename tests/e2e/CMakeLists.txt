@@ -8,6 +8,8 @@ fleetvet_test(dark_ports LABEL e2e SOURCES dark_ports_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network)
 fleetvet_test(watch LABEL e2e SOURCES watch_test.cpp site.cpp
   LIBRARIES fleetvet_fleet nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network fleetvet-nvml standin_nvml)
+fleetvet_test(triage_command LABEL e2e SOURCES triage_test.cpp site.cpp
+  LIBRARIES fleetvet_synthetic_job nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network fleetvet-nvml standin_nvml)
 fleetvet_test(drift_command LABEL e2e SOURCES drift_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network fleetvet-nvml standin_nvml)
 fleetvet_test(risk_command LABEL e2e SOURCES risk_test.cpp

@@ -27,6 +27,8 @@
 #include "formats/telemetry/telemetry_table.hpp"
 #include "formats/text/gzip.hpp"
 #include "formats/text/number_style.hpp"
+#include "formats/timings/timing_table.hpp"
+#include "formats/timings/torch_trace.hpp"
 #include "formats/topology/ansible_inventory.hpp"
 #include "formats/topology/topology.hpp"
 #include "health/gpu_limits.hpp"
@@ -45,6 +47,7 @@
 #include "platform/encoding.hpp"
 #include "platform/mounts.hpp"
 #include "tests/support/scratch.hpp"
+#include "validator/triage/stragglers.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -200,6 +203,12 @@ void storage_text(Input input) {
     }
 }
 
+void timings(Input input) {
+    formats::TimingCollector collector;
+    formats::TimingTable(collector, "input").read(as_text(input));
+    (void)validator::find_stragglers(std::move(collector).finish());
+}
+
 void telemetry(Input input) {
     formats::SampleBuffer buffer;
     formats::TelemetryTable(buffer, "input", {}).read(as_text(input));
@@ -256,6 +265,8 @@ constexpr auto targets = std::to_array<FuzzTarget>({
      }},
     {"telemetry", telemetry},
     {"time", times},
+    {"timings", timings},
+    {"torch-trace", [](Input input) { (void)formats::read_torch_trace(input, "rank0.json"); }},
     {"topology", [](Input input) { (void)formats::read_topology(as_text(input), "input"); }},
     {"wire",
      [](Input input) {

@@ -23,6 +23,10 @@ add_dependencies(controller_scale fleetvet)
 add_executable(accept_scale accept_scale.cpp ../fleet/acceptance/replayed_delivery.cpp)
 target_link_libraries(accept_scale PRIVATE fleetvet_fleet fleetvet_report fleetvet_test_support)
 
+add_executable(triage_accuracy triage_accuracy.cpp)
+target_link_libraries(triage_accuracy PRIVATE fleetvet_formats fleetvet_synthetic_job fleetvet_test_support fleetvet_validator)
+add_dependencies(triage_accuracy fleetvet)
+
 add_executable(risk_models risk_models.cpp)
 target_link_libraries(risk_models PRIVATE fleetvet_formats fleetvet_selector fleetvet_synthetic_incidents)
 

@@ -8,3 +8,5 @@ fleetvet_test(accuracy LABEL e2e SOURCES accuracy_test.cpp LIBRARIES fleetvet_sy
 fleetvet_test(drift SOURCES drift/drift_test.cpp staged_fleet.cpp LIBRARIES fleetvet_synthetic)
 fleetvet_test(comparison SOURCES analysis/comparison_test.cpp analysis/controls_test.cpp LIBRARIES fleetvet_validator)
 fleetvet_test(localize SOURCES network/localize_test.cpp LIBRARIES fleetvet_formats fleetvet_demo fleetvet_fleet)
+fleetvet_test(triage SOURCES triage/job_evidence_test.cpp triage/stragglers_test.cpp ../formats/timings/timings_test.cpp
+  LIBRARIES fleetvet_formats fleetvet_synthetic_job fleetvet_validator)

@@ -132,7 +132,7 @@ public:
                 continue;
             // What longer work explains was judged there, against the spread of the work.
             const double longer = (time_in(roles_.work, i) - roles_.work_time) / base;
-            if (members[i].excess - longer < members[i].tolerance) continue;
+            if (members[i].excess - longer < members[i].tolerance || !is_short_in_most_waiting(i)) continue;
             SlowRank& slow = add(i, members[i].excess,
                                  fmt::format("arrives last: it waits less than its {}, by {} of their {}", peers(),
                                              rough_percent(members[i].excess),
@@ -188,6 +188,16 @@ private:
         }
         if (at_peers_speed < roles_.work_time * (1 + min_rank_slowdown / 2)) return false;
         return !member.is_slow || std::abs(std::log(time / at_peers_speed)) < member.tolerance;
+    }
+
+    /// A rank that skips one wait among several may be in another that is not timed, as when it gathers the
+    /// loss for the log.
+    [[nodiscard]] bool is_short_in_most_waiting(std::size_t i) const {
+        double shortened = 0;
+        for (const GroupOp* op : roles_.waiting) {
+            if (op->levels[i] < (1 - min_rank_slowdown) * op->typical) shortened += op->typical;
+        }
+        return 2 * shortened > time_in(roles_.waiting) + time_in(roles_.other);
     }
 
     static double time_in(GroupOps ops, std::optional<std::size_t> member = std::nullopt) {
