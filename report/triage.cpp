@@ -27,9 +27,10 @@ std::string suspect_text(const Suspect& suspect, std::size_t place) {
     std::string text = paragraph(fmt::format("{}. {}", place, suspect.message), 0);
     for (const std::string& line : suspect.evidence) text += paragraph("- " + line, 3);
     if (suspect.confirm.empty()) return text;
-    const std::string where = suspect.rank && suspect.node.empty()
-                                  ? fmt::format("on the machine of rank {}, once the job has left it", *suspect.rank)
-                                  : "once the job has ended";
+    const std::string where =
+        suspect.rank && suspect.node.empty()
+            ? fmt::format("on the machine of rank {}, once the job has left it", *suspect.rank)
+            : "once the job has ended";
     return text + fmt::format("   To confirm, {}:\n     {}\n", where, printable(suspect.confirm));
 }
 
@@ -39,10 +40,12 @@ std::string scope_of(const Triage& triage) {
         text += fmt::format("Compared {} in {} over {}.", counted(triage.ranks, "rank"),
                             counted(triage.groups, "group"), counted(triage.steps, "step"));
         if (triage.detectable)
-            text += fmt::format(" A rank is named from {:.1f}% slower than its peers.", 100 * *triage.detectable);
+            text +=
+                fmt::format(" A rank is named from {:.1f}% slower than its peers.", 100 * *triage.detectable);
     }
     if (const std::size_t all = triage.nodes_read.size() + triage.nodes_unread.size(); all > 0) {
-        text += fmt::format("{}Read {} of {}.", text.empty() ? "" : " ", triage.nodes_read.size(), counted(all, "node"));
+        text += fmt::format("{}Read {} of {}.", text.empty() ? "" : " ", triage.nodes_read.size(),
+                            counted(all, "node"));
         if (triage.ranks == 0) text += " Readings do not measure speed: add --timings for that.";
     }
     return paragraph(text, 0);
@@ -66,8 +69,10 @@ std::string format_triage(const Triage& triage, const TextStyle& style) {
     const Verdict tone = !triage.suspects.empty() ? Verdict::suspect
                          : triage.doubts.empty()  ? Verdict::healthy
                                                   : Verdict::inconclusive;
-    std::string text = style.paint(answer_of(triage), tone) + (triage.suspects.size() > 1 ? ", worst first.\n" : ".\n");
-    const std::size_t shown = style.everything ? triage.suspects.size() : std::min(max_shown, triage.suspects.size());
+    std::string text =
+        style.paint(answer_of(triage), tone) + (triage.suspects.size() > 1 ? ", worst first.\n" : ".\n");
+    const std::size_t shown =
+        style.everything ? triage.suspects.size() : std::min(max_shown, triage.suspects.size());
     for (std::size_t i = 0; i < shown; ++i) text += '\n' + suspect_text(triage.suspects[i], i + 1);
     if (shown < triage.suspects.size())
         text += fmt::format("\nAnd {} more, which --all lists.\n", triage.suspects.size() - shown);

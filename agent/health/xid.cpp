@@ -96,7 +96,8 @@ private:
 
 health::XidLog xids_in(std::string_view text, const WatchContext& context) {
     const std::filesystem::path memory = node_folder(context.state_folder, context.node) / "xids";
-    return health::read_xid_log(with_overwritten_lines(text, memory, boot_mark(context.root), !context.is_guest));
+    return health::read_xid_log(
+        with_overwritten_lines(text, memory, boot_mark(context.root), !context.is_guest));
 }
 
 }  // namespace

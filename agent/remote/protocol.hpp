@@ -23,8 +23,9 @@ struct StartBarrier {
     bool shares_machine = false;  ///< With the other ends. The controller then holds the machine's lock.
 };
 
-/// What an agent does in place of measuring. It answers with a `report`. That of `read` is empty, and follows the
-/// records of a passive reading as long as its `timeout`. One that is too old for chores only says that it is done.
+/// What an agent does in place of measuring. It answers with a `report`. That of `read` is empty, and follows
+/// the records of a passive reading as long as its `timeout`. One that is too old for chores only says that
+/// it is done.
 enum class Chore { none, inspect, reset_gpus, read };
 
 struct TaskRequest {

@@ -263,8 +263,8 @@ bool send_reading(const TaskRequest& order) {
     std::string lines;
     for (const Record& record : read_as_guest(settings, order.timeout)) lines += to_json_line(record) + '\n';
     if (platform::interrupted()) return false;
-    send(lines + to_line({Message::Kind::batch, order.task}) + to_line({Message::Kind::report, order.task, "{}"}) +
-         to_line({Message::Kind::done, order.task}));
+    send(lines + to_line({Message::Kind::batch, order.task}) +
+         to_line({Message::Kind::report, order.task, "{}"}) + to_line({Message::Kind::done, order.task}));
     return true;
 }
 

@@ -123,7 +123,8 @@ private:
         const std::filesystem::path mark =
             node_folder(context_.state_folder, context_.node) / ("watch-hung-" + name);
         std::error_code ignored;
-        if (hung_.contains(name) || (std::filesystem::exists(mark, ignored) && has_process(context_.root, name))) {
+        if (hung_.contains(name) ||
+            (std::filesystem::exists(mark, ignored) && has_process(context_.root, name))) {
             return {{.outcome = Outcome::timeout,
                      .detail = fmt::format("the {} of an earlier reading still hangs", name)}};
         }

@@ -56,7 +56,9 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
             .pulse = std::min<Duration>(limits.silence / 4, std::chrono::seconds{15}),
             .chore = chore,
             .gpus = gpus};
-        const Duration in_all = chore == agent::Chore::read ? time_around_a_reading + timeout : time_around_a_chore + timeout * std::ssize(gpus);
+        const Duration in_all = chore == agent::Chore::read
+                                    ? time_around_a_reading + timeout
+                                    : time_around_a_chore + timeout * std::ssize(gpus);
         dispatcher.submit(
             {.node = node,
              .task = task,
@@ -86,9 +88,11 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
             ChoreResult& result = results[end.node];
             if (result.found || result.reading || !result.trouble.empty()) continue;
             result.is_too_old = end.state == Task::State::done;
-            result.trouble = result.is_too_old
-                                 ? fmt::format("its fleetvet is too old for {}; upgrade it{}", chore == agent::Chore::read ? "triage" : "repairs", warnings[end.node])
-                                 : end.detail;
+            result.trouble =
+                result.is_too_old
+                    ? fmt::format("its fleetvet is too old for {}; upgrade it{}",
+                                  chore == agent::Chore::read ? "triage" : "repairs", warnings[end.node])
+                    : end.detail;
         }
     }
     launcher.release_allocation(names);

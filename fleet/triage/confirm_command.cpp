@@ -13,7 +13,8 @@ constexpr std::size_t confirm_peers = 4;
 
 }  // namespace
 
-void add_confirm_commands(Triage& triage, const std::set<std::string>& nodes, const std::vector<std::string>& options) {
+void add_confirm_commands(Triage& triage, const std::set<std::string>& nodes,
+                          const std::vector<std::string>& options) {
     std::set<std::string> doubted(triage.nodes_unread.begin(), triage.nodes_unread.end());
     for (const Suspect& suspect : triage.suspects) {
         doubted.insert(suspect.node);
@@ -21,7 +22,8 @@ void add_confirm_commands(Triage& triage, const std::set<std::string>& nodes, co
     }
     std::vector<std::string> peers;
     for (const std::string& node : nodes) {
-        if (peers.size() < confirm_peers && !doubted.contains(node) && is_host_name(node)) peers.push_back(node);
+        if (peers.size() < confirm_peers && !doubted.contains(node) && is_host_name(node))
+            peers.push_back(node);
     }
     for (Suspect& suspect : triage.suspects) {
         Words hosts = suspect.part.empty() ? std::vector{suspect.node} : suspect.nodes;

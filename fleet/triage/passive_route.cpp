@@ -51,13 +51,15 @@ slurm::RunningJob jobs_on(const std::vector<std::string>& nodes) {
 
 }  // namespace
 
-std::vector<std::string> nodes_of_job(const std::string& via, const std::string& job, const EngineSettings& engines) {
+std::vector<std::string> nodes_of_job(const std::string& via, const std::string& job,
+                                      const EngineSettings& engines) {
     return via == kubernetes_launcher().name ? kubernetes::Api(engines).nodes_of_job(job)
                                              : slurm::read_running_job(job).node_names();
 }
 
 std::unique_ptr<Launcher> make_passive_launcher(const std::string& via, const std::string& job,
-                                                const std::vector<std::string>& nodes, const EngineSettings& engines) {
+                                                const std::vector<std::string>& nodes,
+                                                const EngineSettings& engines) {
     if (via == slurm_launcher().name)
         return slurm::make_step_launcher(job.empty() ? jobs_on(nodes) : slurm::read_running_job(job));
     if (via == kubernetes_launcher().name) return std::make_unique<WatchPodLauncher>(engines);

@@ -58,7 +58,8 @@ std::string read_text_start(const std::string& path) {
     refuse_unless_text(bytes, path);
     // Not in the middle of a character.
     const std::size_t end = bytes.rfind(line_ending_of(bytes));
-    if (gzeof(file.get()) == 0 && end != std::string::npos && !platform::is_wide_text(bytes)) bytes.resize(end + 1);
+    if (gzeof(file.get()) == 0 && end != std::string::npos && !platform::is_wide_text(bytes))
+        bytes.resize(end + 1);
     return platform::to_utf8(std::move(bytes), path);
 }
 

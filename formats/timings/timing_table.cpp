@@ -18,7 +18,8 @@ const auto& timing_columns() {
         {"rank", "globalrank", "worldrank"},
         {"step", "iteration", "iter", "globalstep"},
         {"op", "optype", "operation", "opname"},
-        {"duration", "dur", "durations", "durationms", "durationus", "durationns", "durationsec", "durationseconds"},
+        {"duration", "dur", "durations", "durationms", "durationus", "durationns", "durationsec",
+         "durationseconds"},
         {"stage", "pprank", "ppstage", "pipelinestage"},
         {"node", "host", "hostname", "nodename"},
     }};
@@ -42,8 +43,9 @@ TimingHeader find_timing_header(std::string_view text) {
         for (int above = 0; above <= max_rows_above && header.body.next(header.row); ++above) {
             std::vector<std::string> names;
             for (const std::string& field : header.row.fields) {
-                std::erase_if(names.emplace_back(to_lower(field)),
-                              [](char c) { return std::string_view(" _-#()[]").find(c) != std::string_view::npos; });
+                std::erase_if(names.emplace_back(to_lower(field)), [](char c) {
+                    return std::string_view(" _-#()[]").find(c) != std::string_view::npos;
+                });
             }
             header.required_found = 0;
             for (std::size_t column = 0; column < header.places.size(); ++column) {
@@ -77,8 +79,9 @@ CsvReader TimingTable::start(std::string_view block) {
         const std::vector<std::size_t>& places = header.places.at(column);
         const std::string_view name = timing_columns().at(column).front();
         if (places.empty() && column < required_timing_columns)
-            throw Error("{}:{}: no column is called {}. Timings need rank, step, op and duration, and these are: {}",
-                        file_, header.row.line, name, printable(join(header.row.fields, ", ").substr(0, 400)));
+            throw Error(
+                "{}:{}: no column is called {}. Timings need rank, step, op and duration, and these are: {}",
+                file_, header.row.line, name, printable(join(header.row.fields, ", ").substr(0, 400)));
         if (places.size() > 1)
             throw Error("{}:{}: two columns are called {}; rename one", file_, header.row.line,
                         quoted(header.row.fields[places[0]]));
@@ -87,13 +90,15 @@ CsvReader TimingTable::start(std::string_view block) {
     header_ = header.row;
     separator_ = header.separator;
     CsvReader reader = header.body;
-    for (CsvRow row; decimal_mark_ == 0 && reader.next(row);) decimal_mark_ = decimal_mark_of(cell(row, duration));
+    for (CsvRow row; decimal_mark_ == 0 && reader.next(row);)
+        decimal_mark_ = decimal_mark_of(cell(row, duration));
     if (decimal_mark_ == 0 && separator_ == ',') decimal_mark_ = '.';
     // Where every duration has a mark and three digits after it, either reading is the other in another unit.
     const auto has_one_mark = [&](char mark) {
         CsvReader rows = header.body;
         for (CsvRow row; rows.next(row);) {
-            if (!cell(row, duration).empty() && std::ranges::count(cell(row, duration), mark) != 1) return false;
+            if (!cell(row, duration).empty() && std::ranges::count(cell(row, duration), mark) != 1)
+                return false;
         }
         return true;
     };
@@ -138,7 +143,8 @@ void TimingTable::read_row(const CsvRow& row) {
         }
     }
     if (cell(row, op).empty()) throw Error("it has no op");
-    if (decimal_mark_ == 0 && time.find_first_of(".,") != std::string_view::npos && decimal_mark_of(time) == 0)
+    if (decimal_mark_ == 0 && time.find_first_of(".,") != std::string_view::npos &&
+        decimal_mark_of(time) == 0)
         throw Error("{} can be read with a decimal mark or with a thousands separator", quoted(time));
     collector_.add({whole_number(row, rank), whole_number(row, step), cell(row, op),
                     parse_cell_number(time, decimal_mark_), cell(row, stage), cell(row, node)});

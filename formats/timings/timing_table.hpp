@@ -12,7 +12,8 @@ namespace fleetvet::formats {
 /// Reads one table `rank,step,op,duration`, with optional `stage` and `node`, among any other columns.
 class TimingTable {
 public:
-    TimingTable(TimingCollector& collector, std::string file) : collector_(collector), file_(std::move(file)) {}
+    TimingTable(TimingCollector& collector, std::string file)
+        : collector_(collector), file_(std::move(file)) {}
 
     /// Whether a table that starts so has the columns.
     [[nodiscard]] static bool suits(std::string_view start);
@@ -21,8 +22,8 @@ public:
     void read(std::string_view block);
 
     std::size_t good_rows = 0;
-    std::size_t gaps = 0;          ///< Rows whose duration is empty or NaN.
-    bool ends_mid_row = false;     ///< As the log of a running job may. That row is left out.
+    std::size_t gaps = 0;       ///< Rows whose duration is empty or NaN.
+    bool ends_mid_row = false;  ///< As the log of a running job may. That row is left out.
 
 private:
     enum Column : std::uint8_t { rank, step, op, duration, stage, node, column_count };

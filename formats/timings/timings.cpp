@@ -35,8 +35,9 @@ void name_stages_by_launches(std::vector<NamedTrace>& traces) {
     }
     std::map<std::size_t, std::vector<TorchTrace*>> stages;
     for (const auto& [count, members] : by_count) {
-        const bool is_new = stages.empty() || static_cast<double>(count) >
-                                                  static_cast<double>(stages.rbegin()->first) * (1 + same_work);
+        const bool is_new =
+            stages.empty() ||
+            static_cast<double>(count) > static_cast<double>(stages.rbegin()->first) * (1 + same_work);
         std::ranges::copy(members, std::back_inserter(is_new ? stages[count] : stages.rbegin()->second));
     }
     if (stages.size() < 2) return;
@@ -54,8 +55,8 @@ std::size_t collect_traces(std::vector<NamedTrace>& traces, TimingCollector& col
         world_size = std::max(world_size, trace.world_size);
         for (const TorchTrace::Step& step : trace.steps) {
             if (const auto [first, is_new] = seen.try_emplace({trace.rank, step.number}, &file); !is_new)
-                throw Error("{} and {} both have step {} of rank {}; give the traces of one run", *first->second,
-                            file, step.number, trace.rank);
+                throw Error("{} and {} both have step {} of rank {}; give the traces of one run",
+                            *first->second, file, step.number, trace.rank);
             try {
                 for (const auto& [op, time] : {std::pair{"compute", step.compute_ms},
                                                {"communication", step.communication_ms},
@@ -92,14 +93,17 @@ public:
         }
         table_rows_ += table.good_rows;
         if (table.gaps > 0)
-            warnings_.push_back(fmt::format("{}: left out {} with no duration", name, counted(table.gaps, "row")));
+            warnings_.push_back(
+                fmt::format("{}: left out {} with no duration", name, counted(table.gaps, "row")));
         if (table.ends_mid_row) warnings_.push_back(name + ": left out its last row, which is cut short");
     }
 
     TimingsReading finish(const std::string& what) && {
         if (traces_.empty() && table_rows_ == 0)
-            throw Error("{} has no timings: neither rows of rank, step, op and duration, nor a PyTorch profiler trace",
-                        what);
+            throw Error(
+                "{} has no timings: neither rows of rank, step, op and duration, nor a PyTorch profiler "
+                "trace",
+                what);
         if (!traces_.empty() && table_rows_ > 0)
             throw Error("{} has both tables and traces, which time other things; give one kind", what);
         const std::size_t world_size = collect_traces(traces_, collector_);
@@ -114,7 +118,8 @@ private:
         if (source.found && json.find("\"traceEvents\"") == std::string_view::npos) return;
         std::optional<TorchTrace> trace = read_torch_trace(json, name);
         if (trace) traces_.push_back({name, std::move(*trace)});
-        if (!trace && !source.found) throw Error("{} is JSON, but no profiler trace: it has no traceEvents", name);
+        if (!trace && !source.found)
+            throw Error("{} is JSON, but no profiler trace: it has no traceEvents", name);
     }
 
     TimingCollector collector_;

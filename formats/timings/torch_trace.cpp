@@ -74,7 +74,8 @@ struct TraceEvents {
             span.id = trace_value<std::int64_t>(event["args"]["correlation"]).value_or(-1);
             (is_collective_kernel(name) ? nccl_kernels : kernels).push_back(span);
         } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "runtime") {
-            if (const auto id = trace_value<std::int64_t>(event["args"]["correlation"])) launches[*id] = *start;
+            if (const auto id = trace_value<std::int64_t>(event["args"]["correlation"]))
+                launches[*id] = *start;
         } else if (category == "user_annotation" || category == "cpu_op" || category == "operator") {
             add_host_span(name, span);
         }
@@ -153,7 +154,8 @@ std::string stage_in(TracePart groups, std::int64_t rank) {
 
 std::optional<TorchTrace> read_torch_trace(std::string_view json, const std::string& name) {
     constexpr std::size_t max_bytes = std::size_t{2} << 30;
-    if (json.size() > max_bytes) throw Error("{} is over 2 GiB; profile fewer steps, or without stacks", name);
+    if (json.size() > max_bytes)
+        throw Error("{} is over 2 GiB; profile fewer steps, or without stacks", name);
     simdjson::dom::parser parser;
     simdjson::dom::element root;
     if (const auto error = parser.parse(json.data(), json.size()).get(root))
@@ -165,9 +167,11 @@ std::optional<TorchTrace> read_torch_trace(std::string_view json, const std::str
     std::optional<std::int64_t> rank = trace_value<std::int64_t>(root["distributedInfo"]["rank"]);
     if (!rank) rank = rank_in_name(name);
     if (!rank)
-        throw Error("{} has no distributedInfo; profile after init_process_group, or name it as in rank3.json", name);
+        throw Error(
+            "{} has no distributedInfo; profile after init_process_group, or name it as in rank3.json", name);
     TorchTrace trace{*rank, trace_value<std::uint64_t>(root["distributedInfo"]["world_size"]).value_or(0),
-                     std::string(trace_text(root["host_name"])), stage_in(root["distributedInfo"]["pg_config"], *rank)};
+                     std::string(trace_text(root["host_name"])),
+                     stage_in(root["distributedInfo"]["pg_config"], *rank)};
 
     TraceEvents events;
     for (const simdjson::dom::element event : *list) events.add(event);
@@ -176,14 +180,16 @@ std::optional<TorchTrace> read_torch_trace(std::string_view json, const std::str
         throw Error("{} marks no step; give the profiler a schedule, and call its step() after each", name);
     const bool on_gpu = !events.kernels.empty();
     auto compute = events.by_step(on_gpu ? events.kernels : events.operators);
-    auto communication = events.by_step(events.nccl_kernels.empty() ? events.host_collectives : events.nccl_kernels);
+    auto communication =
+        events.by_step(events.nccl_kernels.empty() ? events.host_collectives : events.nccl_kernels);
     // Beside a GPU, the loader's time may be hidden behind the kernels of the step before.
     auto loading = events.by_step(on_gpu ? std::vector<TraceSpan>{} : events.loading);
     for (std::size_t i = 0; i < events.steps.size(); ++i) {
         const std::size_t launches = compute[i].size();
         if (launches == 0) continue;
         trace.steps.push_back({events.steps[i].id, covered_ms(std::move(compute[i])),
-                               covered_ms(std::move(communication[i])), covered_ms(std::move(loading[i])), launches});
+                               covered_ms(std::move(communication[i])), covered_ms(std::move(loading[i])),
+                               launches});
     }
     if (trace.steps.empty()) throw Error("{} has no kernel or operator in any step", name);
     return trace;

@@ -27,8 +27,8 @@ struct TorchTrace {
 };
 
 /// Steps are the `ProfilerStep#N` spans, or else end with the optimizer's steps. A kernel belongs to the step
-/// that launched it. With no `distributedInfo`, the rank is taken from a `name` such as rank3.json. Nothing for
-/// JSON that is no trace. Throws `Error`.
+/// that launched it. With no `distributedInfo`, the rank is taken from a `name` such as rank3.json. Nothing
+/// for JSON that is no trace. Throws `Error`.
 [[nodiscard]] std::optional<TorchTrace> read_torch_trace(std::string_view json, const std::string& name);
 
 }  // namespace fleetvet::formats

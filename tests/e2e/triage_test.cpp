@@ -29,8 +29,9 @@ protected:
             node.files.write("proc/sys/kernel/random/boot_id", "first\n");
             node.files.write("dev/kmsg", "6,1,0,-;Linux version 6.8\n");
             set_gpus(number, "busy=1");
-            site.stage_connection(fmt::format("n{}", number), fmt::format("export FLEETVET_ROOT={} GPU_STANDIN=seed={}",
-                                                                          node.root().string(), number + 1));
+            site.stage_connection(
+                fmt::format("n{}", number),
+                fmt::format("export FLEETVET_ROOT={} GPU_STANDIN=seed={}", node.root().string(), number + 1));
         }
     }
 
@@ -47,7 +48,8 @@ protected:
 
     /// Types it into a shell, with the site's environment.
     [[nodiscard]] testing::Finished paste(const nlohmann::json& suspect) const {
-        return testing::Running({"sh", "-c", suspect.at("confirm").get<std::string>() + " --json"}, site.fleetvet.environment)
+        return testing::Running({"sh", "-c", suspect.at("confirm").get<std::string>() + " --json"},
+                                site.fleetvet.environment)
             .wait();
     }
 
@@ -72,7 +74,8 @@ TEST_F(TriageCommand, ItNamesWhatIsAmissNowAndLeavesNoTrace) {
 
     set_gpus(1, "busy=1\ngpu1.sm_clock=500");
     nodes[2].set("mlx5_0", "ports/1/rate", "100 Gb/sec (4X EDR)");
-    nodes[3].files.write("dev/kmsg", "6,1,0,-;Linux\n4,2,900000000,-;NVRM: Xid (PCI:0000:18:00): 48, pid=7, DBE\n");
+    nodes[3].files.write("dev/kmsg",
+                         "6,1,0,-;Linux\n4,2,900000000,-;NVRM: Xid (PCI:0000:18:00): 48, pid=7, DBE\n");
     const nlohmann::json suspects = triage(1).at("suspects");
     ASSERT_EQ(suspects.size(), 3) << suspects;
     EXPECT_EQ(suspects[0].at("node"), "n2");
@@ -94,7 +97,8 @@ TEST_F(TriageCommand, ANodeThatCannotBeReadIsNamedAndNotCleared) {
 
 TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFinding) {
     const std::string table = files.write(
-        "it's.csv", to_table(testing::SyntheticJob{.ranks = 10, .ranks_per_node = 2, .slow = {{5, 1.3}}}.timings()));
+        "it's.csv",
+        to_table(testing::SyntheticJob{.ranks = 10, .ranks_per_node = 2, .slow = {{5, 1.3}}}.timings()));
     const std::string db = files.path("a $store.db");
     const nlohmann::json suspect = triage(1, {"--timings", table, "--db", db}).at("suspects").at(0);
     EXPECT_EQ(suspect.at("rank"), 5);

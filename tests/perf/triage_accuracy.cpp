@@ -1,5 +1,5 @@
-// `triage --timings`: what it finds with each rank of the real traces slowed in turn, how often it blames a sound
-// synthetic job, and its speed beside awk. Give `real`, `synthetic` or `speed`, or nothing for all.
+// `triage --timings`: what it finds with each rank of the real traces slowed in turn, how often it blames a
+// sound synthetic job, and its speed beside awk. Give `real`, `synthetic` or `speed`, or nothing for all.
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -36,12 +36,16 @@ std::string plant_each(const JobTimings& real, const Variant& variant, bool has_
         stretch(timings, rank, 1.1, "compute");
         if (beside_worse) {
             // In its own stage, unless that would leave the stage no sound rank.
-            const auto stage_size = std::ranges::count(real.ranks, real.ranks[rank].stage, &JobTimings::Rank::stage);
-            const std::size_t other = stage_size == 2 ? (rank + 2) % real.ranks.size() : has_bad_rank_0 && rank < 4 ? 0 : rank ^ 1U;
+            const auto stage_size =
+                std::ranges::count(real.ranks, real.ranks[rank].stage, &JobTimings::Rank::stage);
+            const std::size_t other = stage_size == 2              ? (rank + 2) % real.ranks.size()
+                                      : has_bad_rank_0 && rank < 4 ? 0
+                                                                   : rank ^ 1U;
             stretch(timings, other, 1.5, "compute");
             slow.insert(real.ranks[other].number);
         }
-        const std::set<std::int64_t> named = ranks_named(validator::find_stragglers(variant(std::move(timings))));
+        const std::set<std::int64_t> named =
+            ranks_named(validator::find_stragglers(variant(std::move(timings))));
         ++planted;
         if (std::ranges::includes(named, slow)) ++found;
         if (!std::ranges::includes(slow, named)) ++wrong;
@@ -55,10 +59,13 @@ void measure_real() {
         {"as recorded", [](JobTimings timings) { return timings; }},
         {"no stage", without_stages},
         {"ops renamed", with_ops_renamed},
-        {"no stage, ops renamed", [](JobTimings timings) { return with_ops_renamed(without_stages(std::move(timings))); }},
-        {"no stage, compute only", [&](JobTimings timings) { return compute_only(without_stages(std::move(timings))); }},
+        {"no stage, ops renamed",
+         [](JobTimings timings) { return with_ops_renamed(without_stages(std::move(timings))); }},
+        {"no stage, compute only",
+         [&](JobTimings timings) { return compute_only(without_stages(std::move(timings))); }},
         {"summed by step", with_calls_summed}};
-    fmt::print("trace  form                     named   doubts  10% found  beside 50%  runs with false blame\n");
+    fmt::print(
+        "trace  form                     named   doubts  10% found  beside 50%  runs with false blame\n");
     for (const std::string name : {"AR", "SE", "ST"}) {
         const auto path = public_data("stragglers/trace-" + name + ".csv.gz");
         if (!path) return fmt::print("The real traces are not here.\n");
@@ -86,7 +93,8 @@ void measure_synthetic() {
         {"64 ranks, uneven lengths, 1 call", {.ranks = 64, .length_spread = 0.2}},
         {"1,000 ranks, pauses in 5% of steps", {.ranks = 1000, .steps = 10, .pause_chance = 0.05}},
         {"100,000 ranks, 5 steps, pauses in 1%", {.ranks = 100'000, .steps = 5, .pause_chance = 0.01}}};
-    fmt::print("synthetic job                          jobs  sound ones blamed  10% found  with ops renamed\n");
+    fmt::print(
+        "synthetic job                          jobs  sound ones blamed  10% found  with ops renamed\n");
     for (auto [name, job] : jobs) {
         const std::size_t runs = job.ranks > 1000 ? 20 : job.ranks > 64 ? 200 : 1000;
         std::size_t blamed = 0;
@@ -106,7 +114,8 @@ void measure_synthetic() {
             count(job.timings(), std::to_string(rank), found);
             count(with_ops_renamed(job.timings()), std::to_string(rank), found_renamed);
         }
-        fmt::print("{:38} {:<5} {:<18} {:<10} {} and {}\n", name, runs, blamed, found, blamed_renamed, found_renamed);
+        fmt::print("{:38} {:<5} {:<18} {:<10} {} and {}\n", name, runs, blamed, found, blamed_renamed,
+                   found_renamed);
     }
 }
 
@@ -120,21 +129,25 @@ double children_cpu_seconds() {
 /// The peer only adds up each rank's times by operation.
 void measure_speed() {
     const Operator fleetvet;
-    const JobTimings job = SyntheticJob{.ranks = 100'000, .stages = 8, .ranks_per_node = 8, .slow = {{77'777, 1.1}}}.timings();
+    const JobTimings job =
+        SyntheticJob{.ranks = 100'000, .stages = 8, .ranks_per_node = 8, .slow = {{77'777, 1.1}}}.timings();
     const std::string table = fleetvet.files.write("times.csv", to_table(job));
     const double start = children_cpu_seconds();
     const Finished ours = fleetvet({"triage", "--timings", table});
     const double between = children_cpu_seconds();
-    const Finished peer = Running({"awk", "-F,", "{sum[$1 FS $3] += $4} END {print length(sum)}", table}).wait();
+    const Finished peer =
+        Running({"awk", "-F,", "{sum[$1 FS $3] += $4} END {print length(sum)}", table}).wait();
     const double end = children_cpu_seconds();
-    fmt::print("{}{} rows: triage {:.1f} s of CPU, awk {:.1f} s (status {}), ratio {:.2f}\n", ours.out, job.calls.size(),
-               between - start, end - between, peer.status, (between - start) / (end - between));
+    fmt::print("{}{} rows: triage {:.1f} s of CPU, awk {:.1f} s (status {}), ratio {:.2f}\n", ours.out,
+               job.calls.size(), between - start, end - between, peer.status,
+               (between - start) / (end - between));
 }
 
 }  // namespace
 }  // namespace fleetvet::testing
 
 int main(int count, char** arguments) {
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
     const std::string part = count > 1 ? arguments[1] : "";
     if (part.empty() || part == "real") fleetvet::testing::measure_real();
     if (part.empty() || part == "synthetic") fleetvet::testing::measure_synthetic();

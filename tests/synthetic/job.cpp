@@ -16,7 +16,8 @@ JobTimings SyntheticJob::timings() const {
     JobTimings job{.ops = {"all_reduce", "backward", "forward"}, .steps = steps};
     std::vector<double> speeds;
     for (std::size_t rank = 0; rank < ranks; ++rank) {
-        job.ranks.push_back({static_cast<std::int64_t>(rank), stages > 1 ? std::to_string(rank * stages / ranks) : "",
+        job.ranks.push_back({static_cast<std::int64_t>(rank),
+                             stages > 1 ? std::to_string(rank * stages / ranks) : "",
                              ranks_per_node > 0 ? fmt::format("n{}", rank / ranks_per_node) : ""});
         speeds.push_back(std::exp(random.normal(device_spread)) * (slow.contains(rank) ? slow.at(rank) : 1));
     }
@@ -29,8 +30,8 @@ JobTimings SyntheticJob::timings() const {
                 const double size = speeds[rank] * std::exp(std::abs(random.normal(1)) * length_spread) /
                                     static_cast<double>(micro_batches);
                 for (const auto& [op, share] : {std::pair(2U, 1.0 / 3), std::pair(1U, 2.0 / 3)}) {
-                    const double time =
-                        (share + output_layer) * size * std::exp(random.normal(call_spread)) + std::exchange(pause, 0);
+                    const double time = (share + output_layer) * size * std::exp(random.normal(call_spread)) +
+                                        std::exchange(pause, 0);
                     job.calls.push_back({rank, step, op, static_cast<float>(time)});
                     work[rank] += time;
                 }
@@ -61,8 +62,9 @@ JobTimings with_ops_renamed(JobTimings timings) {
 }
 
 JobTimings with_only_ops(JobTimings timings, std::string_view part) {
-    std::erase_if(timings.calls,
-                  [&](const JobTimings::Call& call) { return timings.ops[call.op].find(part) == std::string::npos; });
+    std::erase_if(timings.calls, [&](const JobTimings::Call& call) {
+        return timings.ops[call.op].find(part) == std::string::npos;
+    });
     return timings;
 }
 
@@ -78,8 +80,8 @@ std::string to_table(const JobTimings& timings) {
     std::string table = "rank,step,op,duration,stage,node\n";
     for (const JobTimings::Call& call : timings.calls) {
         const JobTimings::Rank& rank = timings.ranks[call.rank];
-        fmt::format_to(std::back_inserter(table), "{},{},{},{},{},{}\n", rank.number, call.step, timings.ops[call.op],
-                       call.duration, rank.stage, rank.node);
+        fmt::format_to(std::back_inserter(table), "{},{},{},{},{},{}\n", rank.number, call.step,
+                       timings.ops[call.op], call.duration, rank.stage, rank.node);
     }
     return table;
 }

@@ -11,8 +11,8 @@
 
 namespace fleetvet::testing {
 
-/// Each step, every rank runs `forward` and `backward` for each micro-batch, and then waits in `all_reduce` until
-/// the last has arrived. Spreads are standard deviations of logarithms.
+/// Each step, every rank runs `forward` and `backward` for each micro-batch, and then waits in `all_reduce`
+/// until the last has arrived. Spreads are standard deviations of logarithms.
 struct SyntheticJob {
     std::size_t ranks = 16;
     std::size_t steps = 20;
@@ -21,9 +21,9 @@ struct SyntheticJob {
     std::size_t ranks_per_node = 0;  ///< With 0, no node is named.
     double device_spread = 0.005;
     double call_spread = 0.01;
-    double length_spread = 0;  ///< Of a micro-batch's work, to the long side only.
-    double pause_chance = 0;   ///< That a rank loses half a step's work, or more, in a step.
-    double transfer = 0.2;     ///< The collective's own time, where a step's work is 1.
+    double length_spread = 0;            ///< Of a micro-batch's work, to the long side only.
+    double pause_chance = 0;             ///< That a rank loses half a step's work, or more, in a step.
+    double transfer = 0.2;               ///< The collective's own time, where a step's work is 1.
     std::map<std::size_t, double> slow;  ///< A factor, by rank.
     std::uint64_t seed = 1;
 

@@ -77,9 +77,12 @@ std::optional<std::uint32_t> waiting_side(const TradeOff& trade, std::span<const
     // Waiting can shrink to nearly nothing, and work cannot.
     const double longer_factor = std::log(longer.levels[odd] / longer.levels[usual]);
     const double shorter_factor = std::log(shorter.levels[usual] / shorter.levels[odd]);
-    constexpr double far_larger = 3;
-    if (shorter_factor > far_larger * longer_factor) return shorter.op;
-    if (longer_factor > far_larger * shorter_factor && 2 * like_odd >= longer.levels.size()) return longer.op;
+    const auto is_far_larger = [](double factor, double other) {
+        return factor > std::max(3 * other, std::log(1.5));
+    };
+    if (is_far_larger(shorter_factor, longer_factor)) return shorter.op;
+    if (is_far_larger(longer_factor, shorter_factor) && 2 * like_odd >= longer.levels.size())
+        return longer.op;
     return std::nullopt;
 }
 

@@ -17,9 +17,9 @@ struct HiddenWaits {
 };
 
 /// Ranks end a step together. So where one is long in an operation and short by about as much in another, one
-/// of the two is waiting. It is, by the first of these that applies: the one in which most ranks are long; the
-/// one that is less surely work by its name; the one that makes up for a rank's other from step to step; the
-/// one that differs by the far larger factor.
+/// of the two is waiting. It is, by the first of these that applies: the one in which most ranks are long;
+/// the one that is less surely work by its name; the one that makes up for a rank's other from step to step;
+/// the one that differs by the far larger factor.
 [[nodiscard]] HiddenWaits find_hidden_waits(std::span<const PeerGroup> groups, std::span<const OpKind> kinds);
 
 }  // namespace fleetvet::validator

@@ -52,7 +52,8 @@ private:
             if (records.empty()) bare.insert(node);
             bool is_whole = true;
             for (const Record& record : records) {
-                if (record.outcome == Outcome::ok || record.outcome == Outcome::failed || record.metric == "link_up" ||
+                if (record.outcome == Outcome::ok || record.outcome == Outcome::failed ||
+                    record.metric == "link_up" ||
                     (record.outcome == Outcome::unsupported && !record.required))
                     continue;
                 by_cause[fmt::format("{} not read: {}", record.benchmark, record.detail)].insert(node);
@@ -64,7 +65,8 @@ private:
         for (const auto& [node, cause] : evidence_.unread) triage_.nodes_unread.push_back(node);
         std::ranges::sort(triage_.nodes_read, NaturalLess{});
         std::ranges::sort(triage_.nodes_unread, NaturalLess{});
-        for (const auto& [cause, nodes] : by_cause) triage_.doubts.push_back(hosts(nodes) + ": " + printable(cause));
+        for (const auto& [cause, nodes] : by_cause)
+            triage_.doubts.push_back(hosts(nodes) + ": " + printable(cause));
         if (!bare.empty()) triage_.notes.push_back(hosts(bare) + ": no GPU or RDMA port to read.");
     }
 
@@ -79,7 +81,9 @@ private:
 
     /// Takes those signs out, and returns one of them.
     NodeSign take_signs(const std::string& kind, const std::set<std::string>& nodes) {
-        const auto is_one = [&](const NodeSign& sign) { return sign.kind == kind && nodes.contains(sign.node); };
+        const auto is_one = [&](const NodeSign& sign) {
+            return sign.kind == kind && nodes.contains(sign.node);
+        };
         NodeSign first = *std::ranges::find_if(signs_, is_one);
         std::erase_if(signs_, is_one);
         return first;
@@ -97,8 +101,9 @@ private:
                     continue;
                 const NodeSign sign = take_signs(kind, shown);
                 const std::string name = evidence_.topology.paths.at(sign.node).back();
-                const std::string line = fmt::format("now, on {} and alike on {} more: {}", printable(sign.node),
-                                                     shown.size() - 1, printable(sign.message));
+                const std::string line =
+                    fmt::format("now, on {} and alike on {} more: {}", printable(sign.node), shown.size() - 1,
+                                printable(sign.message));
                 const std::vector<std::string> under(members.begin(), members.end());
                 if (const auto known = std::ranges::find(triage_.suspects, under, &Suspect::nodes);
                     known != triage_.suspects.end()) {
@@ -109,8 +114,9 @@ private:
                     {.part = name,
                      .nodes = under,
                      .slowdown = sign.slowdown,
-                     .message = fmt::format("switch {}: the ports of {} of the job's {} under it have the same trouble",
-                                            printable(name), shown.size(), counted(members.size(), "node")),
+                     .message = fmt::format(
+                         "switch {}: the ports of {} of the job's {} under it have the same trouble",
+                         printable(name), shown.size(), counted(members.size(), "node")),
                      .evidence = {line},
                      .is_of_network = true});
             }
@@ -122,8 +128,8 @@ private:
             if (nodes.size() < 2 || 2 * nodes.size() <= evidence_.readings.size()) continue;
             const NodeSign sign = take_signs(kind, nodes);
             triage_.doubts.push_back(fmt::format(
-                "Most nodes show the same trouble, so look for a cause that they share ({}). On {}: {}", hosts(nodes),
-                printable(sign.node), printable(sign.message)));
+                "Most nodes show the same trouble, so look for a cause that they share ({}). On {}: {}",
+                hosts(nodes), printable(sign.node), printable(sign.message)));
         }
         for (NodeSign& sign : signs_) sign.message = "now: " + sign.message;
     }
@@ -141,10 +147,12 @@ private:
                                : finding.outcome == Outcome::failed ? NodeSign::Weight::failure
                                                                     : NodeSign::Weight::slows,
                      .is_of_network = finding.symptom == Symptom::link || finding.benchmark == "rdma-health",
-                     .slowdown = finding.is_of_speed() ? slowdown_of(finding.deviation, is_of_time) : std::nullopt,
-                     .message = fmt::format("stored, {}{}: {}", to_string(finding.severity),
-                                            finding.time == unknown_time ? "" : " at " + format_time(finding.time),
-                                            finding.message)});
+                     .slowdown =
+                         finding.is_of_speed() ? slowdown_of(finding.deviation, is_of_time) : std::nullopt,
+                     .message =
+                         fmt::format("stored, {}{}: {}", to_string(finding.severity),
+                                     finding.time == unknown_time ? "" : " at " + format_time(finding.time),
+                                     finding.message)});
             }
         }
     }
@@ -163,18 +171,23 @@ private:
                 continue;
             }
             // A job that lies wholly under a switch sends nothing through its uplinks.
-            const bool is_unused = finding.kind == FleetFinding::Kind::uplink && under.size() == evidence_.nodes.size();
+            const bool is_unused =
+                finding.kind == FleetFinding::Kind::uplink && under.size() == evidence_.nodes.size();
             if (under.empty() || is_unused) continue;
             const bool is_of_network = finding.is_of_network() || finding.kind == FleetFinding::Kind::cable;
             if (!is_of_network || finding.part.empty()) {
-                triage_.notes.push_back(fmt::format("In the store, of {}: {}", hosts(under), printable(finding.message)));
+                triage_.notes.push_back(
+                    fmt::format("In the store, of {}: {}", hosts(under), printable(finding.message)));
             } else if (evidence_.nodes.size() > 1) {
                 triage_.suspects.push_back(
                     {.part = finding.part,
                      .nodes = {under.begin(), under.end()},
-                     .slowdown = slowdown_of(finding.deviation, finding.metric.find("latency") != std::string::npos),
-                     .message = fmt::format("{}, which carries the job's traffic of {}", printable(finding.part), hosts(under)),
-                     .evidence = {fmt::format("stored, {}: {}", to_string(finding.severity), printable(finding.message))},
+                     .slowdown =
+                         slowdown_of(finding.deviation, finding.metric.find("latency") != std::string::npos),
+                     .message = fmt::format("{}, which carries the job's traffic of {}",
+                                            printable(finding.part), hosts(under)),
+                     .evidence = {fmt::format("stored, {}: {}", to_string(finding.severity),
+                                              printable(finding.message))},
                      .is_of_network = true});
             }
         }
@@ -182,18 +195,21 @@ private:
 
     void blame_nodes() {
         constexpr std::size_t max_evidence = 6;
-        std::ranges::stable_sort(signs_, std::greater{}, [](const NodeSign& sign) { return std::pair(sign.weight, sign.slowdown); });
+        std::ranges::stable_sort(signs_, std::greater{},
+                                 [](const NodeSign& sign) { return std::pair(sign.weight, sign.slowdown); });
         std::map<std::string_view, std::vector<const NodeSign*>, NaturalLess> by_node;
         for (const NodeSign& sign : signs_) by_node[sign.node].push_back(&sign);
         std::map<std::string, std::vector<std::size_t>, std::less<>> named;
-        for (std::size_t i = 0; i < triage_.suspects.size(); ++i) named[triage_.suspects[i].node].push_back(i);
+        for (std::size_t i = 0; i < triage_.suspects.size(); ++i)
+            named[triage_.suspects[i].node].push_back(i);
 
         for (const auto& [node, signs] : by_node) {
             std::vector<std::string> lines;
             for (const NodeSign* sign : signs) {
                 if (lines.size() < max_evidence) lines.push_back(printable(sign->message));
             }
-            if (signs.size() > lines.size()) lines.push_back(fmt::format("and {} more", signs.size() - lines.size()));
+            if (signs.size() > lines.size())
+                lines.push_back(fmt::format("and {} more", signs.size() - lines.size()));
             if (const auto known = named.find(node); known != named.end()) {
                 for (const std::size_t i : known->second)
                     std::ranges::copy(lines, std::back_inserter(triage_.suspects[i].evidence));
@@ -206,9 +222,9 @@ private:
             };
             const auto first = std::ranges::find_if(signs, counts);
             if (first == signs.end()) {
-                triage_.notes.push_back(fmt::format("{}{} ({})", printable(node),
-                                                    keeps_pace ? " keeps pace" : " has nothing that slows a job by itself",
-                                                    lines.front()));
+                triage_.notes.push_back(fmt::format(
+                    "{}{} ({})", printable(node),
+                    keeps_pace ? " keeps pace" : " has nothing that slows a job by itself", lines.front()));
                 continue;
             }
             Suspect suspect{.node = std::string(node),
@@ -229,9 +245,10 @@ private:
         for (const auto& [rack, members] : racks_) {
             if (racks_.size() > 1 && named.size() > 1 && 2 * named.size() > members.size() &&
                 std::ranges::includes(members, named))
-                triage_.notes.push_back(fmt::format(
-                    "All of the suspects are under the switch {}: look at that rack's cooling, power and network.",
-                    printable(rack)));
+                triage_.notes.push_back(
+                    fmt::format("All of the suspects are under the switch {}: look at that rack's cooling, "
+                                "power and network.",
+                                printable(rack)));
         }
     }
 

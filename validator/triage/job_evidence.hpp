@@ -22,8 +22,8 @@ struct JobEvidence {
 };
 
 /// Adds to what the timings have found, if there were any. What most nodes show blames none of them, and what
-/// the ports under one switch show blames the switch. A node whose ranks keep pace is named only for a failure
-/// or for its network, which the timings cannot see.
+/// the ports under one switch show blames the switch. A node whose ranks keep pace is named only for a
+/// failure or for its network, which the timings cannot see.
 void add_job_evidence(Triage& triage, const JobEvidence& evidence);
 
 }  // namespace fleetvet::validator

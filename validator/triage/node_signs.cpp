@@ -54,9 +54,9 @@ struct Capacity {
 };
 
 constexpr std::array capacities{
-    Capacity{"link_rate", "a link rate", true},        Capacity{"pcie_width", "a PCIe width", true},
-    Capacity{"pcie_speed", "a PCIe speed", true},      Capacity{"pcie_generation", "a PCIe link", false},
-    Capacity{"nvlinks_up", "an NVLink count", false},  Capacity{"power_limit", "a power limit", false},
+    Capacity{"link_rate", "a link rate", true},       Capacity{"pcie_width", "a PCIe width", true},
+    Capacity{"pcie_speed", "a PCIe speed", true},     Capacity{"pcie_generation", "a PCIe link", false},
+    Capacity{"nvlinks_up", "an NVLink count", false}, Capacity{"power_limit", "a power limit", false},
     Capacity{"gpu_count", "a GPU count", false}};
 
 /// Against the same device of the other nodes, since a node's slots and ports may differ by design.
@@ -79,8 +79,8 @@ void add_low_capacities(const NodeReadings& readings, std::vector<NodeSign>& sig
         for (const Record* record : records) {
             const double value = record->values[0];
             if (value >= same_from * usual) continue;
-            NodeSign& sign = signs.emplace_back(
-                NodeSign{.node = record->node, .kind = record->metric, .is_of_network = is_of_ports(*record)});
+            NodeSign& sign = signs.emplace_back(NodeSign{
+                .node = record->node, .kind = record->metric, .is_of_network = is_of_ports(*record)});
             if (capacity.scales_speed && value > 0) sign.slowdown = usual / value - 1;
             sign.message = fmt::format("{} has {} of {:g} {}, against {:g} on the other nodes",
                                        record->device.empty() ? "it" : record->device, capacity.what, value,
@@ -94,12 +94,15 @@ void add_dark_ports(const NodeReadings& readings, std::vector<NodeSign>& signs) 
     std::map<std::string_view, double> active;
     for (const auto& [node, records] : readings) {
         const auto is_unread = [](const Record& record) {
-            return is_of_ports(record) && (record.outcome == Outcome::timeout || record.outcome == Outcome::error) &&
+            return is_of_ports(record) &&
+                   (record.outcome == Outcome::timeout || record.outcome == Outcome::error) &&
                    record.device.empty();
         };
         if (records.empty() || std::ranges::any_of(records, is_unread)) continue;
-        of_cohort[records[0].cohort].push_back(active[node] = static_cast<double>(std::ranges::count_if(
-            records, [](const Record& record) { return record.metric == "link_up" && record.outcome == Outcome::ok; })));
+        of_cohort[records[0].cohort].push_back(
+            active[node] = static_cast<double>(std::ranges::count_if(records, [](const Record& record) {
+                return record.metric == "link_up" && record.outcome == Outcome::ok;
+            })));
     }
     std::map<std::string_view, double> usual;
     for (auto& [cohort, counts] : of_cohort) usual[cohort] = upper_median(std::move(counts));
@@ -107,11 +110,16 @@ void add_dark_ports(const NodeReadings& readings, std::vector<NodeSign>& signs) 
         const std::vector<Record>& records = readings.at(std::string(node));
         const double expected = usual[records[0].cohort];
         if (count >= expected) continue;
-        NodeSign sign{.node = std::string(node), .kind = "link_up", .weight = SignWeight::failure, .is_of_network = true};
+        NodeSign sign{.node = std::string(node),
+                      .kind = "link_up",
+                      .weight = SignWeight::failure,
+                      .is_of_network = true};
         if (count > 0) sign.slowdown = expected / count - 1;
-        sign.message = fmt::format("its active RDMA ports number {}, against {} on the other nodes", count, expected);
+        sign.message =
+            fmt::format("its active RDMA ports number {}, against {} on the other nodes", count, expected);
         for (const Record& record : records) {
-            if (record.metric == "link_up" && record.outcome != Outcome::ok) sign.message += "; " + record.detail;
+            if (record.metric == "link_up" && record.outcome != Outcome::ok)
+                sign.message += "; " + record.detail;
         }
         signs.push_back(std::move(sign));
     }
@@ -144,8 +152,9 @@ void add_port_errors(const NodeReadings& readings, std::vector<NodeSign>& signs)
             signs.push_back({.node = record->node,
                              .kind = metric,
                              .is_of_network = true,
-                             .message = fmt::format("{} counted {:.0f} {} during the reading, against {:.0f} on a typical node",
-                                                    record->device, count, what, usual)});
+                             .message = fmt::format(
+                                 "{} counted {:.0f} {} during the reading, against {:.0f} on a typical node",
+                                 record->device, count, what, usual)});
         }
     }
 }
@@ -184,12 +193,12 @@ std::map<std::string_view, std::vector<GpuGauges>> gauges_by_model(const NodeRea
     return models;
 }
 
-/// GPUs that wait for a straggler draw little power and keep their full clock, while those that work give some
-/// up at their power limit. So one at its limit is held only against others at theirs.
+/// GPUs that wait for a straggler draw little power and keep their full clock, while those that work give
+/// some up at their power limit. So one at its limit is held only against others at theirs.
 void add_slow_clocks(const std::vector<GpuGauges>& gpus, std::vector<NodeSign>& signs) {
     constexpr double free_loss = 0.1;
-    constexpr double capped_loss = 0.15;       // healthy chips differ at their limit
-    constexpr double max_loss_to_cap = 0.35;   // what a job's power alone may cost
+    constexpr double capped_loss = 0.15;      // healthy chips differ at their limit
+    constexpr double max_loss_to_cap = 0.35;  // what a job's power alone may cost
     constexpr double hot_by_celsius = 16;
     std::vector<double> clocks;
     std::vector<double> limits;
@@ -212,25 +221,30 @@ void add_slow_clocks(const std::vector<GpuGauges>& gpus, std::vector<NodeSign>& 
     const double usual_capped = capped.size() < 2 ? 0 : upper_median(capped);
     const double usual_celsius = lower_median(temperatures);
     for (const GpuGauges& gpu : gpus) {
-        const auto add = [&](const char* kind, SignWeight weight, std::optional<double> slowdown, const std::string& what) {
-            signs.push_back({gpu.subject->node, kind, weight, false, slowdown, gpu.subject->device + ' ' + what});
+        const auto add = [&](const char* kind, SignWeight weight, std::optional<double> slowdown,
+                             const std::string& what) {
+            signs.push_back(
+                {gpu.subject->node, kind, weight, false, slowdown, gpu.subject->device + ' ' + what});
         };
         if (!gpu.is_busy()) {
             if (gpu.utilization < 50 && 4 * clocks.size() >= 3 * gpus.size())
                 add("utilization", SignWeight::remark, std::nullopt,
-                    fmt::format("is {:.0f}% busy while most of the job's GPUs are at work", gpu.utilization.value_or(0)));
+                    fmt::format("is {:.0f}% busy while most of the job's GPUs are at work",
+                                gpu.utilization.value_or(0)));
             continue;
         }
         const double loss = 1 - gpu.clock_mhz / usual;
-        const bool is_slow = is_capped(gpu) ? loss > max_loss_to_cap || gpu.clock_mhz < (1 - capped_loss) * usual_capped
-                                            : loss > (most_are_capped ? capped_loss : free_loss);
+        const bool is_slow = is_capped(gpu)
+                                 ? loss > max_loss_to_cap || gpu.clock_mhz < (1 - capped_loss) * usual_capped
+                                 : loss > (most_are_capped ? capped_loss : free_loss);
         if (is_slow && loss > 0)
             add("sm_clock", SignWeight::slows, usual / gpu.clock_mhz - 1,
                 fmt::format("runs at {:.0f} MHz under load, {} below the {:.0f} MHz of the job's other GPUs",
                             gpu.clock_mhz, rough_percent(loss), usual));
         if (gpu.celsius >= usual_celsius + hot_by_celsius)
             add("temperature", SignWeight::remark, std::nullopt,
-                fmt::format("is at {:.0f} °C, against {:.0f} °C for the job's other GPUs", gpu.celsius, usual_celsius));
+                fmt::format("is at {:.0f} °C, against {:.0f} °C for the job's other GPUs", gpu.celsius,
+                            usual_celsius));
     }
 }
 

@@ -17,7 +17,7 @@ using NodeReadings = std::map<std::string, std::vector<Record>>;
 /// One piece of evidence against a node.
 struct NodeSign {
     enum class Weight {
-        remark,   ///< It does not slow a job by itself, so it only adds to other evidence.
+        remark,  ///< It does not slow a job by itself, so it only adds to other evidence.
         slows,
         failure,
     };

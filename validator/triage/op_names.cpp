@@ -33,13 +33,16 @@ OpKind kind_by_name(std::string_view op) {
     const auto has_part = [&](Words parts) {
         return std::ranges::any_of(parts, [&](auto part) { return letters.find(part) != std::string::npos; });
     };
-    const auto has_word = [&](Words known) { return std::ranges::find_first_of(words, known) != words.end(); };
+    const auto has_word = [&](Words known) {
+        return std::ranges::find_first_of(words, known) != words.end();
+    };
 
     // Clipping sums the gradients' norm over all ranks.
     if (has_part({"allreduce", "allgather", "reducescatter", "alltoall", "all2all", "broadcast", "sendrecv",
                   "nccl", "rccl", "gloo", "barrier", "collective", "communicat", "gradnorm", "gradclip",
                   "clipgrad", "clipmaingrad"}) ||
-        has_word({"send", "recv", "isend", "irecv", "receive", "p2p", "a2a", "bcast", "mpi", "comm", "comms"}))
+        has_word(
+            {"send", "recv", "isend", "irecv", "receive", "p2p", "a2a", "bcast", "mpi", "comm", "comms"}))
         return OpKind::waiting;
     // A rank that waits for its own input is the one that the others wait for.
     if (has_part({"dataload"}) || (has_word({"data", "input", "io", "loader"}) && !has_word({"parallel"})))

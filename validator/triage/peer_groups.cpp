@@ -162,7 +162,8 @@ void cut_into_stages(std::vector<PeerGroup>& groups) {
 }  // namespace
 
 std::span<const OpCell> GroupOp::cells_of(std::size_t member) const {
-    return std::ranges::equal_range(cells, member, {}, [](const OpCell& cell) -> std::size_t { return cell.member; });
+    return std::ranges::equal_range(cells, member, {},
+                                    [](const OpCell& cell) -> std::size_t { return cell.member; });
 }
 
 std::vector<PeerGroup> find_peer_groups(const JobTimings& timings, std::span<const OpKind> kinds) {

@@ -42,7 +42,8 @@ struct PeerGroup {
 /// Ranks are peers if they have the same stage and run the same operations. An operation that one rank alone
 /// runs, or that is run only now and then, sets nobody apart. Without stages, a first and a last block of
 /// ranks with operations of their own are a pipeline's ends, and give the size of the stages between.
-[[nodiscard]] std::vector<PeerGroup> find_peer_groups(const JobTimings& timings, std::span<const OpKind> kinds);
+[[nodiscard]] std::vector<PeerGroup> find_peer_groups(const JobTimings& timings,
+                                                      std::span<const OpKind> kinds);
 
 /// The members for which `chosen` equals `side`, as a group.
 [[nodiscard]] PeerGroup part_of(const PeerGroup& group, const std::vector<bool>& chosen, bool side);

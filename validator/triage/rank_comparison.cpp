@@ -38,7 +38,8 @@ double log_choose(double n, double k) {
     return ::lgamma_r(n + 1, &sign) - ::lgamma_r(k + 1, &sign) - ::lgamma_r(n - k + 1, &sign);
 }
 
-/// Bounds a tail of a distribution whose terms fall ever faster, from its first term and the next one's ratio.
+/// Bounds a tail of a distribution whose terms fall ever faster, from its first term and the next one's
+/// ratio.
 double geometric_tail(double log_first, double ratio) {
     return ratio >= 1 ? 1 : std::exp(log_first) / (1 - ratio);
 }
@@ -249,7 +250,8 @@ void RankComparison::find_slow(double risk) {
         if (2 * member.slow_steps <= own.size()) continue;
         member.is_slow = clipped > deviations * step_noise_ * std::sqrt(count);
         for (std::size_t last = own.size() / 2; last < own.size() && !member.is_slow; ++last) {
-            const auto as_high = static_cast<double>(others.end() - std::ranges::lower_bound(others, own[last]));
+            const auto as_high =
+                static_cast<double>(others.end() - std::ranges::lower_bound(others, own[last]));
             member.is_slow = binomial_tail(static_cast<double>(last + 1), count,
                                            as_high / static_cast<double>(others.size())) < risk;
         }

@@ -25,13 +25,13 @@ struct StepValue {
 class RankComparison {
 public:
     struct Member {
-        std::size_t steps = 0;   ///< Those that it shares with another.
-        double excess = 0;       ///< Above the peers that agree with each other.
-        double tolerance = 0;    ///< The excess that chance and healthy devices could give.
+        std::size_t steps = 0;  ///< Those that it shares with another.
+        double excess = 0;      ///< Above the peers that agree with each other.
+        double tolerance = 0;   ///< The excess that chance and healthy devices could give.
         std::size_t slow_steps = 0;
-        bool is_slow = false;    ///< In most steps.
-        bool has_spells = false; ///< In some steps only, and far more often than its peers.
-        double spell_excess = 0; ///< The median of those steps.
+        bool is_slow = false;     ///< In most steps.
+        bool has_spells = false;  ///< In some steps only, and far more often than its peers.
+        double spell_excess = 0;  ///< The median of those steps.
 
         [[nodiscard]] bool is_compared() const { return steps >= min_rank_steps; }
     };
@@ -61,9 +61,9 @@ private:
     void find_slow(double risk);
     void find_spells(double risk);
 
-    std::vector<StepValue> values_;     ///< In the end, less their step and the peers' level.
-    std::vector<float> above_low_;      ///< Each value above the lower median of its step.
-    std::vector<std::size_t> starts_;   ///< Of each member's values, and their end.
+    std::vector<StepValue> values_;    ///< In the end, less their step and the peers' level.
+    std::vector<float> above_low_;     ///< Each value above the lower median of its step.
+    std::vector<std::size_t> starts_;  ///< Of each member's values, and their end.
     std::vector<Member> members_;
     double step_noise_ = 0;
     double noise_dof_ = 0;

@@ -76,7 +76,8 @@ public:
             } else if (member.is_slow) {
                 SlowRank& slow = add_steady(i, member, "");
                 if (best != nullptr && best->excess < member.excess / 4)
-                    slow.evidence.emplace_back("its fastest calls keep pace, so it stalls, or is given longer inputs");
+                    slow.evidence.emplace_back(
+                        "its fastest calls keep pace, so it stalls, or is given longer inputs");
             } else if (member.has_spells) {
                 add_spells(i, member);
             } else {
@@ -97,7 +98,9 @@ public:
                 return level - op->typical > min_rank_slowdown * roles_.work_time;
             };
             if (std::ranges::none_of(op->levels, is_material)) continue;
-            const auto share = [&](const GroupOp&, const OpCell& cell) { return cell.total / roles_.work_time; };
+            const auto share = [&](const GroupOp&, const OpCell& cell) {
+                return cell.total / roles_.work_time;
+            };
             const RankComparison alone =
                 compare(sum_of({&op, 1}, share), 0.1 / static_cast<double>(roles_.other.size()));
             for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
@@ -133,10 +136,10 @@ public:
             // What longer work explains was judged there, against the spread of the work.
             const double longer = (time_in(roles_.work, i) - roles_.work_time) / base;
             if (members[i].excess - longer < members[i].tolerance || !is_short_in_most_waiting(i)) continue;
-            SlowRank& slow = add(i, members[i].excess,
-                                 fmt::format("arrives last: it waits less than its {}, by {} of their {}", peers(),
-                                             rough_percent(members[i].excess),
-                                             roles_.work.empty() ? "waiting" : "work"));
+            SlowRank& slow =
+                add(i, members[i].excess,
+                    fmt::format("arrives last: it waits less than its {}, by {} of their {}", peers(),
+                                rough_percent(members[i].excess), roles_.work.empty() ? "waiting" : "work"));
             slow.sign = SlowRank::Sign::late;
             slow.evidence = {steps_of(members[i], "last"),
                              "it loses the time outside the timed work, as on its CPU or in loading data"};
@@ -211,8 +214,9 @@ private:
     }
 
     static std::string steps_of(const RankComparison::Member& member, std::string_view what = "slow") {
-        return fmt::format("{} in {} of {}; chance and healthy devices explain up to {}", what, member.slow_steps,
-                           counted(member.steps, "step"), rough_percent(std::expm1(member.tolerance)));
+        return fmt::format("{} in {} of {}; chance and healthy devices explain up to {}", what,
+                           member.slow_steps, counted(member.steps, "step"),
+                           rough_percent(std::expm1(member.tolerance)));
     }
 
     SlowRank& add(std::size_t i, double slowdown, std::string claim) {
@@ -224,15 +228,15 @@ private:
 
     SlowRank& add_steady(std::size_t i, const RankComparison::Member& member, std::string_view how) {
         const double slowdown = std::expm1(member.excess);
-        SlowRank& slow = add(i, slowdown,
-                             fmt::format("takes {} longer than its {} for the same work",
-                                         rough_percent(slowdown), peers()));
+        SlowRank& slow = add(
+            i, slowdown,
+            fmt::format("takes {} longer than its {} for the same work", rough_percent(slowdown), peers()));
         slow.evidence.push_back(steps_of(member, how.empty() ? "slow" : fmt::format("slow, {},", how)));
         if (std::string ops = ops_of(i); !ops.empty()) slow.evidence.push_back(std::move(ops));
         const double saved = 1 - time_in(roles_.waiting, i) / time_in(roles_.waiting);
         if (saved * time_in(roles_.waiting) > slow.lost / 4)
-            slow.evidence.push_back(fmt::format("the others wait for it: it spends {} less time in communication",
-                                                rough_percent(saved)));
+            slow.evidence.push_back(fmt::format(
+                "the others wait for it: it spends {} less time in communication", rough_percent(saved)));
         return slow;
     }
 
@@ -242,11 +246,12 @@ private:
             add(i, then * static_cast<double>(member.slow_steps) / static_cast<double>(member.steps),
                 fmt::format("takes {} longer than its {} in {} of {}", rough_percent(then), peers(),
                             member.slow_steps, counted(member.steps, "step")));
-        slow.evidence.push_back(fmt::format(
-            "that is {} over all steps; its peers have far fewer such steps", rough_percent(slow.slowdown)));
+        slow.evidence.push_back(fmt::format("that is {} over all steps; its peers have far fewer such steps",
+                                            rough_percent(slow.slowdown)));
     }
 
-    SlowRank& add_in_op(std::size_t i, const GroupOp& op, double slowdown, const RankComparison::Member& member) {
+    SlowRank& add_in_op(std::size_t i, const GroupOp& op, double slowdown,
+                        const RankComparison::Member& member) {
         SlowRank& slow = add(i, slowdown,
                              fmt::format("takes longer than its {} in {}, by {} of their work", peers(),
                                          quoted(names_[op.op]), rough_percent(slowdown)));
@@ -255,7 +260,8 @@ private:
     }
 
     [[nodiscard]] std::string times_of(const GroupOp& op, std::size_t i) const {
-        return fmt::format("{} takes {:.4g} a step against {:.4g}", quoted(names_[op.op]), op.levels[i], op.typical);
+        return fmt::format("{} takes {:.4g} a step against {:.4g}", quoted(names_[op.op]), op.levels[i],
+                           op.typical);
     }
 
     /// Where it loses the most.
@@ -295,9 +301,12 @@ OpRoles roles_in(const PeerGroup& group, std::span<const OpKind> kinds, const st
     for (const GroupOp& op : group.ops) {
         if (may_be_work(op) && (largest == nullptr || op.typical > largest->typical)) largest = &op;
     }
-    // A small operation that is far noisier than the largest would only blur the sum.
+    // One that is far noisier than the largest would blur the sum. And no device is twice as fast as its
+    // peers.
+    const auto least_share = [](const GroupOp& op) { return std::ranges::min(op.levels) / op.typical; };
     const auto is_steady = [&](const GroupOp& op) {
-        return op.noise / op.typical <= 3 * largest->noise / largest->typical + min_rank_slowdown / 8;
+        return op.noise / op.typical <= 2 * largest->noise / largest->typical + min_rank_slowdown / 8 &&
+               least_share(op) >= least_share(*largest) / 2;
     };
     OpRoles roles;
     for (const GroupOp& op : group.ops) {
@@ -321,8 +330,9 @@ OpRoles roles_in(const PeerGroup& group, std::span<const OpKind> kinds, const st
     return roles;
 }
 
-GroupFindings find_slow_ranks(const PeerGroup& group, const OpRoles& roles, std::span<const std::string> names,
-                              std::span<const OpKind> kinds, double risk) {
+GroupFindings find_slow_ranks(const PeerGroup& group, const OpRoles& roles,
+                              std::span<const std::string> names, std::span<const OpKind> kinds,
+                              double risk) {
     GroupTests tests(group, roles, names, risk);
     if (!roles.work.empty()) {
         tests.compare_work();

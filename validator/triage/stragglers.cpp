@@ -95,18 +95,20 @@ private:
             names.push_back(quoted(timings_.ops[op]));
         }
         if (!names.empty())
-            triage_.notes.push_back(fmt::format(
-                "Taken for waiting, since ranks that are long elsewhere are short there: {}.", join(names, ", ")));
+            triage_.notes.push_back(
+                fmt::format("Taken for waiting, since ranks that are long elsewhere are short there: {}.",
+                            join(names, ", ")));
         for (std::size_t op = 0; op < kinds_.size(); ++op) {
             if (kinds_[op] == OpKind::waiting) triage_.waiting_ops.push_back(timings_.ops[op]);
         }
         std::set<std::uint32_t> undecided;
         for (const auto& [first, second] : hidden.undecided) {
             undecided.insert({first, second});
-            triage_.doubts.push_back(fmt::format(
-                "Some ranks are long in {} and the others in {}, and the data do not show which of the two is "
-                "waiting. Put 'comm' in the name of the one that is.",
-                quoted(timings_.ops[first]), quoted(timings_.ops[second])));
+            triage_.doubts.push_back(
+                fmt::format("Some ranks are long in {} and the others in {}, and the data do not show which "
+                            "of the two is "
+                            "waiting. Put 'comm' in the name of the one that is.",
+                            quoted(timings_.ops[first]), quoted(timings_.ops[second])));
         }
         for (PeerGroup& group : groups_)
             std::erase_if(group.ops, [&](const GroupOp& op) { return undecided.contains(op.op); });
@@ -141,7 +143,8 @@ private:
         }
         const std::size_t nodes = nodes_of(ranks).size();
         const bool is_block = ranks.back() - ranks.front() + 1 == ranks.size();
-        const bool may_be_one_node = nodes == 1 || (nodes == 0 && is_block && ranks.size() <= ranks_of_a_node);
+        const bool may_be_one_node =
+            nodes == 1 || (nodes == 0 && is_block && ranks.size() <= ranks_of_a_node);
         if (pattern->excess > 0 && may_be_one_node && (nodes == 1 || !pattern->has_other_mix)) {
             like_a_stage_.insert(ranks.begin(), ranks.end());
             return std::nullopt;
@@ -163,16 +166,20 @@ private:
         std::ranges::move(found.slow, std::back_inserter(slow_));
         std::ranges::copy(found.busier, std::back_inserter(busier_));
         std::ranges::copy(found.uncompared, std::back_inserter(uncompared_));
-        if (found.detectable) triage_.detectable = std::max(triage_.detectable.value_or(0), *found.detectable);
+        if (found.detectable)
+            triage_.detectable = std::max(triage_.detectable.value_or(0), *found.detectable);
         if (roles.work_time > 0) work_times_.emplace_back(roles.work_time, &group);
         // In a large job the slowest rank is well ahead even where the noise is only the devices'.
         if (found.step_noise >= min_rank_slowdown) lead_ = std::max(lead_, found.typical_lead);
         if (!roles.work.empty() && kinds_[roles.work.front()->op] == OpKind::whole_step)
             in_lockstep_ = in_lockstep_.value_or(false) || found.step_noise < found.shared_noise / 2;
 
+        if (timings_.steps < min_rank_steps && roles.work_time > 0) note_longest(group, roles);
+
         for (const GroupOp* op : roles.other) {
             const auto runs = [](double level) { return !std::isnan(level); };
-            if (group.ranks.size() < 2 || std::ranges::count_if(op->levels, runs) != 1 || roles.work_time <= 0)
+            if (group.ranks.size() < 2 || std::ranges::count_if(op->levels, runs) != 1 ||
+                roles.work_time <= 0)
                 continue;
             const double share = op->typical / roles.work_time * static_cast<double>(op->cells.size()) /
                                  static_cast<double>(group.steps);
@@ -183,20 +190,35 @@ private:
         }
     }
 
+    void note_longest(const PeerGroup& group, const OpRoles& roles) {
+        std::vector<double> times(group.ranks.size());
+        for (const GroupOp* op : roles.work)
+            std::ranges::transform(times, op->levels, times.begin(), std::plus{});
+        const auto longest = std::ranges::max_element(times);
+        if (const double excess = *longest / roles.work_time - 1; excess >= uneven_from)
+            triage_.notes.push_back(
+                fmt::format("In that step, {} took {} longer than its peers.",
+                            name_of({group.ranks[static_cast<std::size_t>(longest - times.begin())]}),
+                            rough_percent(excess)));
+    }
+
     /// A straggler shifts the waiting of ranks in other stages by up to what it loses itself.
     void drop_victims() {
         for (const SlowRank::Sign sign : {SlowRank::Sign::unknown_op, SlowRank::Sign::late}) {
             double explained = 0;
-            for (const SlowRank& slow : slow_) explained = std::max(explained, slow.sign < sign ? slow.lost : 0);
+            for (const SlowRank& slow : slow_)
+                explained = std::max(explained, slow.sign < sign ? slow.lost : 0);
             // A send and a receive may each count the same wait.
-            std::erase_if(slow_, [&](const SlowRank& slow) { return slow.sign == sign && slow.lost < 3 * explained; });
+            std::erase_if(
+                slow_, [&](const SlowRank& slow) { return slow.sign == sign && slow.lost < 3 * explained; });
         }
     }
 
     void name_suspects() {
         std::map<std::string_view, std::size_t> ranks_on;
         for (const JobTimings::Rank& rank : timings_.ranks) ++ranks_on[rank.node];
-        std::ranges::sort(slow_, {}, [](const SlowRank& slow) { return std::pair(-slow.slowdown, slow.rank); });
+        std::ranges::sort(slow_, {},
+                          [](const SlowRank& slow) { return std::pair(-slow.slowdown, slow.rank); });
         std::map<std::string_view, std::vector<const SlowRank*>> slow_on;
         for (const SlowRank& slow : slow_) slow_on[timings_.ranks[slow.rank].node].push_back(&slow);
 
@@ -218,7 +240,8 @@ private:
     }
 
     [[nodiscard]] Suspect suspect_like(const SlowRank& slow) const {
-        Suspect suspect{.node = timings_.ranks[slow.rank].node, .slowdown = slow.slowdown, .evidence = slow.evidence};
+        Suspect suspect{
+            .node = timings_.ranks[slow.rank].node, .slowdown = slow.slowdown, .evidence = slow.evidence};
         if (like_a_stage_.contains(slow.rank))
             suspect.evidence.emplace_back(
                 "the slow ranks lie as a pipeline stage does; if they are one, add a column 'stage'");
@@ -234,11 +257,12 @@ private:
             suspect.ranks.push_back(timings_.ranks[one->rank].number);
         }
         std::ranges::sort(suspect.ranks);
-        suspect.message = fmt::format("{} is slow in {} of its {} ranks: a typical one {}", printable(suspect.node),
-                                      slow.size(), all, middle.claim);
-        suspect.evidence.insert(suspect.evidence.begin(),
-                                fmt::format("{}: from {} to {} slower", name_of(ranks),
-                                            rough_percent(slow.back()->slowdown), rough_percent(slow.front()->slowdown)));
+        suspect.message = fmt::format("{} is slow in {} of its {} ranks: a typical one {}",
+                                      printable(suspect.node), slow.size(), all, middle.claim);
+        suspect.evidence.insert(
+            suspect.evidence.begin(),
+            fmt::format("{}: from {} to {} slower", name_of(ranks), rough_percent(slow.back()->slowdown),
+                        rough_percent(slow.front()->slowdown)));
         return suspect;
     }
 
@@ -248,18 +272,21 @@ private:
             const auto& [most, group] = work_times_.back();
             const double excess = most / work_times_[(work_times_.size() - 1) / 2].first - 1;
             if (excess >= uneven_from) {
-                triage_.uneven.push_back(fmt::format("The work of {} takes {} longer than that of a typical stage.",
-                                                     name_of(*group), rough_percent(excess)));
+                triage_.uneven.push_back(
+                    fmt::format("The work of {} takes {} longer than that of a typical stage.",
+                                name_of(*group), rough_percent(excess)));
                 if (const std::set<std::string> nodes = nodes_of(group->ranks); nodes.size() == 1)
-                    triage_.notes.push_back(fmt::format(
-                        "That stage runs wholly on {}, so a slow node would look the same.", printable(*nodes.begin())));
+                    triage_.notes.push_back(
+                        fmt::format("That stage runs wholly on {}, so a slow node would look the same.",
+                                    printable(*nodes.begin())));
             }
         }
         if (lead_ >= uneven_from)
-            triage_.uneven.push_back(fmt::format(
-                "In a typical step one rank works {} longer than its peers, and which one changes from step to "
-                "step, as with sequences of uneven length.",
-                rough_percent(lead_)));
+            triage_.uneven.push_back(
+                fmt::format("In a typical step one rank works {} longer than its peers, and which one "
+                            "changes from step to "
+                            "step, as with sequences of uneven length.",
+                            rough_percent(lead_)));
         if (!busier_.empty())
             triage_.uneven.push_back(
                 fmt::format("More calls a step, each at the usual speed, are made by {}.", name_of(busier_)));
@@ -269,20 +296,22 @@ private:
         if (timings_.steps < min_rank_steps)
             triage_.doubts.emplace_back("One step cannot tell a slow rank from a pause. Record ten or more.");
         else if (!uncompared_.empty())
-            triage_.doubts.push_back(
-                fmt::format("Not compared, for want of {} steps in common with a rank that does the same work: {}.",
-                            min_rank_steps, name_of(uncompared_)));
+            triage_.doubts.push_back(fmt::format(
+                "Not compared, for want of {} steps in common with a rank that does the same work: {}.",
+                min_rank_steps, name_of(uncompared_)));
         if (timings_.world_size > timings_.ranks.size())
-            triage_.doubts.push_back(fmt::format("The job has {} ranks, and only {} of them are in the timings.",
-                                                 timings_.world_size, timings_.ranks.size()));
-        if (triage_.detectable.value_or(0) > max_hidden_slowdown)
             triage_.doubts.push_back(
-                fmt::format("The times vary so much that a rank could be {} slower unseen. Record more steps.",
-                            rough_percent(*triage_.detectable)));
+                fmt::format("The job has {} ranks, and only {} of them are in the timings.",
+                            timings_.world_size, timings_.ranks.size()));
+        if (triage_.detectable.value_or(0) > max_hidden_slowdown)
+            triage_.doubts.push_back(fmt::format(
+                "The times vary so much that a rank could be {} slower unseen. Record more steps.",
+                rough_percent(*triage_.detectable)));
         if (in_lockstep_)
             (*in_lockstep_ ? triage_.doubts : triage_.notes)
-                .emplace_back("Only whole steps are timed. They include the wait for the slowest rank, which "
-                              "hides it: time the work apart from the communication.");
+                .emplace_back(
+                    "Only whole steps are timed. They include the wait for the slowest rank, which "
+                    "hides it: time the work apart from the communication.");
     }
 
     void list_timed_nodes() {
@@ -292,7 +321,8 @@ private:
         std::set<std::string> nodes = nodes_of(ranks);
         // A node that is a whole group has only been compared with itself.
         for (const PeerGroup& group : groups_) {
-            if (const std::set<std::string> own = nodes_of(group.ranks); own.size() == 1) nodes.erase(*own.begin());
+            if (const std::set<std::string> own = nodes_of(group.ranks); own.size() == 1)
+                nodes.erase(*own.begin());
         }
         triage_.nodes_timed.assign(nodes.begin(), nodes.end());
     }

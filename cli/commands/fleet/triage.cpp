@@ -43,15 +43,19 @@ struct TriageCommand {
     VerdictOptions verdicts;
 
     void declare(Options& options) {
-        options.text("--job", "ID", job, "A running job of Slurm; with --via kubernetes, a Job's name or a selector");
+        options.text("--job", "ID", job,
+                     "A running job of Slurm; with --via kubernetes, a Job's name or a selector");
         options.texts("--timings", "FILE", timings,
                       "A table rank,step,op,duration, or a folder of PyTorch profiler traces");
-        options.text("--via", "LAUNCHER", launch.via,
-                     "One of " + join(fleet::launcher_names(), ", ") + " (default: the config's; for --job, slurm)");
+        options.text(
+            "--via", "LAUNCHER", launch.via,
+            "One of " + join(fleet::launcher_names(), ", ") + " (default: the config's; for --job, slurm)");
         launch.nodes.declare(options);
-        options.text("--agent", "PATH", launch.program, "Where fleetvet is on the nodes (default: where it is here)");
+        options.text("--agent", "PATH", launch.program,
+                     "Where fleetvet is on the nodes (default: where it is here)");
         options.text("--for", "DURATION", span, "How long to watch each node's clocks and counters");
-        options.text("--suite", "SUITE", agent.suite, "For the commands that would confirm; triage runs none of it");
+        options.text("--suite", "SUITE", agent.suite,
+                     "For the commands that would confirm; triage runs none of it");
         options.text("--topology", "FILE", verdicts.topology, "The hosts' switches, as for `scan`");
         options.flag("--all", verdicts.all, "List every suspect");
     }
@@ -100,11 +104,12 @@ struct TriageCommand {
     }
 
     /// Whoever runs a job may have no store, or no right to read it.
-    static void add_store(Session& session, const fleet::JudgeOptions& assessment, validator::JobEvidence& evidence,
-                          Triage& triage) {
+    static void add_store(Session& session, const fleet::JudgeOptions& assessment,
+                          validator::JobEvidence& evidence, Triage& triage) {
         const bool is_named = !session.config().db.empty();
         try {
-            if (std::error_code absent; !is_named && !std::filesystem::exists(session.store_path(), absent)) return;
+            if (std::error_code absent; !is_named && !std::filesystem::exists(session.store_path(), absent))
+                return;
             history::Store& store = session.store(history::Store::IfMissing::refuse);
             evidence.stored = judge_store(store, assessment, criteria_or_none(store, assessment));
         } catch (const Error& error) {
@@ -119,7 +124,9 @@ struct TriageCommand {
         const auto option = [&](const char* name, const std::string& value) {
             if (!value.empty()) words.insert(words.end(), {name, value});
         };
-        const auto whole = [](const fs::path& path) { return path.empty() ? "" : fs::absolute(path).string(); };
+        const auto whole = [](const fs::path& path) {
+            return path.empty() ? "" : fs::absolute(path).string();
+        };
         option("--config", whole(config.file));
         option("--db", whole(config.db));
         const std::string& via = launch.via.empty() ? config.nightly.via : launch.via;
@@ -136,7 +143,8 @@ struct TriageCommand {
             throw Error("say which job is slow, with --job ID, --nodes SET or --timings FILE");
         const Config config = session.config();  // before the store's default path is filled in
         const fleet::JudgeOptions assessment = verdicts.assessment(session);
-        formats::TimingsReading timed = timings.empty() ? formats::TimingsReading{} : formats::read_timings(timings);
+        formats::TimingsReading timed =
+            timings.empty() ? formats::TimingsReading{} : formats::read_timings(timings);
         for (const std::string& warning : timed.warnings) print_warning(warning);
 
         validator::JobEvidence evidence{.topology = assessment.topology};
@@ -152,12 +160,14 @@ struct TriageCommand {
                                    report::brief_hostlist({others.begin(), others.end()}));
         const auto is_placeless = [](const Suspect& suspect) { return suspect.node.empty(); };
         if (reads_nodes && std::ranges::any_of(triage.suspects, is_placeless))
-            triage.notes.emplace_back("With a column 'node' in the timings, each rank would be joined with its node.");
+            triage.notes.emplace_back(
+                "With a column 'node' in the timings, each rank would be joined with its node.");
         if (!evidence.nodes.empty()) add_store(session, assessment, evidence, triage);
         add_job_evidence(triage, evidence);
         fleet::add_confirm_commands(triage, evidence.nodes, confirm_options(config));
 
-        print_result(session.json() ? report::to_json(triage).line() : format_triage(triage, verdicts.style()));
+        print_result(session.json() ? report::to_json(triage).line()
+                                    : format_triage(triage, verdicts.style()));
         if (!triage.suspects.empty()) return ExitStatus::defective;
         return triage.doubts.empty() ? ExitStatus::success : ExitStatus::inconclusive;
     }

@@ -374,10 +374,11 @@ Words Api::workloads_on(const std::string& node) const {
 Words Api::nodes_of_job(const std::string& job) const {
     const bool is_selector = job.find('=') != std::string::npos;
     const std::size_t slash = is_selector ? std::string::npos : job.find('/');
-    const std::string url = fmt::format(
-        "{}/api/v1/{}pods?fieldSelector={}&labelSelector={}", path_prefix_,
-        slash == std::string::npos ? "" : "namespaces/" + url_encoded(job.substr(0, slash)) + '/',
-        url_encoded("status.phase=Running"), url_encoded(is_selector ? job : "job-name=" + job.substr(slash + 1)));
+    const std::string url =
+        fmt::format("{}/api/v1/{}pods?fieldSelector={}&labelSelector={}", path_prefix_,
+                    slash == std::string::npos ? "" : "namespaces/" + url_encoded(job.substr(0, slash)) + '/',
+                    url_encoded("status.phase=Running"),
+                    url_encoded(is_selector ? job : "job-name=" + job.substr(slash + 1)));
     std::set<std::string, NaturalLess> nodes;
     std::set<std::string> spaces;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
@@ -385,7 +386,8 @@ Words Api::nodes_of_job(const std::string& job) const {
         spaces.insert(text(pod, {"metadata", "namespace"}));
     });
     if (nodes.empty())
-        throw Error("no pod of {} is running; give a Job's name, or a selector such as app=train", quoted(job));
+        throw Error("no pod of {} is running; give a Job's name, or a selector such as app=train",
+                    quoted(job));
     if (spaces.size() > 1)
         throw Error("{} has pods in the namespaces {}; give NAMESPACE/NAME, or further labels", quoted(job),
                     join({spaces.begin(), spaces.end()}, ", "));
@@ -393,9 +395,9 @@ Words Api::nodes_of_job(const std::string& job) const {
 }
 
 std::map<std::string, std::string> Api::watch_pods() const {
-    const std::string url =
-        fmt::format("{}/api/v1/namespaces/{}/pods?fieldSelector={}&labelSelector={}", path_prefix_, settings_.name_space,
-                    url_encoded("status.phase=Running"), url_encoded("app.kubernetes.io/name=fleetvet-watch"));
+    const std::string url = fmt::format(
+        "{}/api/v1/namespaces/{}/pods?fieldSelector={}&labelSelector={}", path_prefix_, settings_.name_space,
+        url_encoded("status.phase=Running"), url_encoded("app.kubernetes.io/name=fleetvet-watch"));
     std::map<std::string, std::string> pods;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
         pods[text(pod, {"spec", "nodeName"})] = text(pod, {"metadata", "name"});

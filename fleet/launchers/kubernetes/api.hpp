@@ -116,7 +116,8 @@ public:
     /// has an `=`. Throws `Error` if there are none, or some in several namespaces.
     [[nodiscard]] Words nodes_of_job(const std::string& job) const;
 
-    /// The running pods of configs/kubernetes/watch.yaml, by node; and the command that runs one in such a pod.
+    /// The running pods of configs/kubernetes/watch.yaml, by node; and the command that runs one in such a
+    /// pod.
     [[nodiscard]] std::map<std::string, std::string> watch_pods() const;
     [[nodiscard]] Words exec_command(const std::string& pod, const Words& command) const;
 

@@ -48,9 +48,11 @@ TEST(TimingTable, BadInputNamesItsCause) {
 /// kernels begin during the next ProfilerStep.
 std::string gpu_trace(int rank, int gemm_us, int gemms = 1) {
     std::string events;
-    const auto add = [&](const char* category, const std::string& name, int start, int length, int correlation) {
-        events += fmt::format(R"({{"ph":"X","cat":"{}","name":"{}","ts":{}.000,"dur":{},"args":{{"correlation":{}}}}},)",
-                              category, name, start, length, correlation);
+    const auto add = [&](const char* category, const std::string& name, int start, int length,
+                         int correlation) {
+        events += fmt::format(
+            R"({{"ph":"X","cat":"{}","name":"{}","ts":{}.000,"dur":{},"args":{{"correlation":{}}}}},)",
+            category, name, start, length, correlation);
     };
     for (int step = 0; step < 4; ++step) {
         const int start = 500 * step;
@@ -60,16 +62,19 @@ std::string gpu_trace(int rank, int gemm_us, int gemms = 1) {
         add("cpu_op", "aten::mm", start + 1, 300, 0);
         add("cuda_runtime", "cudaLaunchKernel", start + 2, 1, 10 * step + 1);
         add("cuda_driver", "cuLaunchKernelEx", start + 4, 1, 10 * step + 2);
-        for (int stream = 0; stream < gemms; ++stream) add("kernel", "sm90_xmma_gemm", start + 500, gemm_us, 10 * step + 1);
-        add("kernel", "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)", start + 500 + gemm_us,
-            400 - gemm_us, 10 * step + 2);
+        for (int stream = 0; stream < gemms; ++stream)
+            add("kernel", "sm90_xmma_gemm", start + 500, gemm_us, 10 * step + 1);
+        add("kernel", "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
+            start + 500 + gemm_us, 400 - gemm_us, 10 * step + 2);
     }
-    return fmt::format(R"({{"distributedInfo":{{"backend":"nccl","rank":{},"world_size":6}},"traceEvents":[{}{{"ph":"i"}}]}})",
-                       rank, events);
+    return fmt::format(
+        R"({{"distributedInfo":{{"backend":"nccl","rank":{},"world_size":6}},"traceEvents":[{}{{"ph":"i"}}]}})",
+        rank, events);
 }
 
 TEST(TorchTrace, KernelsCountForTheStepThatLaunchedThemAndNcclsApart) {
-    const formats::TorchTrace trace = formats::read_torch_trace(gpu_trace(3, 100, 2), "t").value_or(formats::TorchTrace{});
+    const formats::TorchTrace trace =
+        formats::read_torch_trace(gpu_trace(3, 100, 2), "t").value_or(formats::TorchTrace{});
     EXPECT_EQ(trace.rank, 3);
     ASSERT_EQ(trace.steps.size(), 4);
     for (const formats::TorchTrace::Step& step : trace.steps) {
@@ -82,7 +87,8 @@ TEST(TorchTrace, KernelsCountForTheStepThatLaunchedThemAndNcclsApart) {
 TEST(TorchTrace, RanksThatLaunchOtherKernelsAreNoPeersAndAMissingOneIsADoubt) {
     const Scratch files;
     for (int rank = 0; rank < 5; ++rank)
-        files.write(fmt::format("t/{}.json", rank), rank < 3 ? gpu_trace(rank, rank == 1 ? 110 : 100) : gpu_trace(rank, 200, 2));
+        files.write(fmt::format("t/{}.json", rank),
+                    rank < 3 ? gpu_trace(rank, rank == 1 ? 110 : 100) : gpu_trace(rank, 200, 2));
     files.write("t/args.json", "{\"lr\": 1}");
     files.write("t/log.txt", "hello\n");
     const Triage triage = validator::find_stragglers(formats::read_timings({files.path("t")}).timings);
@@ -90,17 +96,21 @@ TEST(TorchTrace, RanksThatLaunchOtherKernelsAreNoPeersAndAMissingOneIsADoubt) {
     EXPECT_NEAR(triage.suspects[0].slowdown.value_or(0), 0.1, 1e-4);
     EXPECT_THAT(triage.doubts, ::testing::ElementsAre(::testing::HasSubstr("6 ranks, and only 5")));
     files.write("t/again.json", gpu_trace(0, 100));
-    EXPECT_THAT(error_of([&] { (void)formats::read_timings({files.path("t")}); }), ::testing::HasSubstr("of one run"));
+    EXPECT_THAT(error_of([&] { (void)formats::read_timings({files.path("t")}); }),
+                ::testing::HasSubstr("of one run"));
 }
 
-/// Recorded with PyTorch and Gloo on a busy machine, and cut to the larger operators. Rank 2 had four times the batch.
+/// Recorded with PyTorch and Gloo on a busy machine, and cut to the larger operators. Rank 2 had four times
+/// the batch.
 TEST(TorchTrace, ARealRecordingNamesTheRankThatWasGivenMoreWork) {
-    const JobTimings timings = formats::read_timings({source_folder() / "tests/formats/timings/ddp-on-cpu"}).timings;
+    const JobTimings timings =
+        formats::read_timings({source_folder() / "tests/formats/timings/ddp-on-cpu"}).timings;
     EXPECT_EQ(timings.steps, 12);
     const Triage triage = validator::find_stragglers(timings);
     ASSERT_EQ(names_in(triage), "2");
     EXPECT_EQ(triage.suspects[0].node, "vm");
-    EXPECT_THAT(triage.suspects[0].evidence, ::testing::Contains(::testing::HasSubstr("the others wait for it")));
+    EXPECT_THAT(triage.suspects[0].evidence,
+                ::testing::Contains(::testing::HasSubstr("the others wait for it")));
 }
 
 }  // namespace

@@ -16,13 +16,22 @@ protected:
             const std::string node = fmt::format("n{}", number);
             evidence.nodes.insert(node);
             evidence.topology.paths[node] = {"top", number <= 4 ? "s1" : "s2"};
+            for (const auto& [metric, value] : {std::pair("sm_clock", 1980.0),
+                                                {"power", 300.0},
+                                                {"power_limit", 700.0},
+                                                {"utilization", 100.0}})
+                evidence.readings[node].push_back({.node = node,
+                                                   .benchmark = "gpu-health",
+                                                   .metric = metric,
+                                                   .device = "gpu0",
+                                                   .values = {value}});
             for (const auto& [metric, value] :
-                 {std::pair("sm_clock", 1980.0), {"power", 300.0}, {"power_limit", 700.0}, {"utilization", 100.0}})
-                evidence.readings[node].push_back(
-                    {.node = node, .benchmark = "gpu-health", .metric = metric, .device = "gpu0", .values = {value}});
-            for (const auto& [metric, value] : {std::pair("link_up", 1.0), {"link_rate", 50.0}, {"link_errors", 0.0}})
-                evidence.readings[node].push_back(
-                    {.node = node, .benchmark = "rdma-health", .metric = metric, .device = "mlx5_0", .values = {value}});
+                 {std::pair("link_up", 1.0), {"link_rate", 50.0}, {"link_errors", 0.0}})
+                evidence.readings[node].push_back({.node = node,
+                                                   .benchmark = "rdma-health",
+                                                   .metric = metric,
+                                                   .device = "mlx5_0",
+                                                   .values = {value}});
         }
     }
 
@@ -38,7 +47,8 @@ protected:
 
     void store_slow(const std::string& node) {
         evidence.stored.nodes.push_back(
-            {.node = node, .findings = {{.deviation = -0.2, .observed = 80, .expected = 100, .message = "gemm is slow"}}});
+            {.node = node,
+             .findings = {{.deviation = -0.2, .observed = 80, .expected = 100, .message = "gemm is slow"}}});
     }
 
     validator::JobEvidence evidence;
@@ -74,7 +84,8 @@ TEST_F(JobEvidenceTest, ErrorsOnMostPortsUnderOneSwitchBlameTheSwitch) {
 }
 
 TEST_F(JobEvidenceTest, WhatMostNodesShowBlamesNoneAndClearsNone) {
-    for (const char* node : {"n1", "n2", "n3", "n5", "n6"}) at(node, "power_limit").fault = FaultKind::thermal;
+    for (const char* node : {"n1", "n2", "n3", "n5", "n6"})
+        at(node, "power_limit").fault = FaultKind::thermal;
     EXPECT_EQ(suspects(), "");
     EXPECT_THAT(result.doubts, ::testing::ElementsAre(::testing::HasSubstr("n[1-3,5-6]")));
 }

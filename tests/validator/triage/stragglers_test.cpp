@@ -24,7 +24,8 @@ std::string stragglers_of(const JobTimings& timings) {
 }
 
 /// Leaves the waiting as it was.
-JobTimings with_steps_stretched(JobTimings timings, std::uint32_t rank, const std::function<bool(std::uint32_t)>& is_slow) {
+JobTimings with_steps_stretched(JobTimings timings, std::uint32_t rank,
+                                const std::function<bool(std::uint32_t)>& is_slow) {
     for (JobTimings::Call& call : timings.calls) {
         if (call.rank == rank && call.op != 0 && is_slow(call.step)) call.duration *= 1.5F;
     }
@@ -42,7 +43,8 @@ TEST(Stragglers, TheSlowRankIsNamedAndNotThoseThatWaitForIt) {
 
 TEST(Stragglers, CommunicationIsKnownByItsNameInAnySpelling) {
     using enum validator::OpKind;
-    for (const char* op : {"AllReduce", "grads-reduce-scatter", "forward_recv", "MPI_Waitall", "ncclKernel_x", "gradSync"})
+    for (const char* op :
+         {"AllReduce", "grads-reduce-scatter", "forward_recv", "MPI_Waitall", "ncclKernel_x", "gradSync"})
         EXPECT_EQ(validator::kind_by_name(op), waiting) << op;
     EXPECT_EQ(validator::kind_by_name("data_wait"), work);
     EXPECT_EQ(validator::kind_by_name("compile"), unknown);  // has "mpi" in it
@@ -53,7 +55,8 @@ TEST(Stragglers, CommunicationIsKnownByItsNameInAnySpelling) {
 TEST(Stragglers, WaitingIsFoundUnderAnyNameAndOfAnyLength) {
     for (const std::size_t ranks : {2U, 3U, 4U, 16U}) {
         for (const double transfer : {0.05, 5.0}) {
-            const SyntheticJob job{.ranks = ranks, .steps = 60, .call_spread = 0.02, .transfer = transfer, .slow = {{1, 1.3}}};
+            const SyntheticJob job{
+                .ranks = ranks, .steps = 60, .call_spread = 0.02, .transfer = transfer, .slow = {{1, 1.3}}};
             JobTimings timings = with_ops_renamed(job.timings());
             const Triage triage = find_stragglers(timings);
             if (transfer > 1 && ranks < 4 && triage.suspects.empty()) {
@@ -129,7 +132,8 @@ TEST(Stragglers, AWarmUpOrOnePauseIsNoSlowness) {
 
 TEST(Stragglers, ARankThatHasJustBecomeSlowOrIsSlowEveryFewStepsIsNamed) {
     const JobTimings timings = SyntheticJob{.steps = 40}.timings();
-    const Triage late = find_stragglers(with_steps_stretched(timings, 3, [](auto step) { return step >= 32; }));
+    const Triage late =
+        find_stragglers(with_steps_stretched(timings, 3, [](auto step) { return step >= 32; }));
     ASSERT_EQ(names_in(late), "3");
     EXPECT_NEAR(late.suspects[0].slowdown.value_or(0), 0.5 * 8 / 40, 0.01);
     EXPECT_EQ(stragglers_of(with_steps_stretched(timings, 3, [](auto step) { return step % 4 == 0; })), "3");
@@ -163,7 +167,9 @@ TEST(Stragglers, MoreCallsAtTheUsualSpeedAreUnevenWork) {
 TEST(Stragglers, LostRowsChangeNothing) {
     JobTimings timings = SyntheticJob{.slow = {{4, 1.1}}}.timings();
     Random random(3);
-    std::erase_if(timings.calls, [&](const auto& call) { return random.uniform() < 0.1 || (call.rank == 8 && call.step > 9); });
+    std::erase_if(timings.calls, [&](const auto& call) {
+        return random.uniform() < 0.1 || (call.rank == 8 && call.step > 9);
+    });
     const Triage triage = find_stragglers(timings);
     EXPECT_EQ(names_in(triage), "4");
     EXPECT_THAT(triage.doubts, IsEmpty());
@@ -171,9 +177,12 @@ TEST(Stragglers, LostRowsChangeNothing) {
 
 TEST(Stragglers, DataThatCannotTellSaySo) {
     const auto doubts_of = [](const JobTimings& timings) { return find_stragglers(timings).doubts; };
-    EXPECT_THAT(doubts_of(SyntheticJob{.steps = 1, .slow = {{1, 2}}}.timings()), ElementsAre(HasSubstr("One step")));
-    EXPECT_THAT(doubts_of(SyntheticJob{.ranks = 4, .stages = 4}.timings()), ElementsAre(HasSubstr("ranks 0-3")));
-    EXPECT_THAT(doubts_of(SyntheticJob{.steps = 4, .call_spread = 0.3}.timings()), ElementsAre(HasSubstr("slower unseen")));
+    EXPECT_THAT(doubts_of(SyntheticJob{.steps = 1, .slow = {{1, 2}}}.timings()),
+                ElementsAre(HasSubstr("One step")));
+    EXPECT_THAT(doubts_of(SyntheticJob{.ranks = 4, .stages = 4}.timings()),
+                ElementsAre(HasSubstr("ranks 0-3")));
+    EXPECT_THAT(doubts_of(SyntheticJob{.steps = 4, .call_spread = 0.3}.timings()),
+                ElementsAre(HasSubstr("slower unseen")));
     JobTimings timings = SyntheticJob{.call_spread = 0.03, .slow = {{1, 2}}}.timings();
     for (JobTimings::Call& call : timings.calls) call.op = 0;
     timings.ops = {"step"};
@@ -196,13 +205,15 @@ TEST_P(RealStragglers, NameWhomTheirAuthorsSlowedAndWhomWeDo) {
     EXPECT_EQ(stragglers_of(timings), slowed);
     EXPECT_EQ(stragglers_of(with_ops_renamed(without_stages(timings))), slowed);
     stretch(timings, planted, 1.1, "compute");
-    const std::string both = (*slowed == 0 ? "" : slowed + std::string(" ")) + std::to_string(timings.ranks[planted].number);
+    const std::string both =
+        (*slowed == 0 ? "" : slowed + std::string(" ")) + std::to_string(timings.ranks[planted].number);
     EXPECT_EQ(stragglers_of(timings), both);
     EXPECT_EQ(stragglers_of(with_ops_renamed(without_stages(timings))), both);
 }
 
 INSTANTIATE_TEST_SUITE_P(Traces, RealStragglers,
-                         ::testing::Values(std::tuple("AR", "0", 1), std::tuple("SE", "", 24), std::tuple("ST", "", 1)),
+                         ::testing::Values(std::tuple("AR", "0", 1), std::tuple("SE", "", 24),
+                                           std::tuple("ST", "", 1)),
                          [](const auto& test) { return std::string(get<0>(test.param)); });
 
 }  // namespace
