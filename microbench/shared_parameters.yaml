@@ -39,5 +39,5 @@ targets:
   attempts: {kind: count, summary: "how often an S3 request is tried; by default 4, or 8 if it is throttled"}
 
 load:
-  precision: {kind: text, summary: number format, choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8]}
+  precision: {kind: text, summary: number format, choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8, fp8-fast, mxfp8, nvfp4]}
   shape: {kind: text, summary: "MxNxK, or N for a cube"}

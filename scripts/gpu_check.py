@@ -54,7 +54,7 @@ COMPARED = (
 BRIEFLY = "min_steps=2 max_steps=2 warm_up=0s step_time=0s"
 SANITIZED = (
     ("memcheck", f"gpu-memory size=1025KiB tests=inversions pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
-    ("memcheck", f"gpu-gemm shapes=272x144x528 {BRIEFLY}"),
+    ("memcheck", f"gpu-gemm shapes=272x144x544 {BRIEFLY}"),
     ("memcheck", f"gpu-copy size=1025KiB links=host {BRIEFLY}"),
     ("memcheck", "gpu-launch min_steps=2 max_steps=2"),
     ("initcheck", f"gpu-memory size=1025KiB pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),

@@ -36,6 +36,7 @@ def product(precision: str, m: int, n: int, k: int) -> Launch:
         "fp16": "float16",
         "bf16": "bfloat16",
         "fp8": "float8_e4m3fn",
+        "fp8-fast": "float8_e4m3fn",
         "int8": "int8",
     }
     kind = getattr(torch, kinds[precision])
@@ -43,12 +44,33 @@ def product(precision: str, m: int, n: int, k: int) -> Launch:
     a, b = (torch.empty(rows, k, device=DEVICE, dtype=torch.float64).uniform_(-limit, limit) for rows in (n, m))
     a, b = (a, b.t()) if precision == "fp64" else (a.float().to(kind), b.float().to(kind).t())
     work = 2 * m * n * k / 1e12
-    if precision == "fp8":
+    if precision.startswith("fp8"):
         one = torch.ones((), device=DEVICE)
-        return lambda: torch._scaled_mm(a, b, scale_a=one, scale_b=one, out_dtype=torch.bfloat16), work
+        fast = precision == "fp8-fast"
+        return lambda: torch._scaled_mm(a, b, one, one, out_dtype=torch.bfloat16, use_fast_accum=fast), work
     if precision == "int8":
         return lambda: torch._int_mm(a, b), work
     return lambda: torch.mm(a, b), work
+
+
+def block_product(precision: str, m: int, n: int, k: int) -> Launch:
+    """Elements fill their format's range, as ours do. All scales are alike, so their layout does not matter."""
+
+    def operand(rows: int) -> tuple[torch.Tensor, torch.Tensor]:
+        values = torch.empty(rows, k, device=DEVICE).uniform_(-1, 1)
+        if precision == "mxfp8":
+            elements = (448 * values).to(torch.float8_e4m3fn)
+            block, scale, kind = 32, 2**-9, torch.float8_e8m0fnu
+        else:
+            midpoints = torch.tensor([0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5], device=DEVICE)
+            codes = (torch.bucketize(6 * values.abs(), midpoints) + 8 * (values < 0)).to(torch.uint8)
+            elements = (codes[:, ::2] | codes[:, 1::2] << 4).view(torch.float4_e2m1fn_x2)
+            block, scale, kind = 16, 0.15625, torch.float8_e4m3fn
+        count = math.ceil(rows / 128) * 128 * math.ceil(k / block / 4) * 4
+        return elements, torch.full((count,), scale, device=DEVICE).to(kind)
+
+    (a, a_scales), (b, b_scales) = operand(n), operand(m)
+    return lambda: torch._scaled_mm(a, b.t(), a_scales, b_scales, out_dtype=torch.bfloat16), 2 * m * n * k / 1e12
 
 
 def transfer(name: str, size_bytes: int) -> Launch:
@@ -96,8 +118,9 @@ def rate(launch: Callable[[], object], work: float, warm_up_seconds: float) -> f
 
 def measure(metric: str) -> float:
     """Reads the sizes from the metric's name."""
-    if shape := re.fullmatch(r"(\w+)_(\d+)x(\d+)x(\d+)", metric):
-        return rate(*product(shape[1], int(shape[2]), int(shape[3]), int(shape[4])), warm_up_seconds=1)
+    if shape := re.fullmatch(r"([\w-]+)_(\d+)x(\d+)x(\d+)", metric):
+        multiply = block_product if shape[1] in ("mxfp8", "nvfp4") else product
+        return rate(*multiply(shape[1], int(shape[2]), int(shape[3]), int(shape[4])), warm_up_seconds=1)
     if size := re.fullmatch(r"(copy|scale|add|triad|h2d_ce|d2h_ce)_(\d+)([KMG])iB", metric):
         return rate(*transfer(size[1], int(size[2]) << (10 * " KMG".index(size[3]))), warm_up_seconds=0.1)
     message = "there is no such measurement"

@@ -78,6 +78,44 @@ struct NarrowFloat {
 using Half = NarrowFloat<5, 10>;
 using Bfloat16 = NarrowFloat<8, 7>;
 using Fp8 = NarrowFloat<4, 3>;
+using Fp4 = NarrowFloat<2, 1>;
+
+/// Formats in which a run of elements shares a scale: 32 of E4M3 and a power of two, or 16 of E2M1 and an
+/// E4M3.
+enum class BlockFormat : int { none, mxfp8, nvfp4 };
+
+/// A matrix in a block format, as cuBLASLt reads it. Blocks run along the lines.
+struct BlockMatrix {
+    /// Scales are stored in tiles of so many lines and blocks. Those outside the matrix must be 0.
+    static constexpr std::size_t tile_lines = 128;
+    static constexpr std::size_t tile_blocks = 4;
+
+    BlockFormat format;
+    std::size_t lines;
+    std::size_t length;
+    std::uint8_t* elements;
+    std::uint8_t* scales;
+
+    FLEETVET_ANYWHERE std::size_t block_length() const { return format == BlockFormat::mxfp8 ? 32 : 16; }
+    FLEETVET_ANYWHERE std::size_t blocks_per_line() const { return length / block_length(); }
+    FLEETVET_ANYWHERE std::size_t element_bytes() const {
+        return lines * length / (format == BlockFormat::mxfp8 ? 1 : 2);
+    }
+    FLEETVET_ANYWHERE std::size_t scale_bytes() const {
+        return (lines + tile_lines - 1) / tile_lines * tiles_per_line() * tile_lines * tile_blocks;
+    }
+
+    /// Within a tile, lines that are 32 apart lie side by side.
+    FLEETVET_ANYWHERE std::size_t scale_offset(std::size_t line, std::size_t block) const {
+        const std::size_t tile = line / tile_lines * tiles_per_line() + block / tile_blocks;
+        return tile * tile_lines * tile_blocks + line % 32 * 16 + line % tile_lines / 32 * 4 +
+               block % tile_blocks;
+    }
+
+    FLEETVET_ANYWHERE std::size_t tiles_per_line() const {
+        return (blocks_per_line() + tile_blocks - 1) / tile_blocks;
+    }
+};
 
 FLEETVET_ANYWHERE double load_element(const void* data, Element element, std::size_t index) {
     switch (element) {

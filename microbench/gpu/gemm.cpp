@@ -10,7 +10,11 @@
 namespace fleetvet::microbench {
 namespace {
 
-constexpr std::array<Precision, 7> precisions{{
+/// With fast accumulation, the tensor cores of Ada and Hopper keep 13 bits of a running sum's fraction. Each
+/// step of 16 or 32 products drops the rest, so 8192 of them lose at most 8192 / 16 · 2⁻¹³, and all one way.
+constexpr double fast_accumulation_rounding = 0x1p-4;
+
+constexpr std::array<Precision, 10> precisions{{
     {"fp64", Element::f64, Element::f64, CUBLAS_COMPUTE_64F, 0, 0x1p-36},
     {"fp32", Element::f32, Element::f32, CUBLAS_COMPUTE_32F, 0, 0x1p-14},
     {"tf32", Element::f32, Element::f32, CUBLAS_COMPUTE_32F_FAST_TF32, 80, 0x1p-8},
@@ -18,6 +22,9 @@ constexpr std::array<Precision, 7> precisions{{
     {"bf16", Element::bf16, Element::bf16, CUBLAS_COMPUTE_32F, 80, 0x1p-8},
     {"fp8", Element::e4m3, Element::bf16, CUBLAS_COMPUTE_32F, 89, 0x1p-7},
     {"int8", Element::i8, Element::i32, CUBLAS_COMPUTE_32I, 75, 0},
+    {"fp8-fast", Element::e4m3, Element::bf16, CUBLAS_COMPUTE_32F, 89, fast_accumulation_rounding, true},
+    {"mxfp8", Element::bf16, Element::bf16, CUBLAS_COMPUTE_32F, 100, 0x1p-7, false, BlockFormat::mxfp8},
+    {"nvfp4", Element::bf16, Element::bf16, CUBLAS_COMPUTE_32F, 100, 0x1p-7, false, BlockFormat::nvfp4},
 }};
 
 constexpr std::size_t largest_dimension = 1 << 17;
@@ -31,6 +38,12 @@ cudaDataType_t data_type(Element element) {
     return types.at(static_cast<std::size_t>(element));
 }
 
+/// Block formats came with cuBLASLt 12.8.
+constexpr std::size_t first_version_with_blocks = 120800;
+
+/// A line of FP4 must be a multiple of 16 bytes, and one of MXFP8 whole blocks.
+constexpr std::size_t block_depth_multiple = 32;
+
 /// The type of alpha and beta.
 Element scale_element(const Precision& precision) {
     return precision.output == Element::f64 || precision.output == Element::i32 ? precision.output
@@ -43,6 +56,29 @@ void check_blas(cublasStatus_t status, std::string_view call) {
     if (!lacking) check(cudaDeviceSynchronize(), call);  // tells the cause, if the GPU has failed
     throw GpuFault(lacking ? Outcome::unsupported : Outcome::error, "{} gave {}", call,
                    cublasLtGetStatusName(status));
+}
+
+template <typename Value>
+void describe(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t which, Value value) {
+    check_blas(cublasLtMatmulDescSetAttribute(operation, which, &value, sizeof value),
+               "cublasLtMatmulDescSetAttribute");
+}
+
+/// Returns the type of the inputs' elements.
+cudaDataType_t describe_blocks([[maybe_unused]] cublasLtMatmulDesc_t operation,
+                               [[maybe_unused]] const BlockMatrix& a, [[maybe_unused]] const BlockMatrix& b) {
+#if CUBLAS_VER_MAJOR * 100 + CUBLAS_VER_MINOR >= 1208
+    const bool is_fp8 = a.format == BlockFormat::mxfp8;
+    const std::int32_t mode =
+        is_fp8 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0 : CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3;
+    describe(operation, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, mode);
+    describe(operation, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, mode);
+    describe<const void*>(operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, a.scales);
+    describe<const void*>(operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, b.scales);
+    return is_fp8 ? CUDA_R_8F_E4M3 : CUDA_R_4F_E2M1;
+#else
+    throw GpuFault(Outcome::unsupported, "block formats need a build with CUDA 12.8 or later");
+#endif
 }
 
 /// Of either sign, from 1 to 2, with few enough bits that their sums over whole numbers are exact.
@@ -110,21 +146,53 @@ Gemm::Gemm(Blas& blas, const Precision& precision, GemmShape shape, std::size_t 
       shape_(shape),
       output_bytes_(shape.m * shape.n * size_bytes_of(precision.output)),
       output_stride_((output_bytes_ + 255) / 256 * 256) {
-    const int capability = blas.session.gpu().capability;
-    if (capability < precision.min_capability) {
-        throw GpuFault(Outcome::unsupported, "{} needs compute capability {:.1f}, and this GPU has {:.1f}",
-                       precision.name, precision.min_capability / 10.0, capability / 10.0);
+    require_support();
+    if (precision.blocks != BlockFormat::none) {
+        allocate_blocks(a_, shape.m);
+        allocate_blocks(b_, shape.n);
     }
     choose_algorithm();
-    a_ = DeviceBuffer(shape.m * shape.k * size_bytes_of(precision.input));
-    b_ = DeviceBuffer(shape.k * shape.n * size_bytes_of(precision.input));
+    a_.values = DeviceBuffer(shape.m * shape.k * size_bytes_of(precision.input));
+    b_.values = DeviceBuffer(shape.k * shape.n * size_bytes_of(precision.input));
     outputs_ = std::clamp<std::size_t>(blas.session.gpu().memory_bytes / 8 / output_stride_, 1, outputs);
     d_ = DeviceBuffer(output_stride_ * outputs_);
     digest_ = DeviceBuffer(sizeof(Word));
     blas.session.poison(d_.as(), d_.size_bytes());
-    check_against_reference(true);
-    check_against_reference(false);
+    try {
+        check_against_reference(true);
+        check_against_reference(false);
+    } catch (const WrongResult& wrong) {
+        // These rest on a layout of scales, or on an accumulator whose width NVIDIA does not state.
+        if (precision.fast_accumulation || precision.blocks != BlockFormat::none)
+            throw unproven(wrong, "cuBLASLt");
+        throw;
+    }
     checked_digest_ = digest(1);
+}
+
+void Gemm::require_support() const {
+    const int capability = blas_.session.gpu().capability;
+    if (capability < precision_.min_capability) {
+        throw GpuFault(Outcome::unsupported, "{} needs compute capability {:.1f}, and this GPU has {:.1f}",
+                       precision_.name, precision_.min_capability / 10.0, capability / 10.0);
+    }
+    if (precision_.blocks == BlockFormat::none) return;
+    if (cublasLtGetVersion() < first_version_with_blocks)
+        throw GpuFault(Outcome::unsupported, "{} needs cuBLASLt 12.8 or later", precision_.name);
+    if (shape_.k % block_depth_multiple != 0) {
+        throw GpuFault(Outcome::unsupported, "{} needs a K that is a multiple of {}", precision_.name,
+                       block_depth_multiple);
+    }
+}
+
+void Gemm::allocate_blocks(Input& input, std::size_t lines) {
+    input.blocks = {precision_.blocks, lines, shape_.k};
+    input.elements = DeviceBuffer(input.blocks.element_bytes());
+    input.scales = DeviceBuffer(input.blocks.scale_bytes());
+    input.blocks.elements = input.elements.as<std::uint8_t>();
+    input.blocks.scales = input.scales.as<std::uint8_t>();
+    check(cudaMemsetAsync(input.scales.as(), 0, input.scales.size_bytes(), blas_.session.stream()),
+          "cudaMemsetAsync");
 }
 
 void Gemm::choose_algorithm() {
@@ -132,26 +200,26 @@ void Gemm::choose_algorithm() {
     check_blas(cublasLtMatmulDescCreate(&operation, precision_.compute, data_type(scale_element(precision_))),
                "cublasLtMatmulDescCreate");
     operation_.reset(operation);
-    const auto set_transpose = [&](cublasLtMatmulDescAttributes_t which, bool transpose) {
-        const std::int32_t value = transpose ? CUBLAS_OP_T : CUBLAS_OP_N;
-        check_blas(cublasLtMatmulDescSetAttribute(operation, which, &value, sizeof value),
-                   "cublasLtMatmulDescSetAttribute");
-    };
-    set_transpose(CUBLASLT_MATMUL_DESC_TRANSA, shape_.transpose_a);
-    set_transpose(CUBLASLT_MATMUL_DESC_TRANSB, shape_.transpose_b);
+    describe<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSA,
+                           shape_.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
+    describe<std::int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSB,
+                           shape_.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (precision_.fast_accumulation) describe<std::int8_t>(operation, CUBLASLT_MATMUL_DESC_FAST_ACCUM, 1);
+    const cudaDataType_t input = precision_.blocks == BlockFormat::none
+                                     ? data_type(precision_.input)
+                                     : describe_blocks(operation, a_.blocks, b_.blocks);
 
     // A layout describes the matrix as it is stored, before any transposing.
-    const auto make_layout = [](Element element, std::size_t rows, std::size_t columns, bool transpose) {
+    const auto make_layout = [](cudaDataType_t type, std::size_t rows, std::size_t columns, bool transpose) {
         if (transpose) std::swap(rows, columns);
         cublasLtMatrixLayout_t layout = nullptr;
-        check_blas(cublasLtMatrixLayoutCreate(&layout, data_type(element), rows, columns,
-                                              static_cast<std::int64_t>(rows)),
+        check_blas(cublasLtMatrixLayoutCreate(&layout, type, rows, columns, static_cast<std::int64_t>(rows)),
                    "cublasLtMatrixLayoutCreate");
         return Layout(layout);
     };
-    a_layout_ = make_layout(precision_.input, shape_.m, shape_.k, shape_.transpose_a);
-    b_layout_ = make_layout(precision_.input, shape_.k, shape_.n, shape_.transpose_b);
-    d_layout_ = make_layout(precision_.output, shape_.m, shape_.n, false);
+    a_layout_ = make_layout(input, shape_.m, shape_.k, shape_.transpose_a);
+    b_layout_ = make_layout(input, shape_.k, shape_.n, shape_.transpose_b);
+    d_layout_ = make_layout(data_type(precision_.output), shape_.m, shape_.n, false);
 
     cublasLtMatmulPreference_t preference = nullptr;
     check_blas(cublasLtMatmulPreferenceCreate(&preference), "cublasLtMatmulPreferenceCreate");
@@ -181,11 +249,11 @@ void Gemm::queue(std::size_t output) {
     const auto multiply = [&](auto alpha) {
         const decltype(alpha) beta = 0;
         std::byte* d = d_.as() + output * output_stride_;
-        check_blas(
-            cublasLtMatmul(blas_.handle.get(), operation_.get(), &alpha, a_.as(), a_layout_.get(), b_.as(),
-                           b_layout_.get(), &beta, d, d_layout_.get(), d, d_layout_.get(), &algorithm_,
-                           blas_.workspace.as(), blas_.workspace.size_bytes(), blas_.session.stream()),
-            "cublasLtMatmul");
+        check_blas(cublasLtMatmul(blas_.handle.get(), operation_.get(), &alpha, a_.data(), a_layout_.get(),
+                                  b_.data(), b_layout_.get(), &beta, d, d_layout_.get(), d, d_layout_.get(),
+                                  &algorithm_, blas_.workspace.as(), blas_.workspace.size_bytes(),
+                                  blas_.session.stream()),
+                   "cublasLtMatmul");
     };
     switch (scale_element(precision_)) {
         case Element::f64: return multiply(1.0);
@@ -198,8 +266,8 @@ void Gemm::queue(std::size_t output) {
 void Gemm::check_against_reference(bool whole_numbers) {
     GpuSession& session = blas_.session;
     const auto [m, n, k, transpose_a, transpose_b] = shape_;
-    const MatrixView a{a_.as(), precision_.input, k, m, !transpose_a};
-    const MatrixView b{b_.as(), precision_.input, n, k, !transpose_b};
+    const MatrixView a{a_.values.as(), precision_.input, k, m, !transpose_a};
+    const MatrixView b{b_.values.as(), precision_.input, n, k, !transpose_b};
     const MatrixView d{d_.as(), precision_.output, n, m, true};
     const double amplitude = precision_.input == Element::i8 ? 127 : 1;
     const std::size_t b_spacing = (k + exact_up_to - 1) / exact_up_to;
@@ -207,6 +275,11 @@ void Gemm::check_against_reference(bool whole_numbers) {
                    std::min(m * k, session.full_grid()));
     session.launch(FillKernel{b, 2, amplitude, whole_numbers ? b_spacing : 0},
                    std::min(k * n, session.full_grid()));
+    for (const Input* input : {&a_, &b_}) {
+        if (precision_.blocks == BlockFormat::none) break;
+        session.launch(QuantizeKernel{input->values.as<std::uint16_t>(), input->blocks, whole_numbers},
+                       std::min(input->blocks.lines * input->blocks.blocks_per_line(), session.full_grid()));
+    }
     session.poison(d_.as(), output_bytes_);
     queue();
 

@@ -12,11 +12,13 @@ namespace fleetvet::microbench {
 
 struct Precision {
     std::string_view name;
-    Element input;
+    Element input;  ///< With `blocks`, the format in which the checks see the inputs.
     Element output;
     cublasComputeType_t compute;
     int min_capability;
     double rounding;  ///< Bounds the typical error of one result, relative to a typical result.
+    bool fast_accumulation = false;
+    BlockFormat blocks = BlockFormat::none;
 
     [[nodiscard]] std::string_view unit() const { return input == Element::i8 ? "TOP/s" : "TFLOP/s"; }
 };
@@ -29,7 +31,7 @@ struct GemmShape {
     std::size_t m = 0;
     std::size_t n = 0;
     std::size_t k = 0;
-    bool transpose_a = true;  ///< FP8 and INT8 have kernels only for these two defaults.
+    bool transpose_a = true;  ///< FP8, FP4 and INT8 have kernels only for these two defaults.
     bool transpose_b = false;
 
     [[nodiscard]] double operations() const {
@@ -79,6 +81,20 @@ public:
 private:
     using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
+    /// A or B. In a block format, the product reads `blocks`, and `values` are what those stand for.
+    struct Input {
+        DeviceBuffer values;
+        DeviceBuffer elements;
+        DeviceBuffer scales;
+        BlockMatrix blocks{};
+
+        [[nodiscard]] const void* data() const {
+            return blocks.elements != nullptr ? blocks.elements : values.as<void>();
+        }
+    };
+
+    void require_support() const;
+    void allocate_blocks(Input& input, std::size_t lines);
     void choose_algorithm();
     void check_against_reference(bool whole_numbers);
     [[nodiscard]] Word digest(std::size_t count);
@@ -94,8 +110,8 @@ private:
     Layout b_layout_;
     Layout d_layout_;
     cublasLtMatmulAlgo_t algorithm_{};
-    DeviceBuffer a_;
-    DeviceBuffer b_;
+    Input a_;
+    Input b_;
     DeviceBuffer d_;
     DeviceBuffer digest_;
     Word checked_digest_ = 0;

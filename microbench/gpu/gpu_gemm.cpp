@@ -3,7 +3,10 @@ summary: Checked matrix products through cuBLASLt, in each precision
 hardware: gpu
 timeout: 10m
 parameters:
-  precisions: {kind: list, summary: number formats, choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8]}
+  precisions:
+    kind: list
+    summary: number formats
+    choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8, fp8-fast, mxfp8, nvfp4]
   shapes: {kind: list, summary: "each MxNxK, or N for a cube"}
 shares: [pace, steps, gpus]
 */
@@ -19,7 +22,8 @@ void run_gpu_gemm(const Parameters& parameters) {
     const Pace pace = Pace::from(parameters, {{20, 200, 3s}, 20ms, 1s});
     std::vector<const Precision*> precisions;
     // BF16 is first so that it meets a chip as cool, and warming as fast, as when it runs alone.
-    for (const std::string& name : parameters.list("precisions", "bf16,fp64,fp32,tf32,fp16,fp8,int8")) {
+    for (const std::string& name :
+         parameters.list("precisions", "bf16,fp64,fp32,tf32,fp16,fp8,int8,fp8-fast,mxfp8,nvfp4")) {
         precisions.push_back(&precision_named(name));
     }
     std::vector<GemmShape> shapes;

@@ -4,6 +4,7 @@
 // that the same code runs on the host. Any number of whole blocks gives the same result.
 
 #include <chrono>
+#include <cmath>
 
 #include "microbench/gpu/elements.hpp"
 
@@ -210,6 +211,53 @@ struct FillKernel {
                 value = (i / run + i % run) % sign_spacing != 0 ? 0 : (value < 0 ? -1 : 1);
             }
             store_element(matrix.data, matrix.element, i, value);
+        }
+    }
+};
+
+/// Puts bfloat16 `values` into a block format, and leaves in their place what the blocks stand for, which
+/// bfloat16 holds exactly. `whole` values, 0 and ±1, stay as they are, under scales of ½, 1 and 2 at random.
+struct QuantizeKernel {
+    std::uint16_t* values;
+    BlockMatrix blocks;
+    bool whole;
+
+    /// Stores the scale that brings the block's largest value near the top of the elements' range.
+    FLEETVET_ANYWHERE float choose_scale(std::size_t block, float top) const {
+        float largest = 0;
+        for (std::size_t i = 0; i < blocks.block_length(); ++i) {
+            const float size = Bfloat16::decode(values[block * blocks.block_length() + i] & 0x7fffU);
+            largest = size > largest ? size : largest;
+        }
+        const float wanted = whole ? static_cast<float>(1U << (scramble(block) % 3)) / 2 : largest / top;
+        std::uint8_t& code = blocks.scales[blocks.scale_offset(block / blocks.blocks_per_line(),
+                                                               block % blocks.blocks_per_line())];
+        if (blocks.format == BlockFormat::mxfp8) {
+            const std::uint32_t exponent = (same_bits<std::uint32_t>(wanted) + 0x7fffff) >> 23;
+            code = static_cast<std::uint8_t>(exponent == 0 ? 127 : exponent);
+            return same_bits<float>(std::uint32_t{code} << 23);
+        }
+        constexpr float smallest_normal = 0x1p-6F;
+        constexpr float largest_finite = 448;
+        code = static_cast<std::uint8_t>(Fp8::encode(fminf(fmaxf(wanted, smallest_normal), largest_finite)));
+        return Fp8::decode(code);
+    }
+
+    FLEETVET_ANYWHERE void operator()(GridThread thread) const {
+        const bool is_fp8 = blocks.format == BlockFormat::mxfp8;
+        const float top = is_fp8 ? 448 : 6;
+        for (std::size_t block = thread.index; block < blocks.lines * blocks.blocks_per_line();
+             block += thread.count) {
+            const float scale = choose_scale(block, top);
+            for (std::size_t i = block * blocks.block_length(); i < (block + 1) * blocks.block_length();
+                 ++i) {
+                const float scaled = fminf(fmaxf(Bfloat16::decode(values[i]) / scale, -top), top);
+                const std::uint32_t code = is_fp8 ? Fp8::encode(scaled) : Fp4::encode(scaled);
+                std::uint8_t& byte = blocks.elements[is_fp8 ? i : i / 2];
+                byte = static_cast<std::uint8_t>(is_fp8 || i % 2 == 0 ? code : byte | (code << 4));
+                values[i] = static_cast<std::uint16_t>(
+                    Bfloat16::encode(scale * (is_fp8 ? Fp8::decode(code) : Fp4::decode(code))));
+            }
         }
     }
 };

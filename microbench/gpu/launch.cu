@@ -28,6 +28,7 @@ cudaError_t launch_kernel(const Kernel& kernel, std::size_t threads, cudaStream_
     each(PatternKernel);                        \
     each(SeriesKernel);                         \
     each(FillKernel);                           \
+    each(QuantizeKernel);                       \
     each(LineSumsKernel);                       \
     each(DigestKernel)
 

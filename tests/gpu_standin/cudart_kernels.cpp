@@ -55,6 +55,11 @@ Ranges memory_of(const microbench::SeriesKernel& kernel) {
 Ranges memory_of(const microbench::FillKernel& kernel) {
     return {range(kernel.matrix)};
 }
+Ranges memory_of(const microbench::QuantizeKernel& kernel) {
+    const microbench::BlockMatrix& blocks = kernel.blocks;
+    return {range(kernel.values, blocks.lines * blocks.length),
+            range(blocks.elements, blocks.element_bytes()), range(blocks.scales, blocks.scale_bytes())};
+}
 Ranges memory_of(const microbench::LineSumsKernel& kernel) {
     return {range(kernel.matrix), range(kernel.weights, kernel.matrix.length),
             range(kernel.sums, kernel.matrix.lines)};
@@ -217,7 +222,8 @@ void __cudaRegisterFunction(void** /*module*/, const char* function, char* /*dev
                        fleetvet::microbench::StreamKernel<fleetvet::microbench::StreamOperation::triad>,
                        fleetvet::microbench::PatternKernel, fleetvet::microbench::SeriesKernel,
                        fleetvet::microbench::FillKernel, fleetvet::microbench::LineSumsKernel,
-                       fleetvet::microbench::DigestKernel>(demangled(name));
+                       fleetvet::microbench::QuantizeKernel, fleetvet::microbench::DigestKernel>(
+            demangled(name));
 }
 
 cudaError_t __cudaPopCallConfiguration() {

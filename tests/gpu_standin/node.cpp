@@ -27,10 +27,11 @@ Settings defaults() {
         {"gpus", 8},
         {"memory", 1 << 20},
         {"capability", 90},
-        {"gemm", 5e6},    // operations a second in 16 bits
-        {"hbm", 1e7},     // bytes a second, as are the next three
-        {"pcie", 1e6},    // to the device over 16 lanes; 0.8 of it the other way
-        {"nvlink", 4e6},  // a kernel reaches 0.9 of this and of `pcie`
+        {"cublaslt_version", 0},  // such as 120600; at 0, that of the headers
+        {"gemm", 5e6},            // operations a second in 16 bits
+        {"hbm", 1e7},             // bytes a second, as are the next three
+        {"pcie", 1e6},            // to the device over 16 lanes; 0.8 of it the other way
+        {"nvlink", 4e6},          // a kernel reaches 0.9 of this and of `pcie`
         {"collective", 2e6},
         {"launch", 2e-6},  // seconds for a kernel that moves nothing
         {"gap", 1e-3},     // seconds that a launch adds unless it is queued behind a gate
@@ -70,7 +71,8 @@ Settings defaults() {
         {"sag_after", 1e9},  // seconds of products, after which they run at 0.7
         {"pcie_width", 16},
         {"nvlink_speed", 1},
-        {"weak_peer", -1},  // the link to this GPU runs at half speed
+        {"weak_peer", -1},     // the link to this GPU runs at half speed
+        {"stutter_every", 0},  // one product in so many takes ten times as long
         {"flip_at", 0},
         {"wrong_products", 0},  // 1: one result is always wrong; 2: only where inputs are not whole
         {"stuck_bit", 0},

@@ -25,7 +25,9 @@ constexpr const char* small_metric = "bf16_32x32x32";
 TEST(GpuGemm, ReportsEachPrecisionAtTheRateOfTheDevice) {
     // The rate is high enough that a step is a batch, and k is deep enough that the whole inputs are sparse.
     const Printed printed = StandinNode(2, "gemm=4e8 gpu1.gemm_speed=0.5 memory=8388608")
-                                .worker("gpu gpu-gemm shapes=48x16x528 warm_up=0s min_steps=3 max_steps=3");
+                                .worker(
+                                    "gpu gpu-gemm precisions=fp64,fp32,tf32,fp16,bf16,fp8,int8,fp8-fast "
+                                    "shapes=48x16x528 warm_up=0s min_steps=3 max_steps=3");
     EXPECT_THAT(printed.problems(), IsEmpty());
     for (const auto& [precision, speed] : std::map<std::string, double>{{"fp64", 0.125},
                                                                         {"fp32", 0.25},
@@ -33,6 +35,7 @@ TEST(GpuGemm, ReportsEachPrecisionAtTheRateOfTheDevice) {
                                                                         {"fp16", 1},
                                                                         {"bf16", 1},
                                                                         {"fp8", 2},
+                                                                        {"fp8-fast", 2.5},
                                                                         {"int8", 2}}) {
         printed.expect_steps(4e8 * speed / 1e12, precision + "_48x16x528", "gpu0");
         printed.expect_steps(2e8 * speed / 1e12, precision + "_48x16x528", "gpu1");
@@ -47,7 +50,9 @@ TEST(GpuGemm, ReportsEachPrecisionAtTheRateOfTheDevice) {
 TEST(GpuGemm, NamesThePrecisionsThatTheDeviceLacksAndSizesItselfFromItsMemory) {
     EXPECT_THAT(
         StandinNode(1, "capability=80").worker("gpu gpu-gemm").problems(),
-        ElementsAre("unsupported gpu0 fp8_64x64x64: fp8 needs compute capability 8.9, and this GPU has 8.0"));
+        ElementsAre("unsupported gpu0 fp8_64x64x64: fp8 needs compute capability 8.9, and this GPU has 8.0",
+                    StartsWith("unsupported gpu0 fp8-fast_"), StartsWith("unsupported gpu0 mxfp8_"),
+                    StartsWith("unsupported gpu0 nvfp4_")));
     EXPECT_THAT(StandinNode(1, "capability=75 memory=85e9").worker("gpu gpu-gemm precisions=bf16").problems(),
                 ElementsAre(StartsWith("unsupported gpu0 bf16_8192x8192x8192")));
 }
@@ -63,12 +68,53 @@ TEST(GpuGemm, CatchesOneFlippedLowBitInAnyProductOfABatch) {
 }
 
 TEST(GpuGemm, CatchesAnErrorThatIsTheSameEveryTime) {
-    EXPECT_THAT(StandinNode(1, "wrong_products=1").worker("gpu gpu-gemm shapes=32").problems(),
+    EXPECT_THAT(StandinNode(1, "wrong_products=1")
+                    .worker("gpu gpu-gemm shapes=32 precisions=fp64,fp32,tf32,fp16,bf16,fp8,int8")
+                    .problems(),
                 AllOf(SizeIs(7), Each(AllOf(StartsWith("failed"), HasSubstr("on whole inputs, column 0")))));
     EXPECT_THAT(StandinNode(1, "wrong_products=2")
                     .worker("gpu gpu-gemm shapes=32 precisions=fp64,bf16,fp8")
                     .problems(),
                 AllOf(SizeIs(3), Each(AllOf(StartsWith("failed"), HasSubstr("on random inputs, column 0")))));
+}
+
+TEST(GpuGemm, ScalesBlocksAcrossSeveralTilesAndWithinPartOfOne) {
+    const Printed printed =
+        StandinNode(1, "capability=100 gemm=4e8 memory=8388608")
+            .worker("gpu gpu-gemm precisions=mxfp8,nvfp4 shapes=144x272x288,16x16x32 warm_up=0s max_steps=2");
+    if (const auto problems = printed.problems();
+        !problems.empty() && problems[0].ends_with("CUDA 12.8 or later"))
+        GTEST_SKIP() << problems[0];
+    EXPECT_THAT(printed.problems(), IsEmpty());
+    printed.expect_steps(8e-4, "mxfp8_144x272x288", "gpu0");
+    printed.expect_steps(16e-4, "nvfp4_144x272x288", "gpu0");
+}
+
+TEST(GpuGemm, SaysWhatABlockFormatLacks) {
+    EXPECT_THAT(StandinNode(1, "capability=100 cublaslt_version=120604")
+                    .worker("gpu gpu-gemm precisions=nvfp4")
+                    .problems(),
+                ElementsAre("unsupported gpu0 nvfp4_64x64x64: nvfp4 needs cuBLASLt 12.8 or later"));
+    EXPECT_THAT(StandinNode(1, "capability=100 cublaslt_version=120800")
+                    .worker("gpu gpu-gemm precisions=mxfp8 shapes=48")
+                    .problems(),
+                ElementsAre("unsupported gpu0 mxfp8_48x48x48: mxfp8 needs a K that is a multiple of 32"));
+}
+
+TEST(GpuGemm, AllowsForFastAccumulationAtTheFullDepthAndBeyond) {
+    EXPECT_THAT(
+        StandinNode(1, "memory=33554432")
+            .worker("gpu gpu-gemm precisions=fp8-fast shapes=32x32x8192,16x16x32768 warm_up=0s max_steps=1")
+            .problems(),
+        IsEmpty());
+}
+
+TEST(GpuGemm, BlamesTheGpuForANewFormatOnlyOnceItsResultsHaveBeenRight) {
+    const std::string command = "gpu gpu-gemm precisions=fp8-fast shapes=32";
+    EXPECT_THAT(StandinNode(1, "wrong_products=1").worker(command).problems(),
+                ElementsAre(AllOf(StartsWith("error gpu0 fp8-fast"), HasSubstr("if other GPUs pass"))));
+    EXPECT_THAT(StandinNode(1, "flip_at=5").worker(command).problems(),
+                ElementsAre(StartsWith("failed gpu0 fp8-fast")));
 }
 
 TEST(GpuGemm, RefusesBadParametersAsItsOwnError) {
