@@ -22,6 +22,7 @@ struct Suspect {
     std::string message;
     std::vector<std::string> evidence;
     bool is_of_network = false;  ///< Its evidence is about ports, cables or switches.
+    std::string scanned_with;    ///< The benchmark, if a stored scan has blamed it.
     std::string confirm;         ///< A line for the shell.
 };
 

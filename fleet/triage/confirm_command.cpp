@@ -33,10 +33,13 @@ void add_confirm_commands(Triage& triage, const std::set<std::string>& nodes,
         }
         hosts.insert(hosts.end(), peers.begin(), peers.end());
         const std::string list = compress_hostlist(hosts);
-        // With no budget, the selector leaves none of them out.
-        const Words command = suspect.is_of_network && hosts.size() > 1
-                                  ? Words{"fleetvet", "scan", "--nodes", list}
-                                  : Words{"fleetvet", "nightly", "--nodes", list, "--budget", "none"};
+        Words command{"fleetvet", "nightly",  "--nodes",
+                      list,       "--budget", "none"};  // so that none is left out
+        if (suspect.is_of_network && hosts.size() > 1) {
+            command = {"fleetvet", "scan", "--nodes", list};
+            if (!suspect.scanned_with.empty())
+                command.insert(command.end(), {"--benchmark", suspect.scanned_with});
+        }
         suspect.confirm = shell_line(concatenate({command, options}));
     }
 }

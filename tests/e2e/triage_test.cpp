@@ -120,6 +120,20 @@ TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFindin
     EXPECT_EQ(platform::read_file(db, 1 << 26), stored);
 }
 
+TEST_F(TriageCommand, ItReadsTheStoreWhileANightRunsAndLeavesThatNightsGpusAlone) {
+    for (std::size_t node = 0; node < nodes.size(); ++node) set_gpus(node, "");
+    site.stage("n2", "value=500");
+    ASSERT_EQ(site({"nightly", "--via", "ssh", "--nodes", "n[0-4]", "--scan", "none"}).status, 1);
+    site.stage("n0", R"(touch "$SITE/began"; until [ -e "$SITE/go" ]; do sleep 0.05; done)");
+    testing::Running night = site.start({"nightly", "--via", "ssh", "--nodes", "n0", "--scan", "none"});
+    site.wait_for_file("began");
+    const nlohmann::json report = triage(1);
+    files.write("go", "");
+    EXPECT_EQ(report.at("suspects").at(0).at("node"), "n2");
+    EXPECT_EQ(report.at("unread"), nlohmann::json::array({"n0"}));
+    EXPECT_NE(night.wait().status, 2);
+}
+
 TEST_F(TriageCommand, TheAnswerIsInWordsAndBadUsageSaysWhatToGive) {
     const std::string table = files.write("t.csv", to_table(testing::SyntheticJob{.stages = 2}.timings()));
     const testing::Finished uneven = site({"triage", "--timings", table});

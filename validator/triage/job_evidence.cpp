@@ -152,7 +152,8 @@ private:
                      .message =
                          fmt::format("stored, {}{}: {}", to_string(finding.severity),
                                      finding.time == unknown_time ? "" : " at " + format_time(finding.time),
-                                     finding.message)});
+                                     finding.message),
+                     .scanned_with = finding.symptom == Symptom::link ? finding.benchmark : ""});
             }
         }
     }
@@ -188,7 +189,8 @@ private:
                                             printable(finding.part), hosts(under)),
                      .evidence = {fmt::format("stored, {}: {}", to_string(finding.severity),
                                               printable(finding.message))},
-                     .is_of_network = true});
+                     .is_of_network = true,
+                     .scanned_with = finding.benchmark});
             }
         }
     }
@@ -230,7 +232,8 @@ private:
             Suspect suspect{.node = std::string(node),
                             .message = fmt::format("{} ({})", printable(node), printable((*first)->message)),
                             .evidence = std::move(lines),
-                            .is_of_network = (*first)->is_of_network};
+                            .is_of_network = (*first)->is_of_network,
+                            .scanned_with = (*first)->scanned_with};
             for (const NodeSign* sign : signs) {
                 if (counts(sign)) suspect.slowdown = std::max(suspect.slowdown, sign->slowdown);
             }

@@ -28,6 +28,7 @@ struct NodeSign {
     bool is_of_network = false;
     std::optional<double> slowdown;  ///< Of work that this part alone would limit.
     std::string message;
+    std::string scanned_with;  ///< The benchmark, if it is a finding of a scan.
 };
 
 /// The readings' own failures and warnings, and what sets a node apart from the others of its cohort: links,

@@ -1,5 +1,6 @@
 """The shipped DaemonSet, with its own service account."""
 
+import json
 import re
 
 from cluster import MANIFESTS, NODES, PODS, ClusterTest
@@ -83,3 +84,16 @@ class Watch(ClusterTest):
         self.assertEqual([self.restrictions(node) for node in NODES], [[], [], [], []])
         stored = self.finish(self.start("export", "--format", "records"), 0)[0]
         self.assertRegex(stored, "node2.*Xid 48.*seen by `fleetvet watch`")
+
+    def test_triage_reads_the_nodes_of_a_job_through_their_watch(self):
+        for node in NODES[:3]:
+            self.submit_job(node, {})
+            self.plane.kubectl("label", "pod", node, "job-name=train")
+            self.pod_on(node)
+        wait_for("the job to run", lambda: self.jobs_run_on(*NODES[:3]))
+        self.set_gpus("node2", "gpu0.power_limit=60")
+        self.kubeconfig = self.plane.kubeconfig  # the shipped roles may not enter a pod
+        options = ("--via", "kubernetes", "--job", "default/train", "--for", "0.1s", "--json")
+        report = json.loads(self.finish(self.start("triage", *options), 1)[0])
+        self.assertEqual(([one["node"] for one in report["suspects"]], report["read"]), (["node2"], NODES[:3]))
+        self.assertEqual(self.agent_jobs(), [])
