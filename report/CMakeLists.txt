@@ -26,7 +26,7 @@ fleetvet_library(report
     text/simulation_text.cpp
     text/statistics_text.cpp
     text/terminal.cpp
+    text/triage_text.cpp
     text/verdict_text.cpp
-    triage.cpp
   PUBLIC fleetvet_selector fleetvet_validator
   PRIVATE fleetvet_page nlohmann_json::nlohmann_json)

@@ -1,6 +1,7 @@
 #include "formats/timings/timing_collector.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -28,7 +29,7 @@ std::uint32_t number_of(const Key& key, std::unordered_map<Key, std::uint32_t>& 
 void TimingCollector::add(const Call& call) {
     constexpr double max_duration = 1e18;  // thirty years, in nanoseconds
     constexpr std::size_t max_stages = 1000;
-    if (!(call.duration >= 0 && call.duration <= max_duration))
+    if (std::isnan(call.duration) || call.duration < 0 || call.duration > max_duration)
         throw Error("the duration is {}, and must lie from 0 to 1e18", call.duration);
     if (call.rank < 0) throw Error("the rank is {}, and ranks count from 0", call.rank);
     const std::uint32_t rank = number_of(call.rank, ranks_);

@@ -98,7 +98,8 @@ TEST_F(TriageCommand, ANodeThatCannotBeReadIsNamedAndNotCleared) {
 TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFinding) {
     const std::string table = files.write(
         "it's.csv",
-        to_table(testing::SyntheticJob{.ranks = 10, .ranks_per_node = 2, .slow = {{5, 1.3}}}.timings()));
+        testing::to_table(
+            testing::SyntheticJob{.ranks = 10, .ranks_per_node = 2, .slow = {{5, 1.3}}}.timings()));
     const std::string db = files.path("a $store.db");
     const nlohmann::json suspect = triage(1, {"--timings", table, "--db", db}).at("suspects").at(0);
     EXPECT_EQ(suspect.at("rank"), 5);
@@ -135,7 +136,8 @@ TEST_F(TriageCommand, ItReadsTheStoreWhileANightRunsAndLeavesThatNightsGpusAlone
 }
 
 TEST_F(TriageCommand, TheAnswerIsInWordsAndBadUsageSaysWhatToGive) {
-    const std::string table = files.write("t.csv", to_table(testing::SyntheticJob{.stages = 2}.timings()));
+    const std::string table =
+        files.write("t.csv", testing::to_table(testing::SyntheticJob{.stages = 2}.timings()));
     const testing::Finished uneven = site({"triage", "--timings", table});
     EXPECT_EQ(uneven.status, 0);
     EXPECT_THAT(uneven.out, ::testing::StartsWith("No node stands out; the work is uneven."));

@@ -1,5 +1,3 @@
-#include "report/triage.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -14,6 +12,7 @@
 #include "fleet/triage/passive_route.hpp"
 #include "formats/timings/timings.hpp"
 #include "platform/interrupt.hpp"
+#include "report/text/triage_text.hpp"
 #include "report/text/verdict_text.hpp"
 #include "validator/triage/job_evidence.hpp"
 #include "validator/triage/stragglers.hpp"

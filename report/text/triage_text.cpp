@@ -1,4 +1,4 @@
-#include "report/triage.hpp"
+#include "report/text/triage_text.hpp"
 
 #include <fmt/format.h>
 
