@@ -6,6 +6,7 @@
 #include <map>
 #include <numbers>
 #include <tuple>
+#include <utility>
 
 #include "core/base/parallel.hpp"
 #include "validator/triage/rank_comparison.hpp"

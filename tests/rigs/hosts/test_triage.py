@@ -28,7 +28,7 @@ class Triage(SlurmScenario):
         for options in (["--job", job], ["--via", "slurm", "--nodes", "n[1-4]"]):
             report = triage("--agent", agent, *options)
             self.assertEqual([(one["node"], one["slowdown"]) for one in report["suspects"]], [("n3", 3)])
-            self.assertEqual(report["read"], self.nodes)
+            self.assertEqual(report["read"], list(self.nodes))
 
         rows = (f"{r},{s},forward,{2 if r == 1 else 1},n{r + 1}\n" for r in range(4) for s in range(5))
         times = write(SHARED / "times.csv", "rank,step,op,duration,node\n" + "".join(rows))
