@@ -228,8 +228,8 @@ private:
 /// Before the inventory is taken, since a card whose driver has yet to load would be missing from it.
 void await_rdma(const AgentSettings& settings) {
     const Duration patience = std::max(settings.port_wait, wait_after_boot(settings.root));
-    // The members of a scan begin together.
-    if (patience <= Duration::zero() || settings.start != unknown_time) return;
+    // The members of a scan begin together, and a job that is about to start needs its ports now.
+    if (patience <= Duration::zero() || settings.start != unknown_time || settings.time_limit) return;
     await_ports(settings.root, profile_additions(settings.profile, platform_settings(settings.root), {}),
                 settings.ports, patience,
                 [&](std::string_view text) { Progress(settings.progress, 0).note(text); });
@@ -264,6 +264,7 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     };
 
     const platform::InterruptGuard guard;
+    const auto called = platform::Deadline::Clock::now();
     if (std::ranges::any_of(settings.watches, reads_ports)) await_rdma(settings);
     Run run(settings, deliver, entries.size());
     const std::optional<NodeLock> lock = run.take_lock();
@@ -282,6 +283,8 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     for (const HealthMonitor& watch : settings.watches) {
         if (all_watches || is_named(watch)) watch_ends.push_back(run.begin(watch));
     }
+    std::optional<platform::Deadline> deadline;
+    if (settings.time_limit) deadline.emplace(called + *settings.time_limit);
     // Kept between calls, so that a rerun too starts on a node at rest.
     thread_local std::chrono::steady_clock::time_point last_load;
     for (const SuiteEntry& entry : entries) {
@@ -296,6 +299,7 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
             break;
         if (run.measure(entry)) last_load = std::chrono::steady_clock::now();
     }
+    deadline.reset();
     for (const auto& end : watch_ends) {
         if (!platform::interrupted()) end();
     }

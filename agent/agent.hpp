@@ -24,8 +24,13 @@ struct AgentSettings {
     std::vector<std::string> only;  ///< See `select_entries`.
     std::filesystem::path dir;      ///< Where storage benchmarks work.
     Profile profile;
-    Duration lock_wait{};          ///< How long to wait for another run to leave the node.
-    Time start = unknown_time;     ///< No benchmark begins before it.
+    Duration lock_wait{};       ///< How long to wait for another run to leave the node.
+    Time start = unknown_time;  ///< No benchmark begins before it.
+
+    /// From the call on. The benchmark that is running then is stopped, and gives no record but its failures;
+    /// later ones give none. The watches are still read.
+    std::optional<Duration> time_limit;
+
     std::FILE* progress = stderr;  ///< Null shows none.
 
     std::filesystem::path root = platform::system_root();

@@ -17,6 +17,7 @@ add_executable(fleetvet
   commands/fleet/node.cpp
   commands/fleet/notify.cpp
   commands/fleet/plan.cpp
+  commands/fleet/preflight.cpp
   commands/fleet/release.cpp
   commands/fleet/risk.cpp
   commands/fleet/scan.cpp

@@ -11,6 +11,7 @@ namespace fleetvet::cli {
 Command nightly_command();
 Command accept_command();
 Command check_command();
+Command preflight_command();
 Command watch_command();
 Command plan_command();
 Command simulate_command();
@@ -49,6 +50,7 @@ inline std::vector<Command> all_commands() {
         nightly_command(),
         accept_command(),
         check_command(),
+        preflight_command(),
         watch_command(),
         plan_command(),
         simulate_command(),

@@ -43,6 +43,12 @@ fleetvet_library(fleet
     notify/hand_over.cpp
     notify/message.cpp
     notify/wording.cpp
+    preflight/benchmark_choice.cpp
+    preflight/fitness.cpp
+    preflight/network_tests.cpp
+    preflight/node_tests.cpp
+    preflight/policy_overlay.cpp
+    preflight/preflight.cpp
     quarantine/node_life.cpp
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp

@@ -16,6 +16,9 @@ namespace {
 constexpr std::array stop_signals{SIGINT, SIGTERM, SIGHUP};
 
 std::atomic<bool> stop_asked{false};
+constexpr auto no_deadline = Deadline::Clock::time_point::max();
+std::atomic<Deadline::Clock::time_point> soonest_end{no_deadline};
+std::atomic<Deadline::Clock::time_point> outermost_end{no_deadline};
 std::mutex guards_mutex;
 int guards = 0;
 std::array<struct sigaction, stop_signals.size()> earlier_actions;
@@ -50,7 +53,29 @@ InterruptGuard::~InterruptGuard() {
     stop_asked = false;
 }
 
+Deadline::Deadline(Clock::time_point end) : enclosing_(soonest_end) {
+    if (enclosing_ == no_deadline) outermost_end = end;
+    soonest_end = std::min(end, enclosing_);
+}
+
+Deadline::~Deadline() {
+    soonest_end = enclosing_;
+    if (enclosing_ == no_deadline) outermost_end = no_deadline;
+}
+
+bool Deadline::is_set() {
+    return soonest_end.load() != no_deadline;
+}
+
+bool Deadline::has_outermost_passed() {
+    return is_set() && Clock::now() >= outermost_end.load();
+}
+
 bool interrupted() {
+    return stop_asked || (Deadline::is_set() && Deadline::Clock::now() >= soonest_end.load());
+}
+
+bool signalled() {
     return stop_asked;
 }
 

@@ -27,6 +27,17 @@ using LineCallback = std::function<void(std::string_view)>;
 constexpr std::chrono::milliseconds tick{50};
 constexpr std::size_t tail_bytes = 2048;
 
+/// Under a `Deadline`. It is enough for a client to pass the signal on.
+constexpr std::chrono::milliseconds hurried_grace{200};
+
+Duration grace_of(const Process& process) {
+    return Deadline::is_set() ? std::min<Duration>(process.grace, hurried_grace) : process.grace;
+}
+
+bool must_stop(const Process& process) {
+    return process.interruptible ? interrupted() : Deadline::has_outermost_passed();
+}
+
 [[noreturn]] void throw_errno() {
     throw std::system_error(errno, std::generic_category());
 }
@@ -118,7 +129,7 @@ public:
     Child(const Process& process, const ProcessListener& listener)
         : output(listener.on_line, process.max_output_bytes),
           errors(listener.on_error_line, process.max_output_bytes),
-          grace_(process.grace) {
+          grace_(grace_of(process)) {
         const std::string& name = process.arguments.at(0);
         const auto program = name.find('/') == std::string::npos ? find_program(name) : name;
         if (!program) throw std::system_error(ENOENT, std::generic_category());
@@ -209,7 +220,7 @@ ProcessResult supervise(Child& child, const Process& process, const ProcessListe
 
     // A reaper that is killed from outside takes the program with it, and reports nothing.
     ProcessResult result{.ending = Ending::signalled, .code = SIGKILL};
-    const auto cut_short = [&] { return process.interruptible && interrupted(); };
+    const auto cut_short = [&] { return must_stop(process); };
     pump_until(process.timeout, [&] { return reported() || flooded() || cut_short(); });
     result.elapsed = elapsed();
     // If we ourselves were held up, as by Ctrl-Z, it may have finished in good time.
@@ -222,10 +233,10 @@ ProcessResult supervise(Child& child, const Process& process, const ProcessListe
         result.ending = flooded() ? Ending::flooded : cut_short() ? Ending::interrupted : Ending::timed_out;
         result.code = 0;
         child.signal(reaper_terminate);
-        pump_until(elapsed() + process.grace, reported);
+        pump_until(elapsed() + grace_of(process), reported);
         if (!child.gone()) child.signal(reaper_kill);
     }
-    pump_until(elapsed() + process.grace, [] { return false; });
+    pump_until(elapsed() + grace_of(process), [] { return false; });
     result.abandoned = child.given_up = !child.gone();
 
     child.output.finish(result.ending == Ending::exited);
@@ -247,7 +258,7 @@ std::string describe_ending(const ProcessResult& result) {
         case Ending::flooded: return "was stopped for printing too much";
         case Ending::interrupted: break;
     }
-    return "was interrupted";
+    return Deadline::is_set() && !signalled() ? "was stopped at the time limit" : "was interrupted";
 }
 
 }  // namespace
@@ -279,7 +290,7 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
 }
 
 ProcessResult run_process(const Process& process, const ProcessListener& listener) {
-    if (process.interruptible && interrupted()) return {.ending = Ending::interrupted};
+    if (must_stop(process)) return {.ending = Ending::interrupted};
     std::optional<Child> child;
     try {
         child.emplace(process, listener);

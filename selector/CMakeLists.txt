@@ -5,8 +5,10 @@ fleetvet_library(selector
     plan/coverage.cpp
     plan/job_plan.cpp
     plan/night_plan.cpp
+    plan/node_pick.cpp
     plan/node_state.cpp
     plan/set_cover.cpp
+    plan/timed_plan.cpp
     risk/backtest.cpp
     risk/blend_weights.cpp
     risk/covariates.cpp

@@ -16,7 +16,8 @@ namespace fleetvet::agent {
 /// Rises only when an older controller or agent would misread the other.
 inline constexpr int protocol_version = 1;
 
-/// Of a task that is one end of a network test. Its results are worthless later, so they are not spooled.
+/// Of a task whose results are worthless later, such as one end of a network test. They are not spooled, and
+/// the node hands over nothing that it keeps for the nights.
 struct StartBarrier {
     Time start = unknown_time;    ///< When the benchmark is to begin, on every node alike.
     Duration max_wait{};          ///< For `start`, since the node's clock may be behind.
@@ -45,6 +46,9 @@ struct TaskRequest {
     Chore chore = Chore::none;
     std::vector<RepairTarget> gpus;  ///< Those to reset; or, with no chore, those that have been reset.
     bool takes_samples = false;      ///< An older controller would pass over them, so they stay on the node.
+
+    /// See `AgentSettings`. With one, the agent also ends as soon as its controller has gone.
+    std::optional<Duration> time_limit;
 };
 
 [[nodiscard]] std::string to_base64url(std::string_view bytes);

@@ -41,8 +41,8 @@ void send(std::string_view lines) {
 }
 
 /// Shows the controller that the node lives, while a long benchmark says nothing.
-std::jthread start_pulse(Duration period) {
-    return std::jthread([period](const std::stop_token& stop) {
+std::jthread start_pulse(Duration period, bool ends_with_controller) {
+    return std::jthread([period, ends_with_controller](const std::stop_token& stop) {
         std::mutex mutex;
         std::condition_variable_any never;
         std::unique_lock lock(mutex);
@@ -51,7 +51,8 @@ std::jthread start_pulse(Duration period) {
                                    [&] { return stop.stop_requested(); }))
                 send(to_line({Message::Kind::pulse}));
         } catch (const Error&) {
-            return;  // The controller has gone. The benchmark in hand is still finished and spooled.
+            // The controller has gone. Otherwise the benchmark in hand is still finished and spooled.
+            if (ends_with_controller) ::kill(::getpid(), SIGTERM);
         }
     });
 }
@@ -112,6 +113,7 @@ public:
                                .dir = order_.dir,
                                .profile = load_profile(order_.profile),
                                .lock_wait = 1min,
+                               .time_limit = order_.time_limit,
                                .progress = order_.show_progress ? stderr : nullptr,
                                .reserved_gpus = reserved_gpus()};
         boot_ = boot_mark(settings.root);
@@ -192,7 +194,7 @@ private:
     void keep_appointment(AgentSettings& settings) {
         const StartBarrier& appointment = *order_.appointment;
         settings.start = std::min(appointment.start, platform::current_time() + appointment.max_wait);
-        settings.lock_wait = 5s;
+        settings.lock_wait = appointment.start == unknown_time ? order_.time_limit.value_or(5s) : 5s;
         if (appointment.shares_machine)
             settings.lock_files = {node_folder(platform::state_folder(), order_.node) / "scan.lock"};
         for (const std::string& name : order_.only) {
@@ -281,7 +283,7 @@ bool serve_order(std::string_view encoded) {
             keep_place(order);
             return true;
         }
-        const std::jthread pulse = start_pulse(order.pulse);
+        const std::jthread pulse = start_pulse(order.pulse, order.time_limit.has_value());
         if (order.chore == Chore::none) return TaskRun(order).run();
         if (order.chore == Chore::read) return send_reading(order);
         const Inspection found = order.chore == Chore::inspect

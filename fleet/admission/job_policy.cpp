@@ -58,7 +58,8 @@ selector::Coverage read_coverage(const Json& json) {
     constexpr std::size_t max_kinds = 1000;
     selector::Coverage coverage;
     for (const Json& one : json.at("benchmarks"))
-        coverage.benchmarks.push_back({one.at("name"), duration_in(one.at("seconds"))});
+        coverage.benchmarks.push_back(
+            {one.at("name"), duration_in(one.at("seconds")), one.value("timed", false)});
     for (const Json& one : json.at("kinds")) {
         selector::Coverage::Kind& kind =
             coverage.kinds.emplace_back(selector::Coverage::Kind{share_in(one.at("share"))});
@@ -109,7 +110,8 @@ std::string job_policy_to_json(const JobPolicy& policy) {
               {"max_age_seconds", seconds_of(policy.max_age)},
               {"nodes", Json::object()}};
     for (const selector::Coverage::Benchmark& one : policy.coverage.benchmarks)
-        json["benchmarks"].push_back({{"name", one.name}, {"seconds", seconds_of(one.duration)}});
+        json["benchmarks"].push_back(
+            {{"name", one.name}, {"seconds", seconds_of(one.duration)}, {"timed", one.timed}});
     for (const selector::Coverage::Kind& kind : policy.coverage.kinds)
         json["kinds"].push_back({{"share", kind.share}, {"finds", kind.finds}});
     for (const auto& [name, node] : policy.nodes) {

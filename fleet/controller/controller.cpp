@@ -56,7 +56,7 @@ public:
           judge_(judge),
           phases_(phases_of(campaign.suite, campaign.only)),
           entries_(select_entries(campaign.suite, campaign.only)),
-          store_id_(store_id(store_)),
+          store_id_(campaign.spool.empty() ? store_id(store_) : campaign.spool),
           cohorts_(known_nodes(store_)),
           holds_(current_holds(store_)),
           reset_gpus_(reset_gpus(store_)),
@@ -143,6 +143,7 @@ private:
             claims.insert(claims_[entry.name].begin(), claims_[entry.name].end());
             order.timeout += entry.timeout + campaign_.suite.settle;
         }
+        if (campaign_.pacer != nullptr) campaign_.pacer->amend(order);
         dispatch.timeout = order.timeout;
         dispatch.last_line = trim(agent::to_line({agent::Message::Kind::done, dispatch.task}));
         dispatch.command = {campaign_.agent, "agent", encode_order(order)};
@@ -173,6 +174,7 @@ private:
                 store_telemetry(store_,
                                 {arrival.node, std::string(watched_telemetry), std::move(arrival.samples)});
             if (arrival.records.empty()) continue;
+            if (campaign_.pacer != nullptr) campaign_.pacer->take(arrival);
             cohorts_[arrival.node] = arrival.records[0].cohort;
             Task& task = measured_.tasks[arrival.node].back();
             if (arrival.of_this_task &&
@@ -295,15 +297,21 @@ private:
         const auto waited = Clock::now() - first_undecided_;
         const bool only_queues_left =
             dispatcher_.running() + dispatcher_.queued() == 0 && waited > 3s + 10 * last_wave_;
+        const Duration patience = campaign_.pacer != nullptr ? campaign_.pacer->patience() : min_patience;
         return open_ == 0 || only_queues_left ||
-               waited > std::max<Clock::duration>(min_patience, 10 * last_wave_);
+               waited > std::max<Clock::duration>(patience, 10 * last_wave_);
     }
 
     void decide() {
         const auto start = Clock::now();
-        if (open_ > 0 || 2 * undecided_.size() < hosts_.size()) go_on(judge_.wave(undecided_), undecided_);
-        // A node that reported early may stand out from the fleet as it is in the end.
-        if (open_ == 0) go_on(judge_.everyone().nodes, hosts_);
+        if (campaign_.pacer != nullptr) {
+            go_on(has_results(store_) ? judge_.everyone().nodes : std::vector<NodeVerdict>(), hosts_);
+        } else {
+            if (open_ > 0 || 2 * undecided_.size() < hosts_.size())
+                go_on(judge_.wave(undecided_), undecided_);
+            // A node that reported early may stand out from the fleet as it is in the end.
+            if (open_ == 0) go_on(judge_.everyone().nodes, hosts_);
+        }
         last_wave_ = Clock::now() - start;
     }
 
@@ -324,7 +332,10 @@ private:
             if (tasks.back().state != Task::State::done) continue;
             const NodeVerdict unseen{node};
             const NodeVerdict& verdict = verdicts.contains(node) ? *verdicts[node] : unseen;
-            std::optional<Task> task = next_task(phases_on(node), tasks, verdict, others_pending);
+            std::optional<Task> task =
+                campaign_.pacer != nullptr
+                    ? campaign_.pacer->next(phases_on(node), tasks, verdict, others_pending)
+                    : next_task(phases_on(node), tasks, verdict, others_pending);
             if (!task) task = renewal_task(tasks, measured_.inherited[node], verdict, holds_.contains(node));
             if (task) {
                 open(std::move(*task));

@@ -7,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "agent/remote/protocol.hpp"
 #include "agent/suite/suite.hpp"
 #include "core/planning/night.hpp"
 #include "fleet/controller/night_judge.hpp"
 #include "fleet/dispatch/dispatcher.hpp"
+#include "fleet/dispatch/next_task.hpp"
 
 namespace fleetvet::fleet {
 
@@ -20,6 +22,29 @@ struct NightProgress {
     std::size_t running = 0;
     std::size_t waiting = 0;  ///< For the scheduler.
     std::size_t lost = 0;     ///< Among the finished: not free, unreachable or cut off.
+};
+
+/// Of an agent with a time limit, which learns from its pulse that the controller has gone.
+inline constexpr std::chrono::milliseconds hurried_pulse{500};
+
+/// Takes over the decisions of a run that has little time. Its calls come from the controller's thread.
+class Pacer {
+public:
+    virtual ~Pacer() = default;
+
+    /// How long a node may stand idle for a judgement while others are still measured.
+    [[nodiscard]] virtual Duration patience() const = 0;
+
+    /// The order is about to be sent. Its `timeout` is also that of the engine's client.
+    virtual void amend(agent::TaskRequest& order) = 0;
+
+    /// The records of a benchmark have come in.
+    virtual void take(const ResultBatch& arrival) = 0;
+
+    /// In place of `next_task`. It is asked about every idle node in every wave, as the last node may never
+    /// end.
+    [[nodiscard]] virtual std::optional<Task> next(const Phases& phases, std::span<const Task> tasks,
+                                                   const NodeVerdict& verdict, bool others_pending) = 0;
 };
 
 /// What to measure, where and how.
@@ -42,6 +67,9 @@ struct RunSpec {
     /// Optional. It is told how long each benchmark ran and in which boot, in the transaction that stores its
     /// results.
     std::function<void(const std::string& node, Duration took, const std::string& boot)> on_load;
+
+    Pacer* pacer = nullptr;  ///< Optional.
+    std::string spool;       ///< The name of the nodes' spool and its lock, if not the store's id.
 };
 
 struct RunResults {

@@ -5,6 +5,7 @@
 
 #include "agent/health/monitor.hpp"
 #include "agent/suite/storage_targets.hpp"
+#include "validator/attribute/diagnosis.hpp"
 #include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
@@ -139,6 +140,20 @@ std::optional<Task> next_task(const Phases& phases, std::span<const Task> tasks,
     });
     if (others_pending || lonely.empty()) return std::nullopt;
     return task_of(Task::Purpose::baseline, with_load(lonely, measured));
+}
+
+void add_unfinished(NodeVerdict& verdict, const Task& task, std::string reason) {
+    std::erase_if(verdict.findings, [&](const Finding& finding) {
+        return !finding.is_bad() &&
+               (finding.symptom != Symptom::outcome || !has(task.measured, finding.benchmark));
+    });
+    verdict.findings.push_back(
+        {.severity = Verdict::inconclusive,
+         .symptom = Symptom::missing,
+         .against = Against::health,
+         .outcome = task.state == Task::State::not_free ? Outcome::busy : Outcome::error,
+         .message = std::move(reason)});
+    validator::reconsider(verdict);
 }
 
 std::optional<Task> renewal_task(std::span<const Task> tasks, std::size_t inherited,

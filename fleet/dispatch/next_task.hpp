@@ -39,6 +39,9 @@ using Phases = std::vector<std::vector<std::string>>;
 [[nodiscard]] std::optional<Task> next_task(const Phases& phases, std::span<const Task> tasks,
                                             const NodeVerdict& verdict, bool others_pending);
 
+/// Says that `task` was not finished. That one `reason` stands for all that the node lacks.
+void add_unfinished(NodeVerdict& verdict, const Task& task, std::string reason);
+
 /// For a resumed night, whose first `inherited` tasks are an earlier controller's. Someone may have repaired
 /// or broken the node since, so what would hold it, or free it if it `is_held`, is run again.
 [[nodiscard]] std::optional<Task> renewal_task(std::span<const Task> tasks, std::size_t inherited,

@@ -9,8 +9,6 @@
 namespace fleetvet::fleet {
 namespace {
 
-constexpr std::size_t min_nodes = 4;
-
 /// Those whose newest run of it measured something.
 std::set<std::string> nodes_with_results_of(const validator::FleetIndex& fleet,
                                             const std::string& benchmark) {
@@ -67,7 +65,8 @@ std::vector<std::string> rescan_of(std::vector<std::string> fit, const std::set<
     };
     std::ranges::stable_sort(fit, {}, rank);
     const auto count = [&](int of) { return static_cast<std::size_t>(std::ranges::count(fit, of, rank)); };
-    const std::size_t with_partners = count(0) == 0 ? 0 : count(0) + std::max(count(0), 2 * min_nodes - 1);
+    const std::size_t with_partners =
+        count(0) == 0 ? 0 : count(0) + std::max(count(0), 2 * min_nodes_to_scan - 1);
     fit.resize(std::min(fit.size(), std::max(with_partners, all_visited_too ? count(0) + count(1) : 0)));
     std::ranges::sort(fit, NaturalLess{});
     return fit;
@@ -87,11 +86,11 @@ std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, Run
                (!scan.was_asked_for && !scan.is_on_budget &&
                 std::ranges::count(measured_in(tasks->second), benchmark) == 0);
     });
-    if (!scan.was_asked_for && nodes.size() >= min_nodes) {
+    if (!scan.was_asked_for && nodes.size() >= min_nodes_to_scan) {
         const std::set<std::string> with_cards = nodes_with_results_of(view.index(), benchmark);
         std::erase_if(nodes, [&](const std::string& node) { return !with_cards.contains(node); });
     }
-    if (nodes.size() >= min_nodes) {
+    if (nodes.size() >= min_nodes_to_scan) {
         if (std::vector<std::string> asleep = leave_asleep(launcher, nodes); !asleep.empty())
             measured.warnings["not scanned: powered down since, and left asleep without --wake"] =
                 std::move(asleep);
@@ -102,7 +101,7 @@ std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, Run
             nodes = rescan_of(std::move(nodes), awaiting_scan(judgement, benchmark), measured,
                               scan.was_asked_for);
     }
-    if (nodes.size() < min_nodes) {
+    if (nodes.size() < min_nodes_to_scan) {
         if (scan.was_asked_for && !nodes.empty())
             measured.warnings["not scanned, since a scan needs four nodes that are fit for it"] = nodes;
         return {};

@@ -9,6 +9,9 @@
 
 namespace fleetvet::fleet {
 
+/// With fewer, no pair has another to be compared with.
+inline constexpr std::size_t min_nodes_to_scan = 4;
+
 struct NightScan {
     ScanJob job;
     bool was_asked_for = false;  ///< Otherwise it is only for the nodes whose loopback shows a card.

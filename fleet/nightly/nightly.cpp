@@ -20,29 +20,18 @@
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
-#include "validator/attribute/diagnosis.hpp"
 
 namespace fleetvet::fleet {
 namespace {
 
 constexpr std::chrono::hours resumable_for{20};
 
-/// One reason stands for all that an unfinished node lacks.
 void mark_unfinished(NodeVerdict& verdict, const Task& task) {
-    std::erase_if(verdict.findings, [&](const Finding& finding) {
-        return !finding.is_bad() && (finding.symptom != Symptom::outcome ||
-                                     std::ranges::count(task.measured, finding.benchmark) == 0);
-    });
     const char* what =
         task.purpose == Task::Purpose::phase ? "not validated tonight" : "not run again tonight";
-    verdict.findings.push_back(
-        {.severity = Verdict::inconclusive,
-         .symptom = Symptom::missing,
-         .against = Against::health,
-         .outcome = task.state == Task::State::not_free ? Outcome::busy : Outcome::error,
-         .message = fmt::format("{}: {}", what,
-                                task.state == Task::State::open ? "the job was interrupted" : task.detail)});
-    validator::reconsider(verdict);
+    add_unfinished(verdict, task,
+                   fmt::format("{}: {}", what,
+                               task.state == Task::State::open ? "the job was interrupted" : task.detail));
 }
 
 Judgement judge_tonight(NightJudge& judge, const RunResults& measured) {

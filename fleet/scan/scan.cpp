@@ -110,14 +110,15 @@ ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& ca
         }
     };
     try {
-        ScanRunner crew(launcher, campaign, job, store_id(store),
+        ScanRunner crew(launcher, campaign, job, campaign.spool.empty() ? store_id(store) : campaign.spool,
                         job.benchmark.name != "tcp" && has_results(store)
                             ? validator::PortUse(index_store(store, assessment))
                             : validator::PortUse(),
                         result);
         const std::vector<ScanHost> absent = crew.acquire_nodes();
-        conduct_scan(scan, assessment.settings, job.benchmark.name == "rdma",
-                     [&](std::vector<Probe> probes) { return crew.run(std::move(probes)); });
+        conduct_scan(
+            scan, assessment.settings, job.benchmark.name == "rdma",
+            [&](std::vector<Probe> probes) { return crew.run(std::move(probes)); }, job.as_one_group);
         scan.hosts.insert(scan.hosts.end(), absent.begin(), absent.end());
         crew.finish();
     } catch (...) {

@@ -20,6 +20,12 @@ struct ScanJob {
     ScanSettings settings;
     std::size_t max_at_once = SIZE_MAX;              ///< A round of more nodes is run in parts.
     std::function<void(std::string_view)> on_round;  ///< Gets a line of progress; may be empty.
+
+    bool as_one_group = false;  ///< A scan of groups then begins with all hosts in one, and not by racks.
+
+    /// For a scan with little time: how long a node may take to answer, beyond its benchmark's timeout. One
+    /// that takes longer is left out from then on, and a probe is stopped at a few times the usual length.
+    std::optional<Duration> patience;
 };
 
 /// The benchmark that `settings` names, or else the usual one for the mode, with a scan's parameters. It
@@ -31,6 +37,7 @@ struct ScanResult {
     Scan scan;
     std::vector<Snapshot> health;  ///< Each node's ports, from the round in which they did worst.
     std::map<std::string, std::vector<std::string>> warnings;  ///< Each with the nodes that it is about.
+    std::map<std::string, std::string> lost;  ///< The nodes that ran out of the job's `patience`, and how.
 };
 
 /// A scan that has its hosts and nothing else, with a warning about any that `topology` lacks.

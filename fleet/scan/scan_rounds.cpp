@@ -27,9 +27,11 @@ std::vector<Probe> loopbacks_for(const Scan& scan, const validator::Blame& blame
 
 }  // namespace
 
-void conduct_scan(Scan& scan, const JudgementSettings& settings, bool has_loopback, const RoundRunner& run) {
+void conduct_scan(Scan& scan, const JudgementSettings& settings, bool has_loopback, const RoundRunner& run,
+                  bool as_one_group) {
     scan.complete = false;
-    const selector::ScanSchedule schedule = selector::plan_scan(scan.mode, scan.tree());
+    const selector::ScanSchedule schedule =
+        as_one_group ? selector::plan_collective(scan.tree()) : selector::plan_scan(scan.mode, scan.tree());
     for (std::size_t index = 0; index < schedule.rounds; ++index) {
         std::vector<Probe> probes;
         for (Members& members : schedule.round(index)) probes.push_back({std::move(members)});

@@ -16,7 +16,8 @@ namespace fleetvet::fleet {
 using RoundRunner = std::function<bool(std::vector<Probe> probes)>;
 
 /// `scan` has its mode and hosts. With `has_loopback`, the hosts whose links are blamed finally test their
-/// cards alone, beside a few good ones.
-void conduct_scan(Scan& scan, const JudgementSettings& settings, bool has_loopback, const RoundRunner& run);
+/// cards alone, beside a few good ones. See `ScanJob` for `as_one_group`.
+void conduct_scan(Scan& scan, const JudgementSettings& settings, bool has_loopback, const RoundRunner& run,
+                  bool as_one_group = false);
 
 }  // namespace fleetvet::fleet

@@ -57,7 +57,8 @@ ScanRunner::ScanRunner(Launcher& launcher, const RunSpec& campaign, const ScanJo
       lanes_(scan_.lanes),
       names_(campaign.nodes.begin(), campaign.nodes.end()),
       name_("scan-" + random_digits(1)),
-      planned_rounds_(selector::plan_scan(scan_.mode, scan_.tree()).rounds) {}
+      planned_rounds_(selector::plan_scan(scan_.mode, scan_.tree()).rounds),
+      probe_timeout_(job.benchmark.timeout) {}
 
 agent::TaskRequest ScanRunner::order_for(HostId host) const {
     return {.store = store_id_,
@@ -66,8 +67,8 @@ agent::TaskRequest ScanRunner::order_for(HostId host) const {
             .suite = {.settle = {}},
             .cohort = campaign_.cohort,
             .profile = campaign_.profile,
-            .timeout = 2min + lead_,
-            .pulse = std::min<Duration>(campaign_.limits.silence / 4, 15s),
+            .timeout = job_.patience.value_or(2min) + lead_,
+            .pulse = job_.patience ? hurried_pulse : std::min<Duration>(campaign_.limits.silence / 4, 15s),
             .appointment = agent::StartBarrier{.shares_machine = !campaign_.nodes_are_hosts}};
 }
 
@@ -101,6 +102,7 @@ ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& order
             if (!arrival.warning.empty()) warnings_[arrival.warning].insert(arrival.node);
             if (!arrival.of_this_task) continue;
             Answer& answer = answers[arrival.node];
+            if (arrival.records[0].benchmark != port_watch) answer.took = arrival.took;
             (arrival.records[0].benchmark == port_watch ? answer.health : answer.records) =
                 std::move(arrival.records);
             std::erase_if(answer.records, [&](const Record& record) {
@@ -130,7 +132,7 @@ std::vector<ScanHost> ScanRunner::acquire_nodes() {
     if (job_.on_round) job_.on_round("calling " + counted(scan_.hosts.size(), "node"));
     std::vector<ScanHost> absent;
     // The first call waits in the engine's queue and for nodes that are down. Only the second times a start.
-    for (const Duration window : {job_.settings.window, Duration(1min)}) {
+    for (const Duration window : {job_.settings.window, job_.patience.value_or(1min)}) {
         lead_ = {};
         const Answers answers = roll_call(window);
         std::vector<std::string> gone;
@@ -146,6 +148,7 @@ std::vector<ScanHost> ScanRunner::acquire_nodes() {
             absent.push_back(std::move(host));
         }
         release_allocation(gone);
+        if (job_.patience && gone.empty()) break;
     }
     if (max_at_once_ < std::min(job_.max_at_once, scan_.hosts.size())) {
         std::set<std::string>& about = warnings_[fmt::format(
@@ -173,6 +176,7 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
         const auto is_out = [&](HostId host) { return standings_[host].strikes >= max_strikes; };
         if (std::ranges::any_of(probe.members, is_out)) continue;
         agent::SuiteEntry entry = job_.benchmark;
+        entry.timeout = probe_timeout_;
         if (probe.members.size() == 1) {
             entry.parameters["tests"] = "one-way";
         } else {
@@ -186,8 +190,10 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
             entry.parameters["port"] =
                 std::to_string(job_.settings.port + (campaign_.nodes_are_hosts ? 0 : orders.size()));
             entry.parameters["token"] = random_digits(4);
+            const Duration peer_wait =
+                job_.patience ? std::max<Duration>(entry.timeout / 2, 1s) : 20s + lead_;
             if (entry.command.empty())
-                entry.parameters.try_emplace("peer_wait", fmt::format("{}s", (20s + lead_) / 1s));
+                entry.parameters.try_emplace("peer_wait", fmt::format("{}s", peer_wait / 1s));
         }
         for (std::size_t rank = 0; rank < probe.members.size(); ++rank) {
             if (probe.members.size() > 1) entry.parameters["rank"] = std::to_string(rank);
@@ -197,6 +203,7 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
             if (entry.name != "tcp" && agent::find_watch(port_watch) != nullptr)
                 order.only.emplace_back(port_watch);
             order.timeout += entry.timeout;
+            if (job_.patience) order.time_limit = order.timeout;
             order.appointment->start = start;
             order.appointment->max_wait = lead_;
         }
@@ -212,6 +219,19 @@ Duration ScanRunner::lateness(const Answers& answers, Time start) const {
     }
     std::ranges::sort(delays);
     return delays.empty() ? Duration{} : delays[delays.size() * 9 / 10];
+}
+
+/// So that a dead link costs each round a few probes' time, and not a timeout that was set blindly.
+void ScanRunner::shorten_probes(const Answers& answers) {
+    constexpr int times_the_usual = 3;
+    constexpr auto for_a_late_partner = 3s;
+    Duration longest{};
+    for (const auto& [node, answer] : answers) {
+        if (std::ranges::count(answer.records, Outcome::ok, &Record::outcome) > 0)
+            longest = std::max(longest, answer.took);
+    }
+    if (longest > Duration::zero())
+        probe_timeout_ = std::min(job_.benchmark.timeout, times_the_usual * longest + for_a_late_partner);
 }
 
 bool ScanRunner::run(std::vector<Probe> probes) {
@@ -245,7 +265,7 @@ void ScanRunner::run_at_once(std::vector<Probe> probes) {
     while (true) {
         const std::vector<agent::TaskRequest> orders =
             orders_for(probes, start = platform::current_time() + lead_);
-        answers = ask(orders, lead_ + 1min);
+        answers = ask(orders, lead_ + job_.patience.value_or(1min));
         if (platform::interrupted()) return;
         const Duration late = lateness(answers, start);
         if (!loads_uplinks || late < job_.settings.duration / 4) break;
@@ -261,7 +281,7 @@ void ScanRunner::run_at_once(std::vector<Probe> probes) {
         lead_ = 2 * lead_ + late;
     }
 
-    ++rounds_run_;
+    if (++rounds_run_ == 1 && job_.patience) shorten_probes(answers);
     keep_health(answers, probes);
     for (Probe& probe : probes) {
         probe.round = rounds_run_;
@@ -295,6 +315,10 @@ bool ScanRunner::note_trouble(HostId host, const Answer& answer) {
     if (answer.end.state != Task::State::done) {
         trouble = {.outcome = answer.end.state == Task::State::not_free ? Outcome::busy : Outcome::error,
                    .detail = answer.end.detail};
+        if (job_.patience) {
+            standing.strikes = max_strikes;
+            result_.lost[of.name] = answer.end.detail;
+        }
     } else if (const auto own = std::ranges::find_if(records, is_own_trouble); own != records.end()) {
         trouble = *own;
     } else if (!records.empty() && count(Outcome::unsupported) == std::ssize(records)) {

@@ -34,6 +34,7 @@ private:
         Dispatcher::End end{.state = Task::State::open};
         std::vector<Record> records;  // of the benchmark
         std::vector<Record> health;
+        Duration took{};
     };
     using Answers = std::map<std::string, Answer>;
 
@@ -50,6 +51,7 @@ private:
     [[nodiscard]] std::vector<agent::TaskRequest> orders_for(const std::vector<Probe>& probes,
                                                              Time start) const;
     [[nodiscard]] Duration lateness(const Answers& answers, Time start) const;
+    void shorten_probes(const Answers& answers);
     void run_at_once(std::vector<Probe> probes);
     [[nodiscard]] bool note_trouble(HostId host, const Answer& answer);
     void keep_health(Answers& answers, const std::vector<Probe>& probes);
@@ -73,6 +75,7 @@ private:
     std::size_t rounds_asked_ = 0;
     std::uint32_t rounds_run_ = 0;
     Duration lead_{};  // from the orders' going out to the start
+    Duration probe_timeout_;
     int restarts_left_ = 2;
 };
 

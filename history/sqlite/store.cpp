@@ -150,6 +150,15 @@ Store::Store(const std::filesystem::path& path, IfMissing if_missing, const Stor
     });
 }
 
+Store::Store() {
+    const std::filesystem::path name = "(temporary)";
+    guarded(name, [&] {
+        connection_ = std::make_unique<Connection>(
+            name, ":memory:", SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, nullptr);
+        migrate(*this, schema_steps());
+    });
+}
+
 Store::~Store() = default;
 
 const std::filesystem::path& Store::path() const {

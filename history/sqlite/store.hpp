@@ -30,6 +30,9 @@ public:
     /// Brings an older store up to date in one transaction; or a temporary copy, if it may not be written. A
     /// store of a newer fleetvet, or another program's database, is refused and left untouched.
     Store(const std::filesystem::path& path, IfMissing if_missing, const StoreOptions& options = {});
+
+    /// An empty store that no other process can open, and of which nothing is left once this one ends.
+    Store();
     ~Store();
 
     [[nodiscard]] const std::filesystem::path& path() const;

@@ -166,4 +166,16 @@ ScanSchedule plan_scan(ScanMode mode, const SwitchTree& tree) {
     return {count, [rounds = std::move(rounds)](std::size_t index) { return rounds[index]; }};
 }
 
+ScanSchedule plan_collective(const SwitchTree& tree) {
+    if (tree.host_count() < 2) return {};
+    Members all;
+    for (std::vector<SwitchId> pending{SwitchTree::root}; !pending.empty();) {
+        const SwitchTree::Switch& next = tree[pending.back()];
+        pending.pop_back();
+        all.insert(all.end(), next.own_hosts.begin(), next.own_hosts.end());
+        pending.insert(pending.end(), next.switches.rbegin(), next.switches.rend());
+    }
+    return {1, [all = std::move(all)](std::size_t) { return Round{all}; }};
+}
+
 }  // namespace fleetvet::selector

@@ -26,4 +26,8 @@ struct ScanSchedule {
 /// - groups: one round, of a group for each rack.
 [[nodiscard]] ScanSchedule plan_scan(ScanMode mode, const SwitchTree& tree);
 
+/// One round of one group with all hosts. They are in the order of their switches, so that a ring leaves each
+/// switch once, and so do the halves of the group.
+[[nodiscard]] ScanSchedule plan_collective(const SwitchTree& tree);
+
 }  // namespace fleetvet::selector

@@ -21,6 +21,8 @@ fleetvet_test(durability LABEL e2e SOURCES damage_test.cpp kill_test.cpp site.cp
 fleetvet_test(plan LABEL e2e SOURCES plan_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet)
 fleetvet_test(telemetry_command LABEL e2e SOURCES telemetry_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json
   DEPENDS fleetvet fleetvet-nvml)
+fleetvet_test(preflight_command LABEL e2e SOURCES preflight_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json
+  DEPENDS fleetvet fleetvet-nvml)
 fleetvet_test(limits LABEL e2e SOURCES limits_test.cpp DEPENDS fleetvet)
 fleetvet_test(released LABEL e2e SOURCES released_test.cpp LIBRARIES fleetvet_agent nlohmann_json::nlohmann_json DEPENDS fleetvet)
 fleetvet_test(scan_command LABEL e2e SOURCES scan_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json

@@ -20,6 +20,10 @@ add_executable(controller_scale controller_scale.cpp)
 target_link_libraries(controller_scale PRIVATE fleetvet_agent fleetvet_history fleetvet_test_support)
 add_dependencies(controller_scale fleetvet)
 
+add_executable(preflight_scale preflight_scale.cpp)
+target_link_libraries(preflight_scale PRIVATE fleetvet_agent fleetvet_test_support)
+add_dependencies(preflight_scale fleetvet)
+
 add_executable(accept_scale accept_scale.cpp ../fleet/acceptance/replayed_delivery.cpp)
 target_link_libraries(accept_scale PRIVATE fleetvet_fleet fleetvet_report fleetvet_test_support)
 

@@ -8,13 +8,11 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "agent/remote/protocol.hpp"
-#include "core/base/error.hpp"
 #include "core/base/random.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -22,6 +20,7 @@
 #include "history/results/results.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
+#include "tests/perf/own_cpu.hpp"
 #include "tests/support/program.hpp"
 
 namespace fleetvet {
@@ -57,17 +56,6 @@ double seconds_for(Action action) {
     const auto start = std::chrono::steady_clock::now();
     action();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// Waits for the process to end, and gives its CPU time without its children's.
-double own_cpu_seconds(pid_t pid) {
-    siginfo_t ended{};
-    if (::waitid(P_PID, static_cast<id_t>(pid), &ended, WEXITED | WNOWAIT) != 0)
-        throw Error("cannot wait: {}", platform::last_system_error());
-    const std::vector<std::string> fields =
-        split(platform::read_file(fmt::format("/proc/{}/stat", pid)), ' ');
-    return (parse_number(fields.at(13)).value() + parse_number(fields.at(14)).value()) /
-           static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 /// Results like those of `replay`. Only the last two nights have steps, as if `retention` had taken the rest.
@@ -123,7 +111,7 @@ double time_night(std::int64_t nodes, std::int64_t earlier_nights) {
             {"nightly", "--via", "local", "--nodes", fmt::format("n[00001-{:05}]", nodes), "--db", store,
              "--fan-out", "256", "--agent", std::filesystem::read_symlink("/proc/self/exe"), "--suite",
              fleetvet.files.write("suite.yaml", suite)});
-        own_seconds = own_cpu_seconds(controller.pid());
+        own_seconds = testing::own_cpu_seconds(controller.pid());
         night = controller.wait();
     });
     rusage usage{};

@@ -14,6 +14,7 @@ struct JobListing {
     Entity ids;
     std::string state;
     std::vector<Entity> shares;
+    bool counts_gpus_in_all = false;
 
     [[nodiscard]] bool answers_to(const std::string& id) const {
         return id == ids.text("JobId") || id == ids.text("HetJobId") ||
@@ -33,6 +34,8 @@ std::vector<JobListing> listings_in(const std::vector<std::string>& lines) {
             listings.back().state = parse_entity(text).text("JobState");
         } else if (text.starts_with("Nodes=")) {
             listings.back().shares.push_back(parse_entity(text));
+        } else if (text.starts_with("TresPer") && !text.starts_with("TresPerNode")) {
+            listings.back().counts_gpus_in_all |= text.find("gpu") != std::string_view::npos;
         }
     }
     return listings;
@@ -76,7 +79,8 @@ RunningJob parse_running_job(const std::string& id, const std::vector<std::strin
             const Route route{.job = leader.empty() ? listing.ids.text("JobId") : leader,
                               .gpus = count_gpus(share.text("GRES")),
                               .cpus = count_cpu_ids(share.text("CPU_IDs")),
-                              .component = listing.ids.text("HetJobOffset")};
+                              .component = listing.ids.text("HetJobOffset"),
+                              .counts_gpus_in_all = listing.counts_gpus_in_all};
             for (const std::string& node : expand_hostlist(share.text("Nodes"))) {
                 if (is_literal_name(node)) job.nodes.try_emplace(node, NodeShare{route});
             }

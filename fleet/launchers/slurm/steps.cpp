@@ -52,14 +52,16 @@ std::string StepRunner::run(const Route& route, const Dispatch& dispatch,
                      "--quiet"};
     Words place{"--nodelist=" + dispatch.node};
     if (!route.component.empty()) place.push_back("--het-group=" + route.component);
+    const Words gpus = route.counts_gpus_in_all && route.gpus > 0
+                           ? Words{fmt::format("--gpus={}", route.gpus)}
+                           : gpu_options(route.gpus);
     platform::ProcessListener attentive = listener;
     attentive.on_line = [&](std::string_view line) {
         note_output(dispatch.node);
         if (listener.on_line) listener.on_line(line);
     };
     try {
-        return carry_step(concatenate({srun, place, gpu_options(route.gpus), {"--"}, dispatch.command}),
-                          dispatch, attentive);
+        return carry_step(concatenate({srun, place, gpus, {"--"}, dispatch.command}), dispatch, attentive);
     } catch (const NotStarted& refusal) {
         if (plan_retry(dispatch)) throw;
         return fmt::format("{}; widen that, or run the controller where fewer others run srun",

@@ -24,6 +24,10 @@ struct Route {
     std::int64_t gpus = 0;
     std::optional<std::int64_t> cpus;  ///< Nothing for all.
     std::string component;             ///< Of a heterogeneous job; empty for any other.
+
+    /// The job's GPUs were not asked for by node. Slurm then refuses a --gres above their mean, and takes
+    /// --gpus, which not every kind of cluster does.
+    bool counts_gpus_in_all = false;
 };
 
 /// Any number of threads may use it.

@@ -139,7 +139,7 @@ class Slurm:
         words = ["--parsable", f"--nodelist={node}", "--output=/dev/null", *options, f"--wrap={script}"]
         return self.ctl.run("sbatch", *words).stdout.strip()
 
-    def run_as_user(self, script, *options):
+    def run_as_user(self, script, *options, words=()):
         """Runs a batch script, as a user with no privilege, to its end. Returns its status and both outputs."""
         if f"\n{USER}:" not in (users := Path("/etc/passwd").read_text()):
             write("/etc/passwd", f"{users}{USER}:x:4242:65534::{HOME}:/bin/sh\n")
@@ -148,7 +148,7 @@ class Slurm:
         if not isinstance(script, Path):
             script = write(FOLDER / "script", f"#!/bin/sh\n{script}\n")
         user = ["setpriv", f"--reuid={USER}", "--regid=65534", "--clear-groups", "env", f"--chdir={HOME}"]
-        words = ["--wait", f"--output={HOME}/out", f"--error={HOME}/err", *options, script]
+        words = ["--wait", f"--output={HOME}/out", f"--error={HOME}/err", *options, script, *words]
         status = self.ctl.run(*user, f"HOME={HOME}", "sbatch", *words, check=False).returncode
         return status, (HOME / "out").read_text(), (HOME / "err").read_text()
 

@@ -46,6 +46,18 @@ class Launcher(ClusterTest):
         self.assertGreater(record["values"][0], 0)
         self.assertEqual(self.agent_jobs(), [])
 
+    def test_a_preflight_picks_neither_a_slow_node_nor_a_busy_one_and_leaves_no_job(self):
+        self.submit_job("node1", {"limits": {GPU: "1"}})
+        wait_for("the job", lambda: self.jobs_run_on("node1"))
+        self.set_speed("node2", 40)
+        arguments = ["--via", "kubernetes", "--nodes", "node[1-4]", "--within", "30s", "--pick", "2"]
+
+        output, errors = self.finish(self.start("preflight", *arguments), 0)
+
+        self.assertEqual(output, "node[3-4]\n", errors)
+        self.assertIn(f"Insufficient {GPU}", " ".join(errors.split()))
+        self.assertEqual(self.agent_jobs(), [])
+
     def test_nodes_that_are_out_of_service_are_named_and_get_no_pod(self):
         self.plane.kubectl("cordon", "node1")
         self.plane.kubectl("taint", "node", "node2", "repair=ticket-7:NoSchedule")

@@ -1,0 +1,154 @@
+#include "fleet/preflight/policy_overlay.hpp"
+
+#include <algorithm>
+
+#include "agent/benchmarks/catalogue.hpp"
+#include "agent/health/monitor.hpp"
+#include "core/verdicts/drift.hpp"
+#include "fleet/admission/policy_verdict.hpp"
+#include "fleet/admission/watch_failures.hpp"
+#include "fleet/analysis/suite_version.hpp"
+#include "platform/host.hpp"
+#include "validator/attribute/diagnosis.hpp"
+#include "validator/attribute/node_life.hpp"
+
+namespace fleetvet::fleet {
+namespace {
+
+/// A command of the site's is taken to.
+bool depends_on_cpus(const std::string& benchmark, const agent::Suite& suite) {
+    if (agent::find_watch(benchmark) != nullptr) return false;
+    const auto entry = std::ranges::find(suite.entries, benchmark, &agent::SuiteEntry::name);
+    const agent::CatalogueEntry* ours = agent::find_benchmark(benchmark);
+    return ours == nullptr || ours->hardware == agent::Hardware::host ||
+           (entry != suite.entries.end() && !entry->command.empty());
+}
+
+/// A node that a part failed in is trusted again only once it is seen to have another.
+void doubt_unseen_parts(const Policy& policy, const std::vector<Record>& records, NodeVerdict& node) {
+    if (std::ranges::any_of(records, [](const Record& one) { return !one.device_id.empty(); })) return;
+    for (const PartMark& mark : policy.marks) {
+        if (mark.fault.node != node.node || mark.fault.device_id.empty()) continue;
+        node.findings.push_back(
+            {.severity = Verdict::inconclusive,
+             .symptom = Symptom::missing,
+             .against = Against::health,
+             .device = mark.fault.device,
+             .message = "the policy has a marked part in it, which was not seen to be gone",
+             .device_id = mark.fault.device_id,
+             .marks_part = true});
+    }
+}
+
+/// Some failures show only among peers, as a wrong result that is outvoted, or to the controller.
+bool is_failure_besides(const Finding& finding, const std::vector<Finding>& known) {
+    const auto is_same = [&](const Finding& other) {
+        return other.is_bad() && other.benchmark == finding.benchmark && other.metric == finding.metric &&
+               other.device == finding.device;
+    };
+    return finding.is_bad() && (finding.outcome == Outcome::failed || finding.fault != FaultKind::none) &&
+           std::ranges::none_of(known, is_same);
+}
+
+}  // namespace
+
+PolicyOverlay::PolicyOverlay(const PreflightJob& job)
+    : job_(job), policy_(job.policy ? &*job.policy : nullptr) {
+    if (policy_ == nullptr) return;
+    suite_ = version_of(job.campaign.suite);
+    is_outdated_ = platform::current_time() - policy_->created > job.policy_expires;
+    if (is_outdated_) return;
+    for (const Criterion& one : policy_->criteria.metrics) by_criteria_.emplace(one.cohort, one.benchmark);
+    for (const Record& one : policy_->past) by_past_.emplace(one.node, one.benchmark);
+}
+
+std::string PolicyOverlay::objection_to(const std::string& node) const {
+    if (policy_ == nullptr) return "";
+    if (policy_->out_of_service.contains(node)) return "the policy has it as in maintenance or retired";
+    const auto listed = policy_->nodes.find(node);
+    return listed != policy_->nodes.end() && listed->second.held ? "the policy has it as held" : "";
+}
+
+std::string PolicyOverlay::cohort_of(const std::string& node) const {
+    return policy_ != nullptr && policy_->nodes.contains(node) ? policy_->nodes.at(node).cohort : "";
+}
+
+PolicyOverlay::Opinion PolicyOverlay::ask_policy(std::vector<Record> records) {
+    const std::string node = records[0].node;
+    // The agent changes the cohort that it was given only where it has fewer CPUs than the nights.
+    const bool has_fewer_cpus =
+        job_.campaign.cohort.empty() && !cohort_of(node).empty() && records[0].cohort != cohort_of(node);
+    const std::string cohort = has_fewer_cpus ? cohort_of(node) : records[0].cohort;
+    Opinion opinion{records.size()};
+    for (Record& record : records) {
+        record.cohort = cohort;
+        const std::string& benchmark = record.benchmark;
+        if (opinion.covered.contains(benchmark)) continue;
+        const bool is_comparable = !job_.with_some_gpus.contains(node) &&
+                                   !(has_fewer_cpus && depends_on_cpus(benchmark, job_.campaign.suite));
+        if (is_comparable &&
+            (by_criteria_.contains({cohort, benchmark}) || by_past_.contains({node, benchmark}))) {
+            opinion.covered.insert(benchmark);
+        } else if (record.outcome == Outcome::ok && agent::find_watch(benchmark) == nullptr) {
+            uncovered_[benchmark].insert(node);
+        }
+    }
+    opinion.verdict = std::move(judge_by_policy(*policy_, records, suite_).nodes.at(0));
+    doubt_unseen_parts(*policy_, records, opinion.verdict);
+    return opinion;
+}
+
+void PolicyOverlay::apply(NodeVerdict& verdict, const std::vector<Record>& records) {
+    if (policy_ == nullptr || records.empty()) return;
+    Opinion& opinion = opinions_[verdict.node];
+    if (opinion.records != records.size()) opinion = ask_policy(records);
+    const NodeVerdict& theirs = opinion.verdict;
+    const auto is_covered = [&](const std::string& benchmark) { return opinion.covered.contains(benchmark); };
+
+    // A job's environment differs from the nights', so its settings are compared only among its own nodes.
+    std::erase_if(verdict.findings, [&](const Finding& one) {
+        return is_covered(one.benchmark) && !is_drift(one) && !is_failure_besides(one, theirs.findings);
+    });
+    std::vector<Waiver> waivers = policy_->waivers;
+    std::erase_if(waivers, [](const Waiver& one) { return one.until <= platform::current_time(); });
+    validator::apply_waivers(verdict, waivers);
+    std::ranges::copy_if(theirs.findings, std::back_inserter(verdict.findings),
+                         [&](const Finding& one) { return is_covered(one.benchmark) || one.marks_part; });
+    std::ranges::copy_if(theirs.waived, std::back_inserter(verdict.waived),
+                         [&](const Finding& one) { return is_covered(one.benchmark); });
+    for (Finding& finding : verdict.findings) {
+        if (!finding.is_bad() || !excuses(verdict, finding)) continue;
+        finding.severity = Verdict::inconclusive;
+        finding.message += ", but the test is broken on most of the cohort";
+    }
+    for (const auto list : {&NodeVerdict::dips, &NodeVerdict::unverified, &NodeVerdict::without_past}) {
+        std::erase_if(verdict.*list, is_covered);
+        if (list != &NodeVerdict::without_past)
+            std::ranges::copy_if(theirs.*list, std::back_inserter(verdict.*list), is_covered);
+    }
+    if (!opinion.covered.empty()) {
+        std::set<Basis> basis(verdict.basis.begin(), verdict.basis.end());
+        basis.insert(theirs.basis.begin(), theirs.basis.end());
+        verdict.basis.assign(basis.begin(), basis.end());
+        verdict.explained = false;
+    }
+    validator::reconsider(verdict);
+}
+
+void PolicyOverlay::apply(Judgement& judgement) const {
+    judgement.criteria_version = policy_ == nullptr || is_outdated_ ? 0 : policy_->criteria.version;
+    const auto is_decided = [&](const auto& one) {
+        return by_criteria_.contains({one.cohort, one.benchmark});
+    };
+    std::erase_if(judgement.sensitivity, is_decided);
+    std::erase_if(judgement.findings, [&](const FleetFinding& one) {
+        return is_decided(one) && one.kind != FleetFinding::Kind::storage;
+    });
+}
+
+bool PolicyOverlay::excuses(const NodeVerdict& node, const Finding& finding) const {
+    return policy_ != nullptr && !finding.marks_part &&
+           blames_test(*policy_, node.cohort, finding.benchmark, finding.fault);
+}
+
+}  // namespace fleetvet::fleet
