@@ -38,6 +38,7 @@ add_executable(fleetvet
   commands/results/export_superbench.cpp
   commands/results/import.cpp
   commands/results/import_incidents.cpp
+  commands/results/import_jobs.cpp
   commands/results/import_prometheus.cpp
   commands/results/import_telemetry.cpp
   commands/results/prune.cpp

@@ -19,6 +19,8 @@ fleetvet_library(formats
     incidents/incident_reader.cpp
     incidents/incident_table.cpp
     incidents/job_trace.cpp
+    incidents/sacct.cpp
+    incidents/sacct_table.cpp
     readers.cpp
     results/csv_export.cpp
     results/import_options.cpp

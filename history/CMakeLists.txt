@@ -11,6 +11,7 @@ fleetvet_library(history
     ledger/findings.cpp
     ledger/holds.cpp
     ledger/incidents.cpp
+    ledger/jobs.cpp
     ledger/nights.cpp
     ledger/plans.cpp
     ledger/repairs.cpp

@@ -22,6 +22,7 @@ fleetvet_library(report
     text/plan_text.cpp
     text/quarantine_text.cpp
     text/repair_text.cpp
+    text/offenders_text.cpp
     text/risk_text.cpp
     text/simulation_text.cpp
     text/statistics_text.cpp

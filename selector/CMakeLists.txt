@@ -2,6 +2,10 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 fleetvet_library(selector
   SOURCES
+    offenders/job_baseline.cpp
+    offenders/job_trials.cpp
+    offenders/node_evidence.cpp
+    offenders/offenders.cpp
     plan/coverage.cpp
     plan/job_plan.cpp
     plan/night_plan.cpp

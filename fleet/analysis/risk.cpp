@@ -1,9 +1,13 @@
 #include "fleet/analysis/risk.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/results/telemetry.hpp"
 #include "fleet/dispatch/next_task.hpp"
+#include "history/ledger/jobs.hpp"
+#include "history/ledger/roster.hpp"
 #include "history/results/result_sweep.hpp"
 #include "selector/risk/health_signals.hpp"
 #include "selector/risk/model_selection.hpp"
@@ -47,13 +51,48 @@ history::StoredRiskFit usable_risk_fit(history::Store& store, Time at) {
     return {0, selector::fit_risk(training_log(store, at), at)};
 }
 
+selector::OffenderRanking offenders_from_store(history::Store& store, const IncidentLog& log, Time at,
+                                               std::optional<Time> since) {
+    constexpr std::chrono::days jobs_stale_after{30};
+    const std::vector<FinishedJob> jobs =
+        load_jobs(store, since.value_or(start_of_offender_window(store, at)), at);
+    if (jobs.empty()) return {};
+    std::map<std::string, Time> repairs;
+    for (const Incident& incident : log.incidents) {
+        if (incident.end <= at) repairs[incident.node] = std::max(repairs[incident.node], incident.end);
+    }
+    Roster roster = load_roster(store, at, at);
+    roster.renamings = load_roster(store, at).renamings;  // all else in the store goes by today's names
+    selector::OffenderRanking ranking = selector::rank_offenders(jobs, repairs, roster);
+    if (at - ranking.to > jobs_stale_after) {
+        ranking.warnings.push_back(
+            fmt::format("the last imported job ended on {}, so the repeat offenders are those of "
+                        "then; import the later jobs from sacct",
+                        format_time(ranking.to).substr(0, 10)));
+    }
+    return ranking;
+}
+
 selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
                                     const std::vector<std::string>& more_nodes, const Judgement& judgement) {
     const history::StoredRiskFit usable = usable_risk_fit(store, at);
     IncidentLog log = load_incident_log(store, at);
     if (usable.fit.uses_signs) add_signs(store, at, at, log);
+    const selector::OffenderRanking offenders = offenders_from_store(store, log, at);
+    // The scheduler's jobs may run on more nodes than the fleet has, so they name it only if nothing else
+    // does.
+    const bool is_fleet_unknown = log.nodes.empty() && more_nodes.empty();
     for (const std::string& node : more_nodes) log.nodes.try_emplace(node, NodeWatch{at, Time::max()});
     selector::Doubts doubts;
+    for (const selector::Offender& node : offenders.nodes) {
+        if (node.raises_risk())
+            doubts.insert({node.node,
+                           {(node.rivals.empty() ? "a repeat offender: " : "perhaps a repeat offender: ") +
+                                describe(node),
+                            hazard_ratio(node)}});
+        if (node.raises_risk() || is_fleet_unknown)
+            log.nodes.try_emplace(node.node, NodeWatch{at, Time::max()});
+    }
     for (const NodeVerdict& node : judgement.nodes) {
         const auto doubt = std::ranges::find_if(node.findings, is_telemetry, &Finding::benchmark);
         if (doubt == node.findings.end()) continue;
@@ -62,6 +101,8 @@ selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration hor
     }
     selector::FleetRisk risk = selector::fleet_risk(log, usable.fit, at, horizon, doubts);
     risk.version = usable.version;
+    if (std::ranges::any_of(offenders.nodes, &selector::Offender::raises_risk))
+        risk.warnings.insert(risk.warnings.end(), offenders.warnings.begin(), offenders.warnings.end());
     return risk;
 }
 

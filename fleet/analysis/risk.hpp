@@ -7,6 +7,7 @@
 
 #include "core/verdicts/verdict.hpp"
 #include "history/ledger/incidents.hpp"
+#include "selector/offenders/offenders.hpp"
 #include "selector/risk/risk_reasons.hpp"
 
 namespace fleetvet::fleet {
@@ -19,8 +20,15 @@ namespace fleetvet::fleet {
 /// A stored prior is passed over, since there may be more history by now.
 [[nodiscard]] history::StoredRiskFit usable_risk_fit(history::Store& store, Time at);
 
+/// From the jobs that had ended by `at`: since `since`, or else in the `offender_window`. `log` has the
+/// repairs.
+[[nodiscard]] selector::OffenderRanking offenders_from_store(history::Store& store, const IncidentLog& log,
+                                                             Time at,
+                                                             std::optional<Time> since = std::nullopt);
+
 /// The risk of every node that the store knows, and of `more_nodes`, from only what was known at `at`.
-/// An empty store gives the prior. What `judgement` has found in a node's telemetry raises its risk.
+/// An empty store gives the prior. What `judgement` has found in a node's telemetry raises its risk, and
+/// so does being a repeat offender.
 [[nodiscard]] selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
                                                   const std::vector<std::string>& more_nodes = {},
                                                   const Judgement& judgement = {});

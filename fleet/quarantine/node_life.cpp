@@ -7,12 +7,14 @@
 #include "core/base/text.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
+#include "history/ledger/jobs.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
+#include "selector/offenders/job_trials.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::fleet {
@@ -164,6 +166,12 @@ Actions rename(history::Store& store, Quarantine& quarantine, const std::string&
     if (from == to) throw Error("the old and the new name are both {}", quoted(from));
     std::map<std::string, std::string> known = known_nodes(store);
     for (const NodeTelemetry& of : telemetry_sources(store)) known.try_emplace(of.node);
+    if (!known.contains(from)) {
+        const auto jobs = load_jobs(store, start_of_offender_window(store, Time::max()), Time::max());
+        for (const std::string& node :
+             selector::index_jobs(jobs, load_roster(store, platform::current_time())).nodes)
+            known.try_emplace(node);
+    }
     if (!known.contains(from)) {
         std::vector<std::string> names;
         names.reserve(known.size());

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "history/ledger/holds.hpp"
+#include "history/ledger/jobs.hpp"
 #include "history/maintenance/scan_pruning.hpp"
 #include "history/maintenance/telemetry_pruning.hpp"
 #include "history/results/parts.hpp"
@@ -167,6 +168,17 @@ private:
     Pruned pruned_;
 };
 
+/// A job is of no benchmark, and is evidence on all of its nodes, so only a filter of time takes it.
+std::size_t prune_jobs(Store& store, const Pruning& pruning) {
+    const ResultFilter& filter = pruning.filter;
+    if (filter != ResultFilter{.since = filter.since, .until = filter.until}) return 0;
+    const Time until =
+        pruning.latest_too
+            ? filter.until
+            : std::min(filter.until, start_of_offender_window(store, Time::max()) - Duration{1});
+    return delete_jobs(store, filter.since, until, pruning.dry_run);
+}
+
 }  // namespace
 
 Pruned prune(Store& store, const Pruning& pruning,
@@ -182,6 +194,7 @@ Pruned prune(Store& store, const Pruning& pruning,
         Pruned pruned = pruner.finish();
         pruned.scans = prune_scans(store, pruning);
         pruned.telemetry_days = prune_telemetry(store, pruning);
+        pruned.jobs = prune_jobs(store, pruning);
         transaction.commit();
         return pruned;
     });

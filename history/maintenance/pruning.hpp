@@ -39,6 +39,7 @@ struct Pruned {
     std::size_t nodes = 0;           ///< That lose any.
     std::size_t scans = 0;           ///< Network scans, whose records are not among the others.
     std::size_t telemetry_days = 0;  ///< Each of one device.
+    std::size_t jobs = 0;            ///< Imported from the scheduler.
     std::array<std::size_t, static_cast<std::size_t>(Kept::sample) + 1> kept{};
 };
 

@@ -194,6 +194,11 @@ CREATE TABLE repairs (
 CREATE TABLE telemetry (
     node TEXT NOT NULL, source TEXT NOT NULL, device TEXT NOT NULL, day INTEGER NOT NULL, samples BLOB NOT NULL,
     UNIQUE (node, source, device, day));
+)sql",
+                                  R"sql(
+CREATE TABLE jobs (
+    ended INTEGER NOT NULL, id TEXT NOT NULL, nodes TEXT NOT NULL, began INTEGER NOT NULL, outcome INTEGER NOT NULL,
+    user TEXT NOT NULL, queue TEXT NOT NULL, failed_node TEXT NOT NULL, PRIMARY KEY (ended, id, nodes)) WITHOUT ROWID;
 )sql"};
 
 /// Before it, every layout had a track of its own.

@@ -102,7 +102,7 @@ std::string describe(const std::vector<RiskReason>& reasons) {
     std::vector<std::string> texts;
     for (const RiskReason& reason : reasons) {
         texts.push_back(matters(reason.factor) ? fmt::format("{}: ×{:.{}f}", reason.text, reason.factor,
-                                                             reason.factor < 1 ? 2 : 1)
+                                                             reason.factor < 2 ? 2 : 1)
                                                : reason.text);
     }
     return join(texts, "; ");

@@ -1,4 +1,4 @@
-// `import --format incidents` and `risk`, through the command line.
+// `import` of incidents and jobs, and `risk`, through the command line.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -7,6 +7,7 @@
 
 #include "tests/support/program.hpp"
 #include "tests/synthetic/incidents.hpp"
+#include "tests/synthetic/jobs.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -78,6 +79,73 @@ TEST(RiskCommand, AnEndBeforeItsStartStopsTheImport) {
     const Finished rest = fleetvet({"import", path, "--skip-bad"});
     EXPECT_THAT(rest.out, HasSubstr("Stored 1 incident"));
     EXPECT_THAT(rest.err, HasSubstr("--nodes"));
+}
+
+/// On 16 nodes, of which n3 ends most of its jobs from day 30 on.
+std::vector<FinishedJob> jobs_with_an_offender() {
+    return synthetic_jobs(drawn_trace(1500, 1), {.nodes = 16, .users = 10, .offenders = {{3, 0.9, 30}}}, 1);
+}
+
+Texts offenders_of(const Operator& fleetvet, const Texts& options = {}) {
+    Texts arguments{"risk", "offenders"};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    Texts names;
+    const auto ranking = json_of(fleetvet, arguments);
+    for (const auto& node : ranking.at("offenders")) names.push_back(node["node"]);
+    return names;
+}
+
+TEST(RiskOffenders, RaiseTheRiskWithNoIncidentLogAndHoldNobody) {
+    const Operator fleetvet;
+    const std::vector<FinishedJob> jobs = jobs_with_an_offender();
+    const std::string first = fleetvet.files.write("first.txt", sacct_text(std::span(jobs).first(1000)));
+    const std::string last = fleetvet.files.write("last.txt", sacct_text(std::span(jobs).last(1000)));
+    EXPECT_EQ(json_of(fleetvet, {"import", first})["stored"], 1000);
+    EXPECT_THAT(fleetvet({"import", last}).out, HasSubstr("Stored 500; 500 already in the store"));
+
+    EXPECT_EQ(offenders_of(fleetvet), Texts{"n3"});
+    EXPECT_EQ(offenders_of(fleetvet, {"--at", format_time(on_day(30))}), Texts{});
+    const auto nodes = json_of(fleetvet, {"risk", "show"})["nodes"];
+    ASSERT_EQ(nodes.size(), 16);
+    EXPECT_EQ(nodes[0]["node"], "n3");
+    EXPECT_GT(nodes[0]["probability"], 1.5 * nodes[1]["probability"].get<double>());
+    EXPECT_THAT(nodes[0]["reasons"][0]["message"].get<std::string>(), HasSubstr("a repeat offender"));
+    const auto plan = json_of(fleetvet, {"plan", "--for", "24h", "--nodes", "n3"});
+    EXPECT_EQ(plan["nodes"][0]["probability"], nodes[0]["probability"]);
+    EXPECT_THAT(fleetvet({"node", "list"}).out, HasSubstr("No node is held"));
+}
+
+TEST(RiskOffenders, FollowRenamingRetiringAndRepairs) {
+    const Operator fleetvet;
+    json_of(fleetvet, {"import", fleetvet.files.write("jobs.txt", sacct_text(jobs_with_an_offender()))});
+    json_of(fleetvet, {"node", "rename", "n3", "new3"});
+    EXPECT_EQ(offenders_of(fleetvet), Texts{"new3"});
+
+    json_of(fleetvet, {"import", fleetvet.files.write("log.csv", fmt::format("node,start,end\nnew3,{},{}\n",
+                                                                             format_time(on_day(70)),
+                                                                             format_time(on_day(71))))});
+    EXPECT_EQ(offenders_of(fleetvet, {"--at", format_time(on_day(70.5))}), Texts{"new3"});
+    EXPECT_THAT(fleetvet({"risk", "offenders"}).out,
+                AllOf(HasSubstr("recovered"), HasSubstr("repaired on 2025-03-13")));
+
+    json_of(fleetvet, {"node", "retire", "new3", "--reason", "sold"});
+    const auto ranking = json_of(fleetvet, {"risk", "offenders", "--all"});
+    EXPECT_EQ(ranking["offenders"].size(), 0);
+    EXPECT_EQ(ranking["others"].size(), 15);
+}
+
+TEST(RiskOffenders, PruningKeepsTheJobsThatTheyRestOn) {
+    const Operator fleetvet;
+    std::vector<FinishedJob> jobs;
+    for (const double day : {1, 2, 100, 180})
+        jobs.push_back({.id = "1", .user = "u", .nodes = "n1", .start = on_day(day), .end = on_day(day)});
+    json_of(fleetvet, {"import", fleetvet.files.write("jobs.txt", sacct_text(jobs))});
+    const Texts prune{"prune", "--delete", "--until", format_time(on_day(150)), "--apply"};
+    EXPECT_EQ(json_of(fleetvet, prune)["jobs"], 2);
+    EXPECT_EQ(json_of(fleetvet, prune)["jobs"], 0);
+    EXPECT_EQ(json_of(fleetvet, {"risk", "offenders", "--since", format_time(log_start)})["jobs"], 2);
+    EXPECT_THAT(fleetvet({"risk", "offenders", "--at", format_time(on_day(50))}).err,
+                HasSubstr("no jobs that ended"));
 }
 
 TEST(RiskCommand, MeetsItsTargetsOnTheRealTrace) {

@@ -20,6 +20,7 @@
 #include "formats/config/scenario.hpp"
 #include "formats/incidents/incident_reader.hpp"
 #include "formats/incidents/job_trace.hpp"
+#include "formats/incidents/sacct.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/path_pattern.hpp"
 #include "formats/superbench/rules.hpp"
@@ -129,6 +130,15 @@ void incidents(Input input) {
     (void)formats::looks_like_incidents(text);
     for (const Incident& incident : formats::read_incidents(text, "input").incidents)
         require(!incident.node.empty(), "an incident has no node");
+}
+
+void sacct(Input input) {
+    const std::string text = as_text(input);
+    (void)formats::looks_like_sacct(text);
+    const formats::SacctReading reading = formats::read_sacct(text, "input");
+    for (const FinishedJob& job : reading.jobs)
+        require(!job.nodes.empty() && job.start <= job.end, "a job has no nodes, or ends before it starts");
+    if (reading.notes.bad_row_count > 0) throw Error("{}", reading.notes.bad_rows.at(0));
 }
 
 void lambda(Input input) {
@@ -255,6 +265,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"bmc-sensors", [](Input input) { (void)microbench::sensors::parse_bmc_sensors(input); }},
     {"smart-log", [](Input input) { (void)microbench::sensors::parse_smart_log(input); }},
     {"smbios", [](Input input) { (void)microbench::sensors::parse_memory_slots(input); }},
+    {"sacct", sacct},
     {"settings", settings},
     {"storage-text", storage_text},
     {"stored-json", stored_json},

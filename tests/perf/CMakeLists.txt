@@ -31,6 +31,9 @@ add_executable(triage_accuracy triage_accuracy.cpp)
 target_link_libraries(triage_accuracy PRIVATE fleetvet_formats fleetvet_synthetic_job fleetvet_test_support fleetvet_validator)
 add_dependencies(triage_accuracy fleetvet)
 
+add_executable(offenders offenders.cpp)
+target_link_libraries(offenders PRIVATE fleetvet_formats fleetvet_selector fleetvet_synthetic_incidents)
+
 add_executable(risk_models risk_models.cpp)
 target_link_libraries(risk_models PRIVATE fleetvet_formats fleetvet_selector fleetvet_synthetic_incidents)
 

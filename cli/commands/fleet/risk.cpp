@@ -9,9 +9,12 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "fleet/analysis/fleet_view.hpp"
+#include "formats/incidents/sacct.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
+#include "report/text/offenders_text.hpp"
 #include "report/text/risk_text.hpp"
+#include "report/text/terminal.hpp"
 #include "selector/risk/model_selection.hpp"
 
 namespace fleetvet::cli {
@@ -41,11 +44,12 @@ struct RiskCommand {
     std::vector<std::string> nodes;
     bool all = false;
     std::string end;
+    std::string since;
 
     void declare(Options& options) {
-        options.text(
-            "action", "fit|show|backtest", action,
-            "Fit and store a model; show each node's risk and why; or score the models on later data");
+        options.text("action", "fit|show|backtest|offenders", action,
+                     "Fit and store a model; show each node's risk and why; score the models on later data; "
+                     "or rank the nodes that are in too many failed jobs");
         options.text(
             "--until", "TIME", until,
             "fit, backtest: learn from what was known then (default: now; for backtest, as the stored "
@@ -53,31 +57,39 @@ struct RiskCommand {
         options.text("--model", "blend|constant|count|recent-count|since-repair|cox|cox-time", model,
                      "fit: this model (default: the blend, weighed by a rolling backtest)");
         options.text("--seed", "N", seed, "fit, backtest: for Cox-Time's random draws (default: 1)");
-        options.text("--at", "TIME", at, "show: use only what was known then (default: now)");
+        options.text("--at", "TIME", at, "show, offenders: use only what was known then (default: now)");
         options.text("--horizon", "DURATION", horizon,
                      "show, backtest: how far to look ahead (default: 24h)");
-        options.texts("--nodes", "SET", nodes, "show: only these nodes");
-        options.flag("--all", all, "show: list every node, not only the riskiest");
+        options.texts("--nodes", "SET", nodes, "show, offenders: only these nodes");
+        options.flag("--all", all, "show, offenders: list every node, not only the worst");
         options.text("--end", "TIME", end, "backtest: score up to then (default: the end of the log)");
+        options.text("--since", "TIME", since,
+                     "offenders: take the jobs that ended since then (default: 90 days before the last)");
     }
 
     ExitStatus run(Session& session) const {
-        const std::vector<std::string> actions{"fit", "show", "backtest"};
-        if (action.empty()) throw Error("say what to do: `fleetvet risk fit`, `show` or `backtest`");
+        const std::vector<std::string> actions{"fit", "show", "backtest", "offenders"};
+        if (action.empty())
+            throw Error("say what to do: `fleetvet risk fit`, `show`, `backtest` or `offenders`");
         if (std::ranges::count(actions, action) == 0)
             throw Error("there is no `risk` action {}; {}", quoted(action), suggest(action, actions));
         const auto refuse_if = [&](bool misplaced, std::string_view option) {
             if (misplaced) throw Error("`risk {}` takes no {}; see `fleetvet risk --help`", action, option);
         };
-        refuse_if(!until.empty() && action == "show", "--until");
-        refuse_if(!seed.empty() && action == "show", "--seed");
+        const bool lists_nodes = action == "show" || action == "offenders";
+        refuse_if(!until.empty() && lists_nodes, "--until");
+        refuse_if(!seed.empty() && lists_nodes, "--seed");
         refuse_if(!model.empty() && action != "fit", "--model");
-        refuse_if(!at.empty() && action != "show", "--at");
-        refuse_if(!nodes.empty() && action != "show", "--nodes");
-        refuse_if(all && action != "show", "--all");
-        refuse_if(!horizon.empty() && action == "fit", "--horizon");
+        refuse_if(!at.empty() && !lists_nodes, "--at");
+        refuse_if(!nodes.empty() && !lists_nodes, "--nodes");
+        refuse_if(all && !lists_nodes, "--all");
+        refuse_if(!horizon.empty() && (action == "fit" || action == "offenders"), "--horizon");
         refuse_if(!end.empty() && action != "backtest", "--end");
-        print_result(action == "fit" ? fit(session) : action == "show" ? show(session) : score(session));
+        refuse_if(!since.empty() && action != "offenders", "--since");
+        print_result(action == "fit"        ? fit(session)
+                     : action == "show"     ? show(session)
+                     : action == "backtest" ? score(session)
+                                            : offenders(session));
         return ExitStatus::success;
     }
 
@@ -130,6 +142,34 @@ struct RiskCommand {
             print_note("No stored model suits that time, so one was fitted; `fleetvet risk fit` keeps one.");
         return session.json() ? report::to_json(risk).line()
                               : report::format_fleet_risk(risk, all || !named.empty());
+    }
+
+    [[nodiscard]] std::string offenders(Session& session) const {
+        const Time time = at.empty() ? platform::current_time() : parse_moment(at, "--at");
+        const auto from = since.empty() ? std::nullopt : std::optional(parse_moment(since, "--since"));
+        history::Store& store = session.store(history::Store::IfMissing::refuse);
+        selector::OffenderRanking ranking =
+            fleet::offenders_from_store(store, load_incident_log(store, time), time, from);
+        if (ranking.jobs == 0) {
+            throw Error("the store {} has no jobs{}; import the output of `{}`", store.path().string(),
+                        at.empty() && since.empty() ? "" : " that ended in that time",
+                        formats::sacct_command);
+        }
+        if (!nodes.empty()) {
+            const std::vector<std::string> named = NodeOptions{nodes}.resolve("", {});
+            std::set<std::string> unseen(named.begin(), named.end());
+            std::erase_if(ranking.nodes,
+                          [&](const selector::Offender& node) { return unseen.erase(node.node) == 0; });
+            if (ranking.nodes.empty())
+                throw Error("no job ran on {}, or it is retired", report::brief_hostlist(named));
+            if (!unseen.empty())
+                ranking.warnings.push_back("no job ran on " +
+                                           report::brief_hostlist({unseen.begin(), unseen.end()}));
+        }
+        for (const std::string& warning : ranking.warnings) print_warning(warning);
+        const bool everything = all || !nodes.empty();
+        return session.json() ? report::offenders_json(ranking, everything).line()
+                              : report::format_offenders(ranking, everything);
     }
 
     [[nodiscard]] std::string score(Session& session) const {

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/results/import_incidents.hpp"
+#include "cli/commands/results/import_jobs.hpp"
 #include "cli/commands/results/import_prometheus.hpp"
 #include "cli/commands/results/import_telemetry.hpp"
 #include "cli/options/node_sets.hpp"
@@ -109,12 +110,13 @@ struct Import {
     PrometheusImport prometheus;
 
     void declare(Options& options) {
-        options.texts("files", "FILE", files,
-                      "Files of results, incidents or telemetry, gzipped or not, and folders of them; - is "
-                      "standard input");
-        options.text(
-            "--format", "NAME", format,
-            "One of " + join(formats::format_names(), ", ") + ", incidents, telemetry (default: detected)");
+        options.texts(
+            "files", "FILE", files,
+            "Files of results, incidents, jobs or telemetry, gzipped or not, and folders of them; - is "
+            "standard input");
+        options.text("--format", "NAME", format,
+                     "One of " + join(formats::format_names(), ", ") +
+                         ", incidents, sacct, telemetry (default: detected)");
         options.texts(
             "--map", "ROLE=COLUMN", map,
             "Fill a role from a column: node, device, benchmark, metric, value, time, run, unit, better, "
@@ -202,15 +204,27 @@ struct Import {
         formats::SourceOptions options{
             import_options(), format, {patterns.begin(), patterns.end()}, file_times};
         const bool is_telemetry = format == formats::telemetry_format;
-        if (format != incidents_format && !is_telemetry) formats::check_format(format);
+        const bool is_sacct = format == formats::sacct_format;
+        if (is_sacct && !(map.empty() && set.empty()))
+            throw Error("--map and --set are not for sacct's output");
+        if (format != incidents_format && !is_telemetry && !is_sacct) formats::check_format(format);
         IncidentImport logs(
             is_telemetry ? IncidentImportOptions{.since = incident_options.since} : incident_options,
             options.reading.date_order, map);
         TelemetryImport telemetry;
+        JobImport jobs;
         options.read_other = [&](const formats::Source& source, std::string_view text,
                                  const std::string& name) -> std::optional<formats::Reading> {
             const bool stated = format == incidents_format;
             const bool may_be_log = stated || (format.empty() && map.empty() && set.empty());
+            if ((is_sacct && !source.found) ||
+                ((is_sacct || (may_be_log && !stated)) && formats::looks_like_sacct(text))) {
+                formats::SacctReading reading = formats::read_sacct(text, name, options.reading.date_order);
+                report_rows(reading.notes, !reading.jobs.empty(), name);
+                formats::Reading notes = reading.notes;
+                jobs.add(std::move(reading));
+                return notes;
+            }
             if (may_be_log && !stated && formats::looks_like_telemetry(text)) {
                 const TelemetryImport::File table = telemetry.read(text, name);
                 report_rows(table.notes, table.has_good_rows, name);
@@ -251,7 +265,7 @@ struct Import {
         }
         notes.finish();
         telemetry.check();
-        if (!transaction && !logs.has_files() && !telemetry.has_input()) {
+        if (!transaction && !logs.has_files() && !jobs.has_files() && !telemetry.has_input()) {
             throw Error("{} holds no results{} in a known format: {}", join(files, ", "),
                         patterns.empty() ? "" : " that match --path",
                         format.empty() ? join(formats::format_names(), ", ") : format);
@@ -266,6 +280,11 @@ struct Import {
             if (!transaction) transaction.emplace(store, history::Transaction::Mode::write);
             telemetry.store(store, {wanted.begin(), wanted.end()});
         }
+        if (jobs.has_files()) {
+            history::Store& store = session.store(history::Store::IfMissing::create);
+            if (!transaction) transaction.emplace(store, history::Transaction::Mode::write);
+            jobs.store(store);
+        }
         const history::AddedIncidents incidents =
             logs.has_files() ? logs.store(session.store(history::Store::IfMissing::create))
                              : history::AddedIncidents{};
@@ -275,18 +294,21 @@ struct Import {
         if (session.json()) {
             nodes.insert(logs.nodes().begin(), logs.nodes().end());
             nodes.insert(telemetry.nodes.begin(), telemetry.nodes.end());
+            nodes.insert(jobs.nodes.begin(), jobs.nodes.end());
             report::JsonText json;
-            json.add("stored", added.stored + incidents.stored + telemetry.added.stored)
-                .add("known", added.known + incidents.known + telemetry.added.known)
+            json.add("stored", added.stored + incidents.stored + telemetry.added.stored + jobs.stored)
+                .add("known", added.known + incidents.known + telemetry.added.known + jobs.known)
                 .add("ended", incidents.ended)
                 .add("skipped", skipped)
                 .add("passed_over", notes.passed_over)
                 .add("nodes", nodes.size())
                 .add("surveys", surveys.size());
             if (telemetry.has_input()) json.add("telemetry", telemetry.json());
+            if (jobs.has_files()) json.add("jobs", jobs.json());
             print_result(json.line());
         } else {
             if (logs.has_files()) print_result(logs.summary(incidents));
+            if (jobs.has_files()) print_result(jobs.summary());
             if (!surveys.empty()) print_result(summary_of(surveys));
             if (telemetry.has_input()) print_result(telemetry.summary());
             if (has_results && (surveys.empty() || !nodes.empty()))

@@ -29,12 +29,15 @@ std::string describe(const history::Pruned& pruned, bool dry_run) {
     if (pruned.telemetry_days > 0)
         text += fmt::format("  {} {} of telemetry\n", dry_run ? "would remove" : "removed",
                             counted(pruned.telemetry_days, "device-day"));
+    if (pruned.jobs > 0)
+        text += fmt::format("  {} {}\n", dry_run ? "would remove" : "removed",
+                            counted(pruned.jobs, "imported job"));
     for (std::size_t i = 0; i < reasons.size(); ++i) {
         if (pruned.kept[i] > 0)
             text +=
                 fmt::format("  {} {} {}\n", dry_run ? "keeps" : "kept", pruned.kept[i], reasons[i].second);
     }
-    return dry_run && pruned.removed + pruned.scans + pruned.telemetry_days > 0
+    return dry_run && pruned.removed + pruned.scans + pruned.telemetry_days + pruned.jobs > 0
                ? text + "This was a dry run. Give --apply to do it; it cannot be undone.\n"
                : text;
 }
@@ -87,6 +90,7 @@ struct Prune {
             .add("nodes", pruned.nodes)
             .add("scans", pruned.scans)
             .add("telemetry_days", pruned.telemetry_days)
+            .add("jobs", pruned.jobs)
             .add("kept", kept);
         print_result(session.json() ? json.line() : describe(pruned, !apply));
         if (!apply || !shrinks) return ExitStatus::success;
