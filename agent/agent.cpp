@@ -80,6 +80,8 @@ public:
         gpu_settings_ = recorded_settings(settings.profile, platform, context_.inventory);
         context_.environment = profile_additions(settings.profile, platform, context_.inventory);
         context_.environment["FLEETVET_NODE"] = context_.node;
+        context_.environment["FLEETVET_SEED"] = std::to_string(
+            settings.seed.value_or(seed_of(std::chrono::floor<std::chrono::days>(platform::current_time()))));
         if (!settings.dir.empty()) context_.environment["FLEETVET_DIR"] = fs::absolute(settings.dir);
 
         const fs::path file = cohort_file(context_.state_folder, context_.node);
@@ -236,6 +238,12 @@ void await_rdma(const AgentSettings& settings) {
 }
 
 }  // namespace
+
+std::uint32_t seed_of(Time time) {
+    const auto milliseconds =
+        static_cast<std::uint64_t>(time.time_since_epoch() / std::chrono::milliseconds{1});
+    return static_cast<std::uint32_t>(std::mt19937_64(milliseconds)() >> 33);
+}
 
 void check_settings(const AgentSettings& settings) {
     for (const std::string& name : {settings.node, settings.cohort}) {

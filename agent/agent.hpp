@@ -45,7 +45,13 @@ struct AgentSettings {
     /// How many GPUs a scheduler has set aside for this run, where only that keeps jobs off the node. If the
     /// node has more, every benchmark is `busy` and only the watches run.
     std::optional<std::size_t> reserved_gpus;
+
+    /// For work whose results are compared by their digests, as FLEETVET_SEED. By default the day's, in UTC.
+    std::optional<std::uint32_t> seed;
 };
+
+/// The seed of all the work that belongs to a moment. It has 31 bits, which any program can take.
+[[nodiscard]] std::uint32_t seed_of(Time time);
 
 /// Throws `Error` for a name or a folder that cannot be used.
 void check_settings(const AgentSettings& settings);

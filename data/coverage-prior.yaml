@@ -28,6 +28,7 @@ benchmarks:
   cpu-memory: {duration: 40s}
   gpu-launch: {duration: 15s}
   gpu-memory: {duration: 95s}
+  gpu-integrity: {duration: 20s}
   gpu-burn: {duration: 130s}
   gpu-stress: {duration: 130s}
   gpu-pulse: {duration: 70s}

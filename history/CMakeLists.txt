@@ -41,4 +41,4 @@ fleetvet_library(history
     sqlite/track_rows.cpp
     sqlite/tracks.cpp
   PUBLIC fleetvet_core
-  PRIVATE fleetvet_platform SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json PkgConfig::xxhash)
+  PRIVATE fleetvet_platform SQLiteCpp SQLite::SQLite3 nlohmann_json::nlohmann_json simdjson::simdjson PkgConfig::xxhash)

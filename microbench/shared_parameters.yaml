@@ -38,6 +38,11 @@ targets:
   stall_timeout: {kind: duration, summary: how long a target may make no progress}
   attempts: {kind: count, summary: "how often an S3 request is tried; by default 4, or 8 if it is throttled"}
 
+# Read by `LoadProduct`.
 load:
   precision: {kind: text, summary: number format, choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8, fp8-fast, mxfp8, nvfp4]}
   shape: {kind: text, summary: "MxNxK, or N for a cube"}
+
+# Read by `WorkSeed`.
+seed:
+  seed: {kind: number, summary: of the inputs whose results are compared between GPUs; by default the night's}

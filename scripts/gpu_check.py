@@ -30,7 +30,8 @@ REPEATABILITY = 0.99
 
 GPU_WORKER = "libexec/fleetvet/fleetvet-gpu"
 NEEDED_PROGRAMS = ("bin/fleetvet", "libexec/fleetvet/fleetvet-reaper", "libexec/fleetvet/fleetvet-nvml", GPU_WORKER)
-PROGRAMS = (*NEEDED_PROGRAMS, "libexec/fleetvet/fleetvet-nccl")
+# The last two read the health of the rest of the node, around every run.
+PROGRAMS = (*NEEDED_PROGRAMS, *(f"libexec/fleetvet/fleetvet-{name}" for name in ("nccl", "network", "sensors")))
 # The other machine's own must be used: its CUDA matches its driver, and its C and C++ runtimes its CUDA.
 NOT_BUNDLED = re.compile(r"lib(cudart|cublasLt|nccl|c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so")
 
@@ -39,6 +40,7 @@ SUITE: dict[str, dict[str, object]] = {
     "gpu-memory": {"tests": ["patterns", "inversions", "retention"], "pattern_passes": 1, "retention": "1s"},
     "gpu-copy": {},
     "gpu-gemm": {"max_time": "1s"},
+    "gpu-integrity": {},
     "nccl": {"min_gpus": 1, "max_steps": 20},
     "train-step": {"max_steps": 40},
     "gpu-burn": {"duration": "20s", "steps": 20},
@@ -56,6 +58,7 @@ SANITIZED = (
     ("memcheck", f"gpu-memory size=1025KiB tests=inversions pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
     ("memcheck", f"gpu-gemm shapes=272x144x544 {BRIEFLY}"),
     ("memcheck", f"gpu-copy size=1025KiB links=host {BRIEFLY}"),
+    ("racecheck", "gpu-integrity launches=1 rounds=20"),
     ("memcheck", "gpu-launch min_steps=2 max_steps=2"),
     ("initcheck", f"gpu-memory size=1025KiB pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
 )
@@ -147,11 +150,22 @@ def library_path(root: Path) -> str:
     return ":".join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *found]))
 
 
-def run_benchmarks(check: Check, environment: dict[str, str]) -> str | None:
+def changed_suite(changes: list[str]) -> dict[str, dict[str, object]]:
+    """SUITE, with parameters that are given as BENCHMARK.NAME=VALUE. Raises ValueError."""
+    suite = {name: dict(params) for name, params in SUITE.items()}
+    for change in changes:
+        parts = re.fullmatch(r"([^.]+)\.(\w+)=(.+)", change)
+        if parts is None or parts[1] not in suite:
+            raise ValueError(f"--set takes BENCHMARK.NAME=VALUE, for one of {', '.join(suite)}; not {change}")
+        suite[parts[1]][parts[2]] = parts[3]
+    return suite
+
+
+def run_benchmarks(check: Check, benchmarks: dict[str, dict[str, object]], environment: dict[str, str]) -> str | None:
     """Runs the suite on every GPU, and returns the UUID of one that was measured."""
     print("Every benchmark, on every GPU (the median of the slowest device, and of the fastest)", flush=True)
     suite = check.out / "suite.yaml"
-    entries = [{"name": name, "params": params, "timeout": "100s"} for name, params in SUITE.items()]
+    entries = [{"name": name, "params": params, "timeout": "100s"} for name, params in benchmarks.items()]
     suite.write_text(json.dumps({"settle": "0s", "benchmarks": entries}))
     command = [str(check.root / "bin/fleetvet"), "run", "--no-store", "--json", "--suite", str(suite)]
     finished = check.run(command, 260, environment | {"XDG_STATE_HOME": str(check.out / "state")})
@@ -168,6 +182,12 @@ def run_benchmarks(check: Check, environment: dict[str, str]) -> str | None:
             medians.setdefault(key, []).append(statistics.median(record["values"]))
     for (benchmark, metric, unit), values in medians.items():
         print(f"  {benchmark:<11} {metric:<42} {min(values):>10.5g} {max(values):>10.5g} {unit}")
+    digests: dict[tuple[str, str, str, str], set[str]] = {}
+    for record in records:
+        if "digest" in record:
+            work = (record["benchmark"], record["metric"], record.get("model", ""), record.get("digest_of", ""))
+            digests.setdefault(work, set()).add(record["digest"])
+    check.failures += [f"GPUs gave other bits in {work[0]} {work[1]}" for work, own in digests.items() if len(own) > 1]
     measured = {benchmark for benchmark, _, _ in medians}
     check.unchecked += [f"{name} measured nothing" for name in [*SUITE, "gpu-health"] if name not in measured]
     uuids = (record["device_id"] for record in records if record["benchmark"] == "gpu-gemm" and is_judged(record))
@@ -272,7 +292,12 @@ def main() -> int:
     parser.add_argument("--bundle", type=Path, metavar="FOLDER", help="only copy what another machine needs")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="where to keep the records and the log")
     parser.add_argument("--torch-python", default=sys.executable, help="the Python that has PyTorch")
+    parser.add_argument("--set", action="append", default=[], metavar="BENCHMARK.NAME=VALUE", help="a parameter")
     options = parser.parse_args()
+    try:
+        benchmarks = changed_suite(options.set)
+    except ValueError as error:
+        parser.error(str(error))
     root = options.build or (SCRIPTS.parent if (SCRIPTS.parent / "bin").is_dir() else SCRIPTS.parent / "build")
     if missing := [program for program in NEEDED_PROGRAMS if not (root / program).exists()]:
         parser.error(f"{root} lacks {', '.join(missing)}; build with a CUDA toolkit first")
@@ -284,7 +309,7 @@ def main() -> int:
     check = Check(root.resolve(), (options.out or Path(tempfile.mkdtemp(prefix="gpu-check-"))).resolve())
     check.out.mkdir(parents=True, exist_ok=True)
     environment = {"LD_LIBRARY_PATH": library_path(check.root)}
-    if uuid := run_benchmarks(check, environment):
+    if uuid := run_benchmarks(check, benchmarks, environment):
         environment["CUDA_VISIBLE_DEVICES"] = uuid
         compare(check, environment, options.torch_python)
         sanitize(check, environment)

@@ -34,6 +34,8 @@ fleetvet_library(validator
     detect/unused_ports.cpp
     detect/vs_history.cpp
     detect/vs_peers.cpp
+    digests/digest_tally.cpp
+    digests/digest_vote.cpp
     drift/ballots.cpp
     drift/drift.cpp
     drift/tally.cpp

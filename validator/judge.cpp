@@ -29,6 +29,7 @@
 #include "validator/detect/unused_floors.hpp"
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
+#include "validator/digests/digest_vote.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/model/contrasts.hpp"
@@ -101,7 +102,8 @@ public:
           cases_(fleet.nodes().size()),
           shortfalls_(fleet.nodes().size()),
           verdicts_(fleet.nodes().size()),
-          basis_(fleet) {
+          basis_(fleet),
+          digests_(fleet) {
         for (std::size_t node = 0; node < scored_.size(); ++node)
             scored_[node] = wanted[node] || in_panel_[node];
     }
@@ -159,6 +161,7 @@ public:
             const Steps steps =
                 std::ranges::any_of(cases_[node].candidates, is_in_steps) ? Steps::load : Steps::skip;
             pasts[node] = references_.past(fleet_.nodes()[node].name, steps);
+            digests_.add_past(static_cast<std::uint32_t>(node), pasts[node]);
             trails[node] = trails_of(fleet_, static_cast<std::uint32_t>(node), pasts[node], states_);
         };
         parallel_for(cases_.size(), [&](std::size_t node) {
@@ -209,6 +212,8 @@ public:
                           std::back_inserter(judgement.findings));
         SharedWarnings shared_warnings(fleet_);
         std::ranges::move(shared_warnings.findings, std::back_inserter(judgement.findings));
+        DigestFindings outvoted = digests_.conclude();
+        std::ranges::move(outvoted.fleet, std::back_inserter(judgement.findings));
         const std::vector<double> usual_watts = usual_power_limits(fleet_);
         const std::vector<std::uint32_t> sweeps = find_sweeps(fleet_);
         parallel_for(cases_.size(), [&](std::size_t i) {
@@ -224,6 +229,7 @@ public:
             add(coverage_findings(fleet_, census_, id, shortfalls_[i], cases_[i].uncompared,
                                   outcomes.by_node[i]));
             add(std::move(outcomes.by_node[i]));
+            add_outvoted(std::move(outvoted.by_node[i]), verdict.findings);
             // A kernel log is dated by its last line, which may be far older than the rest of an archive.
             const bool takes_stale = fleet_.rules().is_archive && fleet_.rules().since == Time::min();
             add(health_warnings(takes_stale ? node.with_stale : node.snapshots));
@@ -328,6 +334,7 @@ private:
     std::vector<NodeVerdict> verdicts_;
     std::vector<FleetFinding> below_reference_;
     BasisTally basis_;
+    DigestVote digests_;
 };
 
 /// Nothing if the verdict of a wanted node may depend on one that is not scored.
@@ -339,9 +346,11 @@ std::optional<Judgement> judge_alone(const FleetIndex& fleet, const References& 
     pipeline.compare_with_pasts();
     if (pipeline.needs_everyone()) return std::nullopt;
     Judgement judgement = pipeline.conclude();
-    const auto is_of_storage = [](const Finding& finding) { return is_storage_benchmark(finding.benchmark); };
+    const auto depends_on_others = [](const Finding& finding) {
+        return is_storage_benchmark(finding.benchmark) || finding.symptom == Symptom::digest;
+    };
     for (std::size_t node = 0; node < wanted.size(); ++node) {
-        if (wanted[node] && std::ranges::any_of(judgement.nodes[node].findings, is_of_storage))
+        if (wanted[node] && std::ranges::any_of(judgement.nodes[node].findings, depends_on_others))
             return std::nullopt;
     }
     return judgement;

@@ -100,6 +100,7 @@ std::string encode_order(const TaskRequest& order) {
     }
     if (order.chore != Chore::none) json["chore"] = chore_names.at(static_cast<std::size_t>(order.chore));
     if (!order.gpus.empty()) json["gpus"] = to_json_text(order.gpus);
+    if (order.seed) json["seed"] = *order.seed;
     if (order.takes_samples) json["takes_samples"] = true;
     if (order.time_limit) json["time_limit_us"] = order.time_limit->count();
     return to_base64url(dump_json<Json>(json));
@@ -132,6 +133,7 @@ TaskRequest decode_order(std::string_view text) {
             throw Error("fleetvet {} cannot {}; upgrade it on this node", program_version(), quoted(chore));
         order.chore = static_cast<Chore>(known - chore_names.begin());
         order.gpus = parse_targets(json.value("gpus", "[]"));
+        if (json.contains("seed")) order.seed = json.at("seed").get<std::uint32_t>();
         order.takes_samples = json.value("takes_samples", false);
         if (json.contains("time_limit_us"))
             order.time_limit = Duration{json.at("time_limit_us").get<std::int64_t>()};

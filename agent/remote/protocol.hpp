@@ -49,6 +49,7 @@ struct TaskRequest {
 
     /// See `AgentSettings`. With one, the agent also ends as soon as its controller has gone.
     std::optional<Duration> time_limit;
+    std::optional<std::uint32_t> seed;  ///< See `AgentSettings`.
 };
 
 [[nodiscard]] std::string to_base64url(std::string_view bytes);

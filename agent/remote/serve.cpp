@@ -115,7 +115,8 @@ public:
                                .lock_wait = 1min,
                                .time_limit = order_.time_limit,
                                .progress = order_.show_progress ? stderr : nullptr,
-                               .reserved_gpus = reserved_gpus()};
+                               .reserved_gpus = reserved_gpus(),
+                               .seed = order_.seed};
         boot_ = boot_mark(settings.root);
         if (order_.appointment) keep_appointment(settings);
         if (!remaining.empty() &&

@@ -8,6 +8,7 @@ benchmarks:
   - {name: gpu-memory, params: {tests: [patterns, inversions, retention]}}
   - {name: gpu-copy}
   - {name: gpu-gemm}
+  - {name: gpu-integrity}
   - {name: rdma}
   - {name: storage-io}
   - {name: storage-checkpoint}

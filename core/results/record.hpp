@@ -60,6 +60,10 @@ struct Record {
     std::string serial;            ///< Of the part's board. One record of a run is enough, as for the next.
     std::string address;           ///< The part's place on the PCI bus.
 
+    /// A hash of a deterministic result, and what it was computed from: seed, inputs and algorithm.
+    std::string digest;
+    std::string digest_of;
+
     bool operator==(const Record&) const = default;
 };
 

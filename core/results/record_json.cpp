@@ -88,6 +88,10 @@ bool read_field(std::string_view key, Element value, Record& record) {
         if (!value.is_object()) throw Error("expected an object of names and versions");
         const simdjson::dom::object versions = value.get_object().value();
         for (const auto [name, version] : versions) record.versions[std::string(name)] = text_of(version);
+    } else if (key == "digest" || key == "digest_of") {
+        // Only equality matters, so any JSON will do.
+        (key == "digest" ? record.digest : record.digest_of) =
+            value.is_string() ? text_of(value) : simdjson::minify(value);
     } else if (key == "required") {
         if (!value.is_bool()) throw Error("expected true or false");
         record.required = value.get_bool().value();
@@ -147,6 +151,8 @@ std::string to_json_line(const Record& record) {
     if (record.action != Action::none) json["action"] = to_string(record.action);
     if (!record.serial.empty()) json["serial"] = record.serial;
     if (!record.address.empty()) json["address"] = record.address;
+    if (!record.digest.empty()) json["digest"] = record.digest;
+    if (!record.digest_of.empty()) json["digest_of"] = record.digest_of;
     std::string line = dump_json(json);
     if (record.extra.size() > 2) {
         line.back() = ',';
@@ -180,6 +186,13 @@ Record parse_record(std::string_view json, std::string_view default_node,
     if (!record.extra.empty()) record.extra += '}';
     if (record.node.empty()) record.node = default_node;
     if (record.benchmark.empty()) record.benchmark = default_benchmark;
+    // A bare digest stands as a count of no errors, so that a device that stops giving one is missed.
+    if (!record.digest.empty() && record.outcome == Outcome::ok && record.values.empty() && !has_better) {
+        record.values = {0};
+        record.unit = "count";
+        record.better = Better::lower;
+        has_better = true;
+    }
     check_complete(record, has_better);
     return record;
 }

@@ -105,7 +105,9 @@ Record Snapshot::record(std::size_t index) const {
             .fault = rare.fault,
             .action = rare.action,
             .serial = rare.serial,
-            .address = rare.address};
+            .address = rare.address,
+            .digest = rare.digest,
+            .digest_of = rare.digest_of};
 }
 
 struct SnapshotBuilder::State {
@@ -222,8 +224,14 @@ void SnapshotBuilder::add(Record record) {
         }
     }
     Sample sample{series, std::move(record.values), std::move(record.device_id)};
-    Snapshot::Remark remark{std::move(record.detail), std::move(record.extra),  record.fault, record.action,
-                            std::move(record.serial), std::move(record.address)};
+    Snapshot::Remark remark{std::move(record.detail),
+                            std::move(record.extra),
+                            record.fault,
+                            record.action,
+                            std::move(record.serial),
+                            std::move(record.address),
+                            std::move(record.digest),
+                            std::move(record.digest_of)};
     if (remark != Snapshot::Remark{}) sample.remark = std::make_unique<Snapshot::Remark>(std::move(remark));
     draft.samples.push_back(std::move(sample));
 }

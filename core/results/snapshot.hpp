@@ -46,6 +46,8 @@ struct Snapshot {
         Action action = Action::none;
         std::string serial;
         std::string address;
+        std::string digest;
+        std::string digest_of;
         bool operator==(const Remark&) const = default;
     };
 

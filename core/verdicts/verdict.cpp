@@ -45,7 +45,7 @@ std::string_view to_string(Basis basis) {
 
 std::string_view to_string(Symptom symptom) {
     constexpr std::array names{"slow",    "stutter", "sag",        "count", "step", "decline", "floor",
-                               "outcome", "missing", "uncompared", "link",  "rule", "drift"};
+                               "outcome", "missing", "uncompared", "link",  "rule", "drift",   "digest"};
     return names.at(static_cast<std::size_t>(symptom));
 }
 
@@ -58,7 +58,7 @@ std::string_view to_string(FleetFinding::Kind kind) {
     constexpr std::array names{"change",       "split",   "small_cohort",    "noisy",        "no_direction",
                                "failing_test", "rack",    "version",         "uplink",       "switch",
                                "network",      "storage", "below_reference", "unused_floor", "lapsed",
-                               "renamed",      "cable",   "unused_port",     "rollout"};
+                               "renamed",      "cable",   "unused_port",     "rollout",      "no_majority"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -37,6 +37,7 @@ enum class Symptom {
     link,        ///< A network scan blames its card or cable.
     rule,        ///< It breaks a rule of the site's.
     drift,       ///< A setting or a version differs from the one that its cohort agrees on.
+    digest,      ///< It gave other bits than most devices that did the same work.
 };
 
 /// What a swap of parts has shown of a fault.
@@ -171,8 +172,9 @@ struct FleetFinding {
         cable,            ///< The fabric's own tools show a cable as down, degraded or counting errors.
         unused_port,  ///< RDMA ports that a cohort has never had active, and that are not held against it.
         rollout,      ///< A cohort has two values of a setting or a version, as while a change is rolled out.
+        no_majority,  ///< Devices that did the same work gave different bits, and none can be blamed.
     };
-    static constexpr int kind_count = static_cast<int>(Kind::rollout) + 1;
+    static constexpr int kind_count = static_cast<int>(Kind::no_majority) + 1;
 
     struct VersionChange {
         std::string software;

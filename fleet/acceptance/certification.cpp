@@ -26,7 +26,7 @@ using FleetKind = FleetFinding::Kind;
 bool is_note_of_delivery(const FleetFinding& finding) {
     constexpr std::array kinds{FleetKind::split,        FleetKind::small_cohort, FleetKind::noisy,
                                FleetKind::no_direction, FleetKind::unused_floor, FleetKind::unused_port,
-                               FleetKind::rollout};
+                               FleetKind::rollout,      FleetKind::no_majority};
     return finding.severity == Verdict::healthy && std::ranges::count(kinds, finding.kind) > 0;
 }
 

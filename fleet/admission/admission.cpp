@@ -16,6 +16,7 @@
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
+#include "validator/digests/digest_vote.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/judge.hpp"
 #include "validator/text/messages.hpp"
@@ -56,6 +57,8 @@ std::optional<Judgement> examine(const Policy& policy, const agent::Suite& suite
         tasks.push_back(std::move(*task));
         judgement = judge_by_policy(policy, records, version);
     }
+    std::ranges::move(validator::outvoted_results(judgement.nodes[0], to_snapshots(records)),
+                      std::back_inserter(records));
     return judgement;
 }
 

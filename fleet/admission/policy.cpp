@@ -47,6 +47,8 @@ void add_past(history::Store& store, const std::string& node, std::vector<Record
             past.push_back(snapshot.record(i));
             past.back().values = {snapshot.medians[i]};
             past.back().versions.clear();
+            past.back().digest.clear();  // the policy has the marks that they led to
+            past.back().digest_of.clear();
         }
     }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/agent.hpp"
 #include "agent/health/gpu_health.hpp"
 #include "agent/health/monitor.hpp"
 #include "agent/remote/protocol.hpp"
@@ -20,6 +21,7 @@
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "validator/detect/unused_ports.hpp"
+#include "validator/digests/digest_vote.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -134,6 +136,7 @@ private:
                  static_cast<bool>(campaign_.show)};
         order.gpus = reset_gpus_[task.node];
         order.takes_samples = true;
+        order.seed = agent::seed_of(night_.started);
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
@@ -310,9 +313,26 @@ private:
             if (open_ > 0 || 2 * undecided_.size() < hosts_.size())
                 go_on(judge_.wave(undecided_), undecided_);
             // A node that reported early may stand out from the fleet as it is in the end.
-            if (open_ == 0) go_on(judge_.everyone().nodes, hosts_);
+            if (open_ == 0) {
+                const Judgement judgement = judge_.everyone();
+                go_on(judgement.nodes, hosts_);
+                if (open_ == 0) keep_wrong_results(judgement);
+            }
         }
         last_wave_ = Clock::now() - start;
+    }
+
+    /// Once every vote is in. As failures of their own they mark their parts for good.
+    void keep_wrong_results(const Judgement& judgement) {
+        const validator::FleetIndex& fleet = judge_.view().index();
+        std::vector<Record> wrong;
+        for (const NodeVerdict& verdict : judgement.nodes) {
+            const validator::FleetIndex::Node* node = fleet.find_node(verdict.node);
+            if (node != nullptr && hosts_.contains(verdict.node))
+                std::ranges::move(validator::outvoted_results(verdict, node->snapshots),
+                                  std::back_inserter(wrong));
+        }
+        if (!wrong.empty()) add_records(store_, std::move(wrong));
     }
 
     /// Gives each of `nodes` its next task, if it has one.

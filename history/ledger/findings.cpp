@@ -66,7 +66,7 @@ std::optional<double> number_in(SQLite::Statement& row, int column) {
 Finding finding_in(SQLite::Statement& row) {
     const auto text = [&](int column) { return row.getColumn(column).getString(); };
     return {.severity = verdict_in(row, 1),
-            .symptom = value_named<Symptom>(text(2), static_cast<int>(Symptom::drift) + 1),
+            .symptom = value_named<Symptom>(text(2), static_cast<int>(Symptom::digest) + 1),
             .against = value_named<Against>(text(3), static_cast<int>(Against::model) + 1),
             .benchmark = text(4),
             .metric = text(5),

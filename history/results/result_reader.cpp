@@ -78,24 +78,31 @@ void add_steps(Connection& connection, Snapshot& snapshot) {
     }
 }
 
+/// With only those remarks that have digests, which `Catalog::encode` begins with a space.
 void read_past(Connection& connection, const Track& track, Time until, std::vector<Snapshot>& snapshots) {
     const auto read_all = [&](SQLite::Statement& rows) {
-        while (rows.executeStep()) snapshots.push_back(medians_in(connection, track, rows));
+        while (rows.executeStep()) {
+            Snapshot& snapshot = snapshots.emplace_back(medians_in(connection, track, rows));
+            if (!rows.isColumnNull(8))
+                snapshot.remarks = connection.catalog.decode_remarks(rows.getColumn(8).getString());
+        }
     };
     const bool is_long = Connection::integer(connection.query(
                              "SELECT 1 FROM snapshots WHERE track = ? AND time <= ? LIMIT 1 OFFSET ?",
                              track.id, micros(until), static_cast<std::int64_t>(all_of_past))) == 1;
     if (!is_long) {
         return read_all(
-            connection.query("SELECT id, time, run, versions, layout, parts, digest, medians FROM snapshots "
+            connection.query("SELECT id, time, run, versions, layout, parts, digest, medians, "
+                             "iif(remarks GLOB ' *', remarks, NULL) FROM snapshots "
                              "WHERE track = ? AND time <= ?",
                              track.id, micros(until)));
     }
     for (const SnapshotRow& row : past_rows(connection, track, until)) {
         const std::size_t before = snapshots.size();
-        read_all(connection.query(
-            "SELECT id, time, run, versions, layout, parts, digest, medians FROM snapshots WHERE id = ?",
-            row.id));
+        read_all(
+            connection.query("SELECT id, time, run, versions, layout, parts, digest, medians, "
+                             "iif(remarks GLOB ' *', remarks, NULL) FROM snapshots WHERE id = ?",
+                             row.id));
         if (snapshots.size() == before) connection.fail_damaged("a snapshot is missing");
     }
 }

@@ -1,5 +1,7 @@
 #include "history/sqlite/catalog.hpp"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -148,7 +150,8 @@ const Catalog::Dictionary& Catalog::dictionary(std::int64_t id) {
     return dictionaries_[id] = decode<Dictionary>(connection_, json);
 }
 
-// A row is the index, the detail and the extra keys, and then the other fields if any of them is set.
+// A row is the index, the detail and the extra keys; then the diagnosis, if it or a digest is set; then the
+// digest.
 std::string Catalog::encode(const Remarks& remarks) {
     Json rows = Json::array();
     for (const auto& [index, remark] : remarks) {
@@ -156,23 +159,41 @@ std::string Catalog::encode(const Remarks& remarks) {
         if (remark == Snapshot::Remark{remark.detail, remark.extra}) continue;
         row.push_back(
             Json::array({to_string(remark.fault), to_string(remark.action), remark.serial, remark.address}));
+        if (!remark.digest.empty() || !remark.digest_of.empty())
+            row.push_back(Json::array({remark.digest, remark.digest_of}));
     }
-    return dump_json(rows);
+    // So a reader that wants only digests need not parse the rest.
+    const bool has_digest =
+        std::ranges::any_of(remarks, [](const auto& one) { return !one.second.digest.empty(); });
+    return (has_digest ? " " : "") + dump_json(rows);
 }
 
+// By simdjson, since a judgement reads the digests of each node's whole past.
 Catalog::Remarks Catalog::decode_remarks(const std::string& text) const {
+    thread_local simdjson::dom::parser parser;
+    const auto text_at = [](simdjson::dom::array items, std::size_t place) {
+        return items.at(place).get_string().value();
+    };
     Remarks remarks;
     try {
-        for (const Json& row : Json::parse(text)) {
-            Snapshot::Remark& remark = remarks[row.at(0).get<std::uint32_t>()] = {row.at(1), row.at(2)};
+        const simdjson::dom::array rows = parser.parse(text);
+        for (const simdjson::dom::array row : rows) {
+            Snapshot::Remark& remark = remarks[static_cast<std::uint32_t>(row.at(0).get_uint64().value())];
+            remark.detail = text_at(row, 1);
+            remark.extra = text_at(row, 2);
             if (row.size() == 3) continue;
-            const auto [fault, action, serial, address] = row.at(3).get<std::array<std::string, 4>>();
-            remark.fault = find_fault_kind(fault).value_or(FaultKind::none);
-            remark.action = find_action(action).value_or(Action::none);
-            remark.serial = serial;
-            remark.address = address;
+            const simdjson::dom::array diagnosis = row.at(3);
+            if (const std::string_view fault = text_at(diagnosis, 0); !fault.empty())
+                remark.fault = find_fault_kind(fault).value_or(FaultKind::none);
+            if (const std::string_view action = text_at(diagnosis, 1); !action.empty())
+                remark.action = find_action(action).value_or(Action::none);
+            remark.serial = text_at(diagnosis, 2);
+            remark.address = text_at(diagnosis, 3);
+            if (row.size() == 4) continue;
+            remark.digest = text_at(row.at(4), 0);
+            remark.digest_of = text_at(row.at(4), 1);
         }
-    } catch (const Json::exception& error) {
+    } catch (const simdjson::simdjson_error& error) {
         connection_.fail_damaged(error.what());
     }
     return remarks;

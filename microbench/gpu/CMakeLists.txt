@@ -1,5 +1,5 @@
 fleetvet_benchmarks(gpu gpu_gemm.cpp gpu_memory.cpp gpu_copy.cpp gpu_launch.cpp
-  load/gpu_burn.cpp load/gpu_pulse.cpp load/gpu_stress.cpp)
+  gpu_integrity.cpp load/gpu_burn.cpp load/gpu_pulse.cpp load/gpu_stress.cpp)
 
 if(FLEETVET_NO_CUDA_REASON)
   fleetvet_missing_worker(gpu "${FLEETVET_NO_CUDA_REASON}")

@@ -1,3 +1,4 @@
+#include "microbench/gpu/integrity_kernel.hpp"
 #include "microbench/gpu/kernels.hpp"
 #include "microbench/gpu/launch.hpp"
 
@@ -21,6 +22,7 @@ cudaError_t launch_kernel(const Kernel& kernel, std::size_t threads, cudaStream_
 #define FLEETVET_KERNELS(each)                  \
     each(GateKernel);                           \
     each(TickKernel);                           \
+    each(IntegrityKernel);                      \
     each(StreamKernel<StreamOperation::copy>);  \
     each(StreamKernel<StreamOperation::scale>); \
     each(StreamKernel<StreamOperation::add>);   \

@@ -142,8 +142,10 @@ void GpuSession::measure(std::string metric, std::string_view unit, Better bette
     record.unit = unit;
     record.better = better;
     try {
+        digest_ = {};
         record.values = take();
         require_solitude();
+        std::tie(record.digest, record.digest_of) = digest_;
     } catch (const GpuFault& fault) {
         if (fault.outcome() != Outcome::unsupported && dynamic_cast<const WrongResult*>(&fault) == nullptr)
             throw;
@@ -151,6 +153,10 @@ void GpuSession::measure(std::string metric, std::string_view unit, Better bette
     }
     progress_.set_metric("");
     emit(std::move(record));
+}
+
+void GpuSession::set_digest(Word digest, std::string work) {
+    digest_ = {fmt::format("{:016x}", digest), std::move(work)};
 }
 
 void GpuSession::report(std::string metric, std::string_view unit, Better better,

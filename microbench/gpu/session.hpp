@@ -130,6 +130,9 @@ public:
     void measure(std::string metric, std::string_view unit, Better better,
                  const std::function<std::vector<double>()>& take);
 
+    /// For the record of the `measure` that is under way. `work` says what the digest was computed from.
+    void set_digest(Word digest, std::string work);
+
     /// Prints a further metric, unless it has no values.
     void report(std::string metric, std::string_view unit, Better better, std::vector<double> values);
 
@@ -143,6 +146,7 @@ private:
     Progress& progress_;
     Stream stream_;
     Stopwatch stopwatch_;
+    std::pair<std::string, std::string> digest_;
     DeviceBuffer mismatches_{sizeof(Mismatches)};
 };
 

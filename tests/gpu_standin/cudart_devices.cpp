@@ -156,7 +156,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int ordinal) {
     properties->pciBusID = static_cast<int>(pci_bus(gpu));
     properties->major = static_cast<int>(setting("capability", gpu)) / 10;
     properties->minor = static_cast<int>(setting("capability", gpu)) % 10;
-    properties->multiProcessorCount = 2;
+    properties->multiProcessorCount = static_cast<int>(setting("multiprocessors"));
     properties->totalGlobalMem = static_cast<std::size_t>(setting("memory", gpu));
     properties->l2CacheSize = 4096;
     return cudaSuccess;

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "microbench/gpu/integrity_kernel.hpp"
 #include "tests/gpu_standin/runtime.hpp"
 
 namespace fleetvet::standin {
@@ -38,6 +39,9 @@ using Ranges = std::vector<Range>;
 
 Ranges memory_of(const microbench::GateKernel& kernel) {
     return {range(kernel.released), range(kernel.expired)};
+}
+Ranges memory_of(const microbench::IntegrityKernel& kernel) {
+    return {range(kernel.results, kernel.blocks)};
 }
 Ranges memory_of(const microbench::TickKernel& kernel) {
     return {range(kernel.ticks)};
@@ -117,6 +121,45 @@ double finish(const microbench::StreamKernel<Operation>& kernel, int /*gpu*/) {
     return microbench::StreamKernel<Operation>::reads_b ? seconds * 1.5 : seconds;
 }
 
+/// Gets the lowest bit of a thread's first result wrong, if it is to.
+struct StagedMultiprocessor {
+    unsigned id;
+    bool flips;
+
+    [[nodiscard]] unsigned number() const { return id; }
+    [[nodiscard]] microbench::Word result(microbench::Word bits) {
+        return std::exchange(flips, false) ? bits ^ 1 : bits;
+    }
+};
+
+/// Backwards, since a GPU promises no order.
+template <typename Kernel>
+void run_threads(const Kernel& kernel, std::size_t threads, int /*gpu*/) {
+    for (std::size_t index = threads; index-- > 0;) kernel({index, threads});
+}
+
+/// Blocks go to the multiprocessors in turn. The fault of `bad_sm` strikes one thread of one block, and that
+/// of `all_sms_wrong` the same thread of every block.
+void run_threads(const microbench::IntegrityKernel& kernel, std::size_t threads, int gpu) {
+    if (threads != kernel.blocks * microbench::block_threads)
+        return complain("the grid does not match the results");
+    const auto multiprocessors =
+        static_cast<std::size_t>(setting("multiprocessors", gpu) - setting("idle_sms", gpu));
+    const auto chance =
+        microbench::scramble(microbench::scramble(kernel.seed) + static_cast<microbench::Word>(kernel.unit));
+    const double bad_block = chance % static_cast<microbench::Word>(setting("bad_sm_once_in", gpu)) == 0
+                                 ? setting("bad_sm", gpu)
+                                 : -1;
+    const bool all_are_wrong = is_set("all_sms_wrong", gpu);
+    for (std::size_t index = threads; index-- > 0;) {
+        const std::size_t block = index / microbench::block_threads;
+        const bool flips = index % microbench::block_threads == 77 &&
+                           (all_are_wrong || static_cast<double>(block) == bad_block);
+        kernel.run_on(StagedMultiprocessor{static_cast<unsigned>(block % multiprocessors), flips},
+                      {index, threads});
+    }
+}
+
 template <typename Kernel>
 cudaError_t execute(const void* argument, std::size_t threads, cudaStream_t stream) {
     const Kernel& kernel = *static_cast<const Kernel*>(argument);
@@ -134,8 +177,7 @@ cudaError_t execute(const void* argument, std::size_t threads, cudaStream_t stre
         }
     }
     if constexpr (std::is_same_v<Kernel, microbench::PatternKernel>) weak_cells.before(kernel, stream->gpu);
-    // Backwards, since a GPU promises no order.
-    for (std::size_t index = threads; index-- > 0;) kernel({index, threads});
+    run_threads(kernel, threads, stream->gpu);
     advance(stream, finish(kernel, stream->gpu));
     return cudaSuccess;
 }
@@ -216,7 +258,7 @@ void __cudaRegisterFunction(void** /*module*/, const char* function, char* /*dev
                             const char* name) {
     executors()[function] =
         executor_among<fleetvet::microbench::GateKernel, fleetvet::microbench::TickKernel,
-                       fleetvet::microbench::CopyKernel,
+                       fleetvet::microbench::IntegrityKernel, fleetvet::microbench::CopyKernel,
                        fleetvet::microbench::StreamKernel<fleetvet::microbench::StreamOperation::scale>,
                        fleetvet::microbench::StreamKernel<fleetvet::microbench::StreamOperation::add>,
                        fleetvet::microbench::StreamKernel<fleetvet::microbench::StreamOperation::triad>,

@@ -27,6 +27,7 @@ Settings defaults() {
         {"gpus", 8},
         {"memory", 1 << 20},
         {"capability", 90},
+        {"multiprocessors", 2},
         {"cublaslt_version", 0},  // such as 120600; at 0, that of the headers
         {"gemm", 5e6},            // operations a second in 16 bits
         {"hbm", 1e7},             // bytes a second, as are the next three
@@ -75,6 +76,10 @@ Settings defaults() {
         {"stutter_every", 0},  // one product in so many takes ten times as long
         {"flip_at", 0},
         {"wrong_products", 0},  // 1: one result is always wrong; 2: only where inputs are not whole
+        {"bad_sm", -1},         // in gpu-integrity, it gets one bit of one result wrong
+        {"bad_sm_once_in", 1},  // so many launches, at random
+        {"all_sms_wrong", 0},   // all of them do, alike
+        {"idle_sms", 0},        // so many get no work
         {"stuck_bit", 0},
         {"coupled_bit", 0},  // setting a bit of the first piece of memory sets it in the second
         {"leaky_bit", 0},    // a bit that has been set for so many seconds of real time is cleared

@@ -32,14 +32,18 @@ TEST(GpuCheck, RunsFromItsBundleAndReportsEveryMiss) {
 echo '{"metric": "copy_1MiB", "value": 0.0125}')");
     program("compute-sanitizer",
             R"([ "$2" = initcheck ] && echo '========= ERROR SUMMARY: 1 error' && exit "$4"
-shift 8 && exec "$@")");
+while [ ! -x "$1" ]; do shift; done
+exec "$@")");
     node.environment["PATH"] = files.path("tools") + ':' + platform::environment_value("PATH").value_or("");
     node.environment["FLEETVET_LOCK"] = files.path("lock");
 
-    const Finished checked = Running({files.path("bundle/scripts/gpu-check"), "--torch-python", python,
-                                      "--out", files.path("out")},
-                                     node.environment)
-                                 .wait();
+    const Finished checked =
+        Running({files.path("bundle/scripts/gpu-check"), "--torch-python", python, "--out", files.path("out"),
+                 "--set=gpu-integrity.launches=1", "--set=gpu-integrity.rounds=1",
+                 "--set=gpu-stress.duration=1s", "--set=gpu-pulse.duration=1s",
+                 "--set=gpu-pulse.periods=100ms", "--set=gpu-memory.retention=1ms"},
+                node.environment)
+            .wait();
     SCOPED_TRACE(checked.out + checked.err);
     EXPECT_EQ(checked.status, 1);
     EXPECT_THAT(checked.out, ContainsRegex("nccl +alltoall_1gpu_1MiB_algbw"));
@@ -51,7 +55,7 @@ shift 8 && exec "$@")");
         checked.out,
         HasSubstr("\nFAILED: copy_1MiB is 80.0% of PyTorch's; the target is 98%\n"
                   "FAILED: initcheck of gpu-memory: ========= ERROR SUMMARY: 1 error\nFailed, after"));
-    EXPECT_THAT(checked.out, Not(HasSubstr("FAILED: bf16")));
+    EXPECT_THAT(checked.out, Not(ContainsRegex("FAILED: (bf16|gpu-|node-health)")));
 }
 
 }  // namespace

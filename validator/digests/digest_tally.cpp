@@ -1,0 +1,90 @@
+#include "validator/digests/digest_tally.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "validator/evidence/shared_fault.hpp"
+
+namespace fleetvet::validator {
+namespace {
+
+/// Two against one can be chance, and a split that is nearer than three to one has two sides.
+constexpr std::size_t min_agreeing_devices = 3;
+constexpr double clear_share = 0.75;
+
+/// Sums of fractions of a vote depend on their order by less than this.
+constexpr double vote_rounding = 1e-6;
+
+std::uint64_t hash_onto(std::uint64_t hash, std::string_view text) {
+    constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
+    return hash * odd_multiplier + std::hash<std::string_view>{}(text);
+}
+
+}  // namespace
+
+std::vector<DigestResult> digests_in(const Snapshot& snapshot) {
+    std::vector<DigestResult> results;
+    std::uint64_t of_snapshot = 0;
+    for (const auto& [index, remark] : snapshot.remarks) {
+        if (remark.digest.empty() || index >= snapshot.size()) continue;
+        const Series& series = snapshot.series(index);
+        if (series.outcome != Outcome::ok || !series.peer.empty() || !series.group.empty()) continue;
+        if (results.empty()) {
+            of_snapshot = hash_onto(0, snapshot.cohort);
+            for (const auto& [name, version] : snapshot.versions)
+                of_snapshot = hash_onto(hash_onto(of_snapshot, name), version);
+        }
+        std::uint64_t work = of_snapshot;
+        for (const std::string* text : {&series.benchmark, &series.metric, &series.model, &remark.digest_of})
+            work = hash_onto(work, *text);
+        results.push_back({&snapshot, index, work});
+    }
+    return results;
+}
+
+void DigestTally::add(std::span<const DigestResult> results) {
+    ++nodes_;
+    for (auto one = results.begin(); one != results.end(); ++one) {
+        const std::string& digest = one->digest();
+        const auto is_its_device = [&](const DigestResult& other) {
+            return other.series().device == one->series().device;
+        };
+        const auto is_its_digest = [&](const DigestResult& other) { return other.digest() == digest; };
+        const auto is_both = [&](const DigestResult& other) {
+            return is_its_device(other) && is_its_digest(other);
+        };
+        Support& support = support_[digest];
+        support.votes += 1 / static_cast<double>(std::ranges::count_if(results, is_its_device));
+        if (std::none_of(results.begin(), one, is_its_device)) ++devices_;
+        if (std::none_of(results.begin(), one, is_both)) ++support.devices;
+        if (std::none_of(results.begin(), one, is_its_digest)) ++support.nodes;
+    }
+}
+
+const std::string* DigestTally::majority() const {
+    for (const auto& [digest, support] : support_) {
+        if (support.devices >= min_agreeing_devices &&
+            support.votes + vote_rounding >= clear_share * static_cast<double>(devices_))
+            return &digest;
+    }
+    return nullptr;
+}
+
+bool DigestTally::is_variant(const std::string& digest) const {
+    const auto found = support_.find(digest);
+    return found != support_.end() && found->second.nodes >= min_sharing_nodes;
+}
+
+bool is_of_whole_node(std::span<const DigestResult> results, const std::string& digest) {
+    const auto is_another_device = [&](const DigestResult& one) {
+        return one.series().device != results[0].series().device;
+    };
+    const auto has_given_it = [&](const DigestResult& one) {
+        return one.digest() == digest || std::ranges::any_of(results, [&](const DigestResult& other) {
+                   return other.series().device == one.series().device && other.digest() == digest;
+               });
+    };
+    return std::ranges::any_of(results, is_another_device) && std::ranges::all_of(results, has_given_it);
+}
+
+}  // namespace fleetvet::validator

@@ -1,0 +1,387 @@
+#include "validator/digests/digest_vote.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+#include <tuple>
+
+#include "core/base/parallel.hpp"
+#include "core/base/text.hpp"
+#include "validator/digests/digest_tally.hpp"
+#include "validator/text/messages.hpp"
+
+namespace fleetvet::validator {
+// Named, since `State` has members of its types.
+namespace digests {
+
+/// A device is confirmed only if chance would give a cohort no more than this many such devices.
+constexpr double max_false_confirmations = 0.01;
+
+/// One node whose results differ now and then may have a fault. Two suggest that the work is not
+/// deterministic.
+constexpr std::size_t min_nodes_with_strays = 2;
+
+/// One run on one node. Results with no time are told apart by the order of storing.
+using RunId = std::pair<Time, std::int64_t>;
+
+RunId run_of(const Snapshot& snapshot) {
+    return {snapshot.time, snapshot.time == unknown_time ? snapshot.sequence : 0};
+}
+
+/// A piece of work, and the night or the half day in which it was done. A site may change its inputs and not
+/// say so.
+using Ballot = std::pair<std::uint64_t, Time>;
+
+/// An earlier result that few nodes share.
+struct RareResult {
+    std::uint32_t node = 0;
+    std::shared_ptr<const Series> series;
+    RunId run;
+};
+
+struct EarlierTally {
+    DigestTally tally;
+    std::map<std::string, std::vector<RareResult>> rare;  // by digest
+};
+
+/// One device in one benchmark.
+struct Voter {
+    DigestResult latest;  // one that is outvoted, if any is
+    bool is_outvoted = false;
+    bool is_with_others = false;  // that are outvoted with the same digest, so that no part is to blame
+    std::set<RunId> wrong_runs;
+};
+
+using Voters = std::map<std::pair<std::string, std::string>, Voter>;  // by benchmark and device
+
+/// How often the devices of one cohort have been outvoted in one benchmark, and then agreed again.
+struct StrayRate {
+    std::size_t devices = 0;
+    std::size_t runs = 0;
+    std::map<std::uint32_t, std::size_t> strays;  // by node
+
+    /// How many of the devices would be outvoted so many times by chance, at the rate of the nodes other than
+    /// `node`.
+    [[nodiscard]] double expected_with(std::size_t times, std::uint32_t node) const {
+        if (strays.size() - strays.count(node) < min_nodes_with_strays) return 0;
+        double others = 0;
+        for (const auto& [other, count] : strays) others += other == node ? 0 : static_cast<double>(count);
+        const auto trials = static_cast<double>(std::max(runs, devices));
+        // The binomial's leading term. A device that was outvoted has had its reruns, however few the others
+        // had.
+        const double each = std::max(trials / static_cast<double>(devices), static_cast<double>(times + 1));
+        auto expected = static_cast<double>(devices);
+        for (std::size_t k = 0; k < times; ++k)
+            expected *= (each - static_cast<double>(k)) / static_cast<double>(k + 1) * others / trials;
+        return expected;
+    }
+};
+
+using TestId = std::pair<std::string, std::string>;  // a cohort and a benchmark
+
+/// Calls `visit` with each run of `results` that has one `key`, after sorting them by it.
+template <typename Key, typename Visit>
+void for_each_group(std::vector<DigestResult>& results, Key key, Visit visit) {
+    std::ranges::stable_sort(results, {}, key);
+    for (auto first = results.begin(); first != results.end();) {
+        const auto wanted = key(*first);
+        const auto end =
+            std::find_if(first, results.end(), [&](const DigestResult& one) { return key(one) != wanted; });
+        visit(wanted, std::span<const DigestResult>(first, end));
+        first = end;
+    }
+}
+
+std::uint64_t work_of(const DigestResult& result) {
+    return result.work;
+}
+
+std::vector<DigestResult> latest_digests(const FleetIndex& fleet, const FleetIndex::Node& node) {
+    std::map<std::pair<const Snapshot*, std::uint32_t>, DigestResult> all;
+    for (const Snapshot& snapshot : node.snapshots) {
+        for (const DigestResult& one : digests_in(snapshot)) all[{&snapshot, one.index}] = one;
+    }
+    std::vector<DigestResult> latest;
+    if (all.empty()) return latest;
+    fleet.for_each_current(node, [&](const Snapshot& snapshot, std::uint32_t index, const FleetIndex::Key&) {
+        if (const auto found = all.find({&snapshot, index}); found != all.end())
+            latest.push_back(found->second);
+    });
+    return latest;
+}
+
+struct Count {
+    const FleetIndex& fleet;
+    std::vector<std::vector<DigestResult>> latest;  // by node, in order of work
+    std::map<std::uint64_t, DigestTally> tallies;   // of those, by work
+    std::mutex mutex;
+    std::map<Ballot, EarlierTally> earlier;
+    std::map<TestId, StrayRate> rates;  // with only their `runs`
+
+    [[nodiscard]] Time round_of(Time time) const {
+        using HalfDays = std::chrono::duration<std::int64_t, std::ratio<43200>>;
+        const SuitesInForce::NightSpan* night = fleet.rules().suites.night_at(time);
+        return night != nullptr ? night->started : Time(std::chrono::floor<HalfDays>(time));
+    }
+
+    /// Whether the result is of the part that is in its place now, and nobody has vouched for that since.
+    [[nodiscard]] bool still_counts(std::uint32_t node, const DigestResult& result) const {
+        const std::string& device = result.series().device;
+        const auto now = std::ranges::find_if(
+            latest[node], [&](const DigestResult& one) { return one.series().device == device; });
+        return now != latest[node].end() && now->snapshot->part(device) == result.snapshot->part(device) &&
+               !fleet.rules().roster.has_cleared(result.snapshot->node, result.snapshot->time);
+    }
+
+    void add_earlier(std::uint32_t node, EarlierTally& ballot, std::span<const DigestResult> results) const {
+        ballot.tally.add(results);
+        for (const DigestResult& one : results) {
+            if (ballot.tally.is_variant(one.digest())) {
+                ballot.rare.erase(one.digest());
+            } else if (!is_of_whole_node(results, one.digest()) && still_counts(node, one)) {
+                ballot.rare[one.digest()].push_back(
+                    {node, (*one.snapshot->layout)[one.index], run_of(*one.snapshot)});
+            }
+        }
+    }
+
+    [[nodiscard]] Voters voters_of(std::uint32_t node) const {
+        Voters voters;
+        for (const DigestResult& one : latest[node]) {
+            Voter& voter =
+                voters.try_emplace({one.series().benchmark, one.series().device}, Voter{one}).first->second;
+            const DigestTally& tally = tallies.at(one.work);
+            const std::string* majority = tally.majority();
+            if (majority == nullptr || *majority == one.digest()) continue;
+            const auto siblings = std::ranges::equal_range(latest[node], one.work, {}, work_of);
+            const bool is_with_others =
+                tally.is_variant(one.digest()) || is_of_whole_node(siblings, one.digest());
+            if (!voter.is_outvoted || (voter.is_with_others && !is_with_others)) {
+                voter.latest = one;
+                voter.is_with_others = is_with_others;
+            }
+            voter.is_outvoted = true;
+            if (!is_with_others) voter.wrong_runs.insert(run_of(*one.snapshot));
+        }
+        return voters;
+    }
+
+    void add_earlier_wrong_runs(std::vector<Voters>& voters) const {
+        for (const auto& [ballot, one] : earlier) {
+            const std::string* majority = one.tally.majority();
+            const auto now = tallies.find(ballot.first);
+            const std::string* latest_majority = now == tallies.end() ? nullptr : now->second.majority();
+            for (const auto& [digest, results] : one.rare) {
+                for (const RareResult& result : results) {
+                    const auto voter =
+                        voters[result.node].find({result.series->benchmark, result.series->device});
+                    if (voter == voters[result.node].end()) continue;
+                    // A device that was measured with too few others meets today's majority, if it is
+                    // outvoted today.
+                    const std::string* right = majority != nullptr         ? majority
+                                               : voter->second.is_outvoted ? latest_majority
+                                                                           : nullptr;
+                    const bool is_common_now = now != tallies.end() && now->second.is_variant(digest);
+                    if (right != nullptr && *right != digest && !is_common_now)
+                        voter->second.wrong_runs.insert(result.run);
+                }
+            }
+        }
+    }
+
+    [[nodiscard]] std::string how_it_differs(const Voter& voter) const {
+        const DigestTally& tally = tallies.at(voter.latest.work);
+        if (!voter.is_outvoted)
+            return "gave other bits than devices that did the same work, and then the right ones";
+        const std::string* majority = tally.majority();
+        const std::string text =
+            fmt::format("gave other bits than {} of the {} devices that did the same work",
+                        tally.devices_with(*majority), tally.devices());
+        if (!voter.is_with_others) return text;
+        const std::size_t other_nodes = tally.nodes_with(voter.latest.digest()) - 1;
+        return fmt::format("{}, but the same as {}, so its software or its inputs may differ", text,
+                           other_nodes == 0 ? "its siblings" : counted(other_nodes, "other node"));
+    }
+
+    [[nodiscard]] std::optional<Finding> finding_of(std::uint32_t node, const Voter& voter,
+                                                    const StrayRate& rate) const {
+        const Snapshot& snapshot = *voter.latest.snapshot;
+        const std::size_t times = voter.wrong_runs.size();
+        const bool is_confirmed = times >= 2 && rate.expected_with(times, node) <= max_false_confirmations;
+        const bool is_recent = times > 0 && voter.wrong_runs.rbegin()->first >=
+                                                fleet.rules().suites.start_of_round(snapshot.time);
+        if (!voter.is_outvoted && !is_confirmed && !is_recent) return std::nullopt;
+        Finding finding =
+            finding_about(snapshot, voter.latest.index, Symptom::digest,
+                          tallies.at(voter.latest.work).nodes() > 1 ? Against::fleet : Against::siblings);
+        // Which of its metrics was wrong earlier is not kept.
+        if (!voter.is_outvoted) finding.metric.clear();
+        if (times > 0) finding.since = voter.wrong_runs.begin()->first;
+        finding.message = subject_of(finding) + ' ' + how_it_differs(voter);
+        if (times >= 2) finding.message += fmt::format("; it has been wrong in {}", counted(times, "run"));
+        if (times >= 2 && !is_confirmed)
+            finding.message += ", which may be chance, since other devices stray too";
+        if (!is_confirmed) return finding;
+        finding.severity = Verdict::defective;
+        finding.outcome = Outcome::failed;
+        finding.fault = FaultKind::corruption;
+        finding.confirmed = true;
+        finding.marks_part = true;
+        return finding;
+    }
+
+    [[nodiscard]] std::vector<FleetFinding> undecided() const {
+        std::map<TestId, FleetFinding> findings;
+        for (std::uint32_t node = 0; node < latest.size(); ++node) {
+            for (const DigestResult& one : latest[node]) {
+                const DigestTally& tally = tallies.at(one.work);
+                if (tally.digests() == 1 || tally.majority() != nullptr) continue;
+                const Series& series = one.series();
+                const auto [found, is_new] = findings.try_emplace({one.snapshot->cohort, series.benchmark});
+                FleetFinding& finding = found->second;
+                if (is_new) {
+                    finding = {.kind = FleetFinding::Kind::no_majority,
+                               .cohort = one.snapshot->cohort,
+                               .benchmark = series.benchmark,
+                               .metric = series.metric};
+                    finding.message = fmt::format(
+                        "in {}, {} gave {} for {} {}, and none has a clear majority, so nobody is blamed. If "
+                        "the work differs between "
+                        "devices, say how in `digest_of`; otherwise make it deterministic, or run it on more "
+                        "devices",
+                        cohort_phrase(finding.cohort), counted(tally.devices(), "device"),
+                        counted(tally.digests(), "digest"), series.benchmark, series.metric);
+                }
+                const std::string metric = series.benchmark + '/' + series.metric;
+                if (std::ranges::count(finding.metrics, metric) == 0) finding.metrics.push_back(metric);
+                if (finding.nodes.empty() || finding.nodes.back() != fleet.nodes()[node].name)
+                    finding.nodes.push_back(fleet.nodes()[node].name);
+            }
+        }
+        std::vector<FleetFinding> all;
+        all.reserve(findings.size());
+        for (auto& [test, finding] : findings) all.push_back(std::move(finding));
+        return all;
+    }
+};
+
+}  // namespace digests
+
+struct DigestVote::State : digests::Count {};
+
+DigestVote::DigestVote(const FleetIndex& fleet) : state_(new State{{fleet}}) {
+    state_->latest.resize(fleet.nodes().size());
+    parallel_for(fleet.nodes().size(), [&](std::size_t node) {
+        state_->latest[node] = digests::latest_digests(fleet, fleet.nodes()[node]);
+    });
+    for (std::vector<DigestResult>& own : state_->latest) {
+        digests::for_each_group(own, digests::work_of,
+                                [&](std::uint64_t work, std::span<const DigestResult> results) {
+                                    state_->tallies[work].add(results);
+                                });
+    }
+}
+
+DigestVote::~DigestVote() = default;
+
+void DigestVote::add_past(std::uint32_t node, std::span<const Snapshot> past) {
+    State& state = *state_;
+    if (state.latest[node].empty()) return;
+    // A node that has measured nothing twice has no past, and its votes still count beside the others'.
+    if (past.empty()) past = state.fleet.nodes()[node].snapshots;
+    std::map<Time, std::vector<DigestResult>> by_round;
+    std::map<digests::TestId, std::size_t> runs;
+    for (const Snapshot& snapshot : past) {
+        if (snapshot.time < state.fleet.rules().since && snapshot.time != unknown_time) continue;
+        const std::vector<DigestResult> results = digests_in(snapshot);
+        if (results.empty()) continue;
+        std::vector<DigestResult>& of_round = by_round[state.round_of(snapshot.time)];
+        of_round.insert(of_round.end(), results.begin(), results.end());
+        std::set<std::pair<std::string_view, std::string_view>> voters;
+        for (const DigestResult& one : results) voters.emplace(one.series().benchmark, one.series().device);
+        for (const auto& [benchmark, device] : voters) ++runs[{snapshot.cohort, std::string(benchmark)}];
+    }
+    const std::lock_guard lock(state.mutex);
+    for (const auto& [test, count] : runs) state.rates[test].runs += count;
+    for (auto& round : by_round) {
+        digests::for_each_group(round.second, digests::work_of,
+                                [&](std::uint64_t work, std::span<const DigestResult> results) {
+                                    state.add_earlier(node, state.earlier[{work, round.first}], results);
+                                });
+    }
+}
+
+DigestFindings DigestVote::conclude() const {
+    const State& state = *state_;
+    std::vector<digests::Voters> voters(state.latest.size());
+    parallel_for(voters.size(),
+                 [&](std::size_t node) { voters[node] = state.voters_of(static_cast<std::uint32_t>(node)); });
+    state.add_earlier_wrong_runs(voters);
+
+    std::map<digests::TestId, digests::StrayRate> rates = state.rates;
+    const auto rate_of = [&](const digests::Voter& voter) -> digests::StrayRate& {
+        return rates[{voter.latest.snapshot->cohort, voter.latest.series().benchmark}];
+    };
+    for (std::uint32_t node = 0; node < voters.size(); ++node) {
+        for (const auto& [name, voter] : voters[node]) {
+            digests::StrayRate& rate = rate_of(voter);
+            ++rate.devices;
+            if (!voter.is_outvoted && !voter.wrong_runs.empty()) rate.strays[node] += voter.wrong_runs.size();
+        }
+    }
+    DigestFindings findings{std::vector<std::vector<Finding>>(voters.size()), state.undecided()};
+    for (std::uint32_t node = 0; node < voters.size(); ++node) {
+        for (const auto& [name, voter] : voters[node]) {
+            if (!voter.is_outvoted && voter.wrong_runs.empty()) continue;
+            if (auto finding = state.finding_of(node, voter, rate_of(voter)))
+                findings.by_node[node].push_back(std::move(*finding));
+        }
+    }
+    return findings;
+}
+
+void add_outvoted(std::vector<Finding> outvoted, std::vector<Finding>& findings) {
+    for (Finding& one : outvoted) {
+        const auto mark = std::ranges::find_if(findings, [&](const Finding& other) {
+            return other.marks_part && other.fault == FaultKind::corruption && other.device == one.device;
+        });
+        if (mark == findings.end()) {
+            findings.push_back(std::move(one));
+        } else {
+            mark->confirmed = mark->confirmed || one.confirmed;
+        }
+    }
+}
+
+std::vector<Record> outvoted_results(const NodeVerdict& verdict, std::span<const Snapshot> snapshots) {
+    std::vector<Record> failures;
+    for (const Finding& finding : verdict.findings) {
+        if (finding.symptom != Symptom::digest || !finding.marks_part) continue;
+        const auto run = std::ranges::find_if(snapshots, [&](const Snapshot& one) {
+            return one.time == finding.time &&
+                   std::ranges::any_of(digests_in(one), [&](const DigestResult& result) {
+                       return result.series().benchmark == finding.benchmark &&
+                              result.series().device == finding.device;
+                   });
+        });
+        if (run == snapshots.end()) continue;
+        failures.push_back({.node = run->node,
+                            .time = run->time,
+                            .benchmark = finding.benchmark,
+                            .metric = finding.metric,
+                            .device = finding.device,
+                            .cohort = run->cohort,
+                            .outcome = Outcome::failed,
+                            .detail = "it" + finding.message.substr(subject_of(finding).size()),
+                            .run = run->run,
+                            .device_id = std::string(run->part(finding.device)),
+                            .versions = run->versions,
+                            .fault = FaultKind::corruption});
+    }
+    return failures;
+}
+
+}  // namespace fleetvet::validator

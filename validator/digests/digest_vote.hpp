@@ -1,0 +1,47 @@
+#pragma once
+
+// Silent corruption, by vote: devices that did the same deterministic work must give the same bits.
+// docs/integrity.md gives the rules.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/verdicts/verdict.hpp"
+#include "validator/index/fleet_index.hpp"
+
+namespace fleetvet::validator {
+
+struct DigestFindings {
+    std::vector<std::vector<Finding>> by_node;  ///< At most one for each benchmark and device.
+    std::vector<FleetFinding> fleet;
+};
+
+class DigestVote {
+public:
+    /// Counts the latest results.
+    explicit DigestVote(const FleetIndex& fleet);
+    ~DigestVote();
+
+    /// Counts a node's earlier results, which may include the latest, and keeps none of them that most nodes
+    /// agree on. Call it at most once for a node, from any thread.
+    void add_past(std::uint32_t node, std::span<const Snapshot> past);
+
+    [[nodiscard]] DigestFindings conclude() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// Adds a node's findings of the vote to its others. One whose part a wrong result has marked already only
+/// confirms that.
+void add_outvoted(std::vector<Finding> outvoted, std::vector<Finding>& findings);
+
+/// The wrong results that the vote has confirmed in `verdict`, as failures of the runs among `snapshots` that
+/// they came from. Stored, they mark their parts as any wrong result does.
+[[nodiscard]] std::vector<Record> outvoted_results(const NodeVerdict& verdict,
+                                                   std::span<const Snapshot> snapshots);
+
+}  // namespace fleetvet::validator
