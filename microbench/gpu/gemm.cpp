@@ -6,6 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/version.hpp"
 
 namespace fleetvet::microbench {
 namespace {
@@ -262,19 +263,20 @@ void Gemm::queue(std::size_t output) {
     }
 }
 
-/// For weights w, the sums wᵀD must equal (wᵀA)B, which our own kernels compute in double precision.
-void Gemm::check_against_reference(bool whole_numbers) {
+std::pair<MatrixView, MatrixView> Gemm::input_views() const {
+    return {{a_.values.as(), precision_.input, shape_.k, shape_.m, !shape_.transpose_a},
+            {b_.values.as(), precision_.input, shape_.n, shape_.k, !shape_.transpose_b}};
+}
+
+void Gemm::multiply_new_inputs(Word seed, double range, bool whole_numbers) {
     GpuSession& session = blas_.session;
-    const auto [m, n, k, transpose_a, transpose_b] = shape_;
-    const MatrixView a{a_.values.as(), precision_.input, k, m, !transpose_a};
-    const MatrixView b{b_.values.as(), precision_.input, n, k, !transpose_b};
-    const MatrixView d{d_.as(), precision_.output, n, m, true};
-    const double amplitude = precision_.input == Element::i8 ? 127 : 1;
-    const std::size_t b_spacing = (k + exact_up_to - 1) / exact_up_to;
-    session.launch(FillKernel{a, 1, amplitude, whole_numbers ? 1U : 0U},
-                   std::min(m * k, session.full_grid()));
-    session.launch(FillKernel{b, 2, amplitude, whole_numbers ? b_spacing : 0},
-                   std::min(k * n, session.full_grid()));
+    const auto [a, b] = input_views();
+    const double amplitude = precision_.input == Element::i8 ? 127 : range;
+    const std::size_t b_spacing = (shape_.k + exact_up_to - 1) / exact_up_to;
+    session.launch(FillKernel{a, seed, amplitude, whole_numbers ? 1U : 0U},
+                   std::min(a.lines * a.length, session.full_grid()));
+    session.launch(FillKernel{b, seed + 1, amplitude, whole_numbers ? b_spacing : 0},
+                   std::min(b.lines * b.length, session.full_grid()));
     for (const Input* input : {&a_, &b_}) {
         if (precision_.blocks == BlockFormat::none) break;
         session.launch(QuantizeKernel{input->values.as<std::uint16_t>(), input->blocks, whole_numbers},
@@ -282,6 +284,31 @@ void Gemm::check_against_reference(bool whole_numbers) {
     }
     session.poison(d_.as(), output_bytes_);
     queue();
+}
+
+void Gemm::give_digest(WorkSeed seed) {
+    // `FillKernel` takes 16 bits, and the timed inputs have the seeds 1 and 2. No format overflows in these
+    // ranges.
+    constexpr Word seeds = 32'000;
+    const double range =
+        precision_.blocks == BlockFormat::none ? std::ldexp(1, static_cast<int>(seed.value % 7) - 3) : 1;
+    multiply_new_inputs(3 + 2 * (seed.value % seeds), range, false);
+    checked_digest_ = digest(1);
+    Word algorithm = blas_.session.gpu().multiprocessors;  // it may split the sums among them
+    for (const std::uint64_t word : algorithm_.data) algorithm = scramble(algorithm ^ word);
+    blas_.session.set_digest(checked_digest_, fmt::format("{} algorithm={:08x} {}", seed.description(),
+                                                          algorithm >> 32, program_version()));
+}
+
+/// For weights w, the sums wᵀD must equal (wᵀA)B, which our own kernels compute in double precision.
+void Gemm::check_against_reference(bool whole_numbers) {
+    GpuSession& session = blas_.session;
+    const std::size_t m = shape_.m;
+    const std::size_t n = shape_.n;
+    const std::size_t k = shape_.k;
+    const auto [a, b] = input_views();
+    const MatrixView d{d_.as(), precision_.output, n, m, true};
+    multiply_new_inputs(1, 1, whole_numbers);
 
     const std::vector<double> weights = checksum_weights(m);
     const DeviceBuffer vectors((m + k + 2 * n) * sizeof(double));

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "microbench/gpu/session.hpp"
+#include "microbench/gpu/work_seed.hpp"
 
 namespace fleetvet::microbench {
 
@@ -78,6 +79,10 @@ public:
     /// The seconds that `count` products take, each verified afterwards.
     [[nodiscard]] double time(std::size_t count, const std::function<void()>& meanwhile = {});
 
+    /// Multiplies inputs of the seed, in a range that it picks, and gives the session the result's digest.
+    /// Time the product first, since its speed depends on the inputs.
+    void give_digest(WorkSeed seed);
+
 private:
     using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
@@ -96,6 +101,8 @@ private:
     void require_support() const;
     void allocate_blocks(Input& input, std::size_t lines);
     void choose_algorithm();
+    [[nodiscard]] std::pair<MatrixView, MatrixView> input_views() const;
+    void multiply_new_inputs(Word seed, double range, bool whole_numbers);
     void check_against_reference(bool whole_numbers);
     [[nodiscard]] Word digest(std::size_t count);
 

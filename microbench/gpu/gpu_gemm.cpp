@@ -8,7 +8,7 @@ parameters:
     summary: number formats
     choices: [fp64, fp32, tf32, fp16, bf16, fp8, int8, fp8-fast, mxfp8, nvfp4]
   shapes: {kind: list, summary: "each MxNxK, or N for a cube"}
-shares: [pace, steps, gpus]
+shares: [pace, steps, seed, gpus]
 */
 
 #include "microbench/gpu/executor.hpp"
@@ -26,6 +26,7 @@ void run_gpu_gemm(const Parameters& parameters) {
          parameters.list("precisions", "bf16,fp64,fp32,tf32,fp16,fp8,int8,fp8-fast,mxfp8,nvfp4")) {
         precisions.push_back(&precision_named(name));
     }
+    const WorkSeed seed = WorkSeed::from(parameters);
     std::vector<GemmShape> shapes;
     for (const std::string& text : parameters.list("shapes", "")) shapes.push_back(parse_gemm_shape(text));
 
@@ -36,8 +37,11 @@ void run_gpu_gemm(const Parameters& parameters) {
                  shapes.empty() ? std::vector{default_gemm_shape(session.gpu(), *precision)} : shapes) {
                 session.measure(gemm_metric(*precision, shape), precision->unit(), Better::higher, [&] {
                     Gemm gemm(blas, *precision, shape, Stopwatch::max_launches);
-                    return measure_rate(pace, gemm.outputs(), shape.operations() / 1e12,
-                                        [&](std::size_t count) { return gemm.time(count); });
+                    std::vector<double> rates =
+                        measure_rate(pace, gemm.outputs(), shape.operations() / 1e12,
+                                     [&](std::size_t count) { return gemm.time(count); });
+                    gemm.give_digest(seed);
+                    return rates;
                 });
             }
         }

@@ -63,6 +63,21 @@ TEST(GpuIntegrity, DoesNotPassAGpuOfWhichSomeSmsGotNoWork) {
                 ElementsAre(AllOf(StartsWith("error gpu0"), HasSubstr("only 2 of 3 SMs"))));
 }
 
+TEST(GpuGemm, GivesADigestThatFollowsTheSeedAndShowsAWrongBit) {
+    // Two products are checked, two size the step, one is timed, and the sixth gives the digest.
+    const StandinNode node(3, "gpu2.flip_at=6");
+    const std::string command =
+        "gpu gpu-gemm precisions=bf16 shapes=32 step_time=0s warm_up=0s min_steps=1 max_steps=1";
+    const Printed printed = node.worker(command + " seed=1");
+    const Record& sound = printed.of("bf16_32x32x32", "gpu0");
+    EXPECT_EQ(printed.of("bf16_32x32x32", "gpu1").digest, sound.digest);
+    EXPECT_EQ(printed.of("bf16_32x32x32", "gpu2").digest_of, sound.digest_of);
+    EXPECT_NE(printed.of("bf16_32x32x32", "gpu2").digest, sound.digest);
+    const Printed other_night = node.worker(command + " seed=2");
+    EXPECT_NE(other_night.of("bf16_32x32x32", "gpu0").digest, sound.digest);
+    EXPECT_NE(other_night.of("bf16_32x32x32", "gpu0").digest_of, sound.digest_of);
+}
+
 /// Shows the results in place of spoiling them.
 struct Recorder {
     std::vector<microbench::Word> results;
