@@ -18,6 +18,15 @@ bool is_clear_gap(double gap, const GroupOp& op, const PeerGroup& group) {
     return gap > deviations * median_error * op.noise * std::sqrt(2 / steps);
 }
 
+/// The fastest of some healthy devices waits the longest, and that must not pass for slowness.
+bool stands_apart(double gap, const GroupOp& op) {
+    constexpr double median_deviations = 6;  // four standard ones
+    std::vector<double> deviations;
+    deviations.reserve(op.levels.size());
+    for (const double level : op.levels) deviations.push_back(std::abs(level - op.typical));
+    return gap > median_deviations * lower_median(deviations);
+}
+
 struct Correlation {
     double fisher_z = 0;
     double variance = 1;
@@ -101,7 +110,9 @@ HiddenWaits find_hidden_waits(std::span<const PeerGroup> groups, std::span<const
             const auto usual =
                 static_cast<std::size_t>(std::ranges::find(levels, longer.typical) - levels.begin());
             const double gap = levels[odd] - levels[usual];
-            if (gap <= min_rank_slowdown / 4 * all || !is_clear_gap(gap, longer, group)) continue;
+            if (gap <= min_rank_slowdown / 2 * all || !is_clear_gap(gap, longer, group) ||
+                !stands_apart(gap, longer))
+                continue;
             for (const GroupOp& shorter : group.ops) {
                 if (!may_be_work(shorter)) continue;
                 // The waiting may be spread over a few operations.
