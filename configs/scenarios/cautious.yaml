@@ -30,11 +30,25 @@ incidents:
   first: 359d                  # the mean time to a node's first, exponential
   after_repair: {shape: 0.28, scale: 171d}   # Weibull; a node that validation caught starts it anew too
 
+# A slow node makes its whole job take that much longer. Of 392 GPUs of Longhorn (hal-uw/blox-pal), five ended at
+# least 1% slower in SGEMM than they began, over 9,520 GPU-days; tests/perf/slow_onsets.py counts them. With so few,
+# the true rate may be a third of this one, or over twice it. We assume that a job loses as much as the benchmark, that the
+# table below also says which benchmarks show it, and that it lasts until the node is repaired.
+slow:
+  every: 238d                  # for each node, exponential
+  percent: [1.3, 1.6, 1.7, 4.8, 12.7]   # each as likely
+
+# The validator's rates on synthetic fleets with real fleets' noise, from "Finding faults" in docs/figures.md.
+validator:
+  finds: {1: 44, 2: 79, 3: 85, 5: 98, 10: 100}   # percent found after one rerun, by percent slower; a miss is for good
+  reruns: 0.094                # of healthy nodes that run the full set, those that run some of it again
+  false_alarms: 0.003          # and those that are still flagged, and so taken out
+
 validation:
   findable: 0.4
   lead: 12h
   overhead: 30s                # for each node that runs anything
-  # No healthy node is ever flagged. A fault that can be found is found by at least one benchmark, each with the
+  # A fault that can be found is found by at least one benchmark, each with the
   # chance percent / defective. Those are the paper's figures, second-hand; the durations are guesses.
   defective: 10.36
   benchmarks:

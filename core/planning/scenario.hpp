@@ -2,6 +2,7 @@
 
 // Every assumption of a simulation. docs/simulator.md gives the file's keys.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,6 +66,19 @@ struct Scenario {
         std::vector<BenchmarkPrior> benchmarks;
     };
 
+    /// Nodes that turn slow, at a constant rate, and stay so until they are repaired.
+    struct Slow {
+        Duration every{};           ///< For each node.
+        std::vector<double> sizes;  ///< By which share its job takes longer, each as likely. None: no node does.
+    };
+
+    /// How the validator errs. As constructed, it never does, and runs nothing again.
+    struct Validator {
+        std::map<double, double> finds;  ///< The share of slowdowns that it finds, by their size.
+        double reruns = 0;               ///< Of healthy nodes that run the full set: those that repeat some,
+        double false_alarms = 0;         ///< and those that are taken out.
+    };
+
     struct Selector {
         PlanSettings settings;
         std::optional<RiskModelKind> model;  ///< None is chosen as `risk fit` does.
@@ -83,6 +97,8 @@ struct Scenario {
     Validation validation;
     Duration period{};  ///< Of the periodic policy.
     Selector selector;
+    Slow slow;
+    Validator validator;
 };
 
 }  // namespace fleetvet::inline core

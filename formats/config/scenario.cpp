@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::chrono::days century{36500};
+constexpr double max_percent_slower = 1000;
 
 std::size_t count_within(const platform::YamlValue& value, std::size_t least, std::size_t most) {
     static_cast<void>(number_within(value, static_cast<double>(least), static_cast<double>(most)));
@@ -62,6 +63,32 @@ Scenario::Incidents read_incident_model(const platform::YamlValue& map) {
             number_within(later.at("shape"), 0.1, 10), duration_within(later.at("scale"), 1h, century)};
 }
 
+Scenario::Slow read_slow_nodes(const platform::YamlValue& map) {
+    map.allow_only({"every", "percent"});
+    Scenario::Slow slow{duration_within(map.at("every"), 1h, century)};
+    for (const platform::YamlValue& percent : map.at("percent").items())
+        slow.sizes.push_back(number_within(percent, 0.01, max_percent_slower) / 100);
+    if (slow.sizes.empty()) map.at("percent").fail("expected how much slower a node gets, such as [2, 5, 10]");
+    return slow;
+}
+
+Scenario::Validator read_validator(const platform::YamlValue& map) {
+    map.allow_only({"finds", "reruns", "false_alarms"});
+    Scenario::Validator validator{.reruns = number_within(map.at("reruns"), 0, 1)};
+    // Only what was run again can be flagged again.
+    validator.false_alarms = number_within(map.at("false_alarms"), 0, validator.reruns);
+    for (const platform::YamlValue& point : map.at("finds").entries()) {
+        const double percent = parse_number(point.key()).value_or(0);
+        if (percent <= 0 || percent > max_percent_slower)
+            point.fail(fmt::format("{} is no slowdown in percent, such as 5", quoted(point.key())));
+        if (!validator.finds.emplace(percent / 100, number_within(point, 0, 100) / 100).second)
+            point.fail(fmt::format("a slowdown of {:g}% is given twice", percent));
+    }
+    if (validator.finds.empty())
+        map.at("finds").fail("expected slowdowns with the percentage that is found, such as {2: 80, 10: 100}");
+    return validator;
+}
+
 Scenario::Validation read_validation(const platform::YamlValue& map) {
     constexpr std::size_t max_listed = 64;
     map.allow_only({"findable", "lead", "overhead", "defective", "benchmarks"});
@@ -100,7 +127,7 @@ Scenario::Selector read_selector(const platform::YamlValue& map) {
 Scenario load_scenario(const std::filesystem::path& path) {
     const platform::YamlValue map = platform::YamlValue::load(path);
     map.allow_only(
-        {"duration", "seeds", "cluster", "jobs", "incidents", "validation", "periodic", "selector"});
+        {"duration", "seeds", "cluster", "jobs", "incidents", "slow", "validator", "validation", "periodic", "selector"});
     Scenario scenario{path.stem(),
                       span_of(map.at("duration")),
                       count_within(map.at("seeds"), 1, max_seeds),
@@ -111,6 +138,8 @@ Scenario load_scenario(const std::filesystem::path& path) {
                       span_of(map.at("periodic")),
                       read_selector(map.at("selector"))};
     scenario.selector.settings.overhead = duration_within(map.at("validation").at("overhead"), 0s, 24h);
+    if (const platform::YamlValue* slow = map.find("slow")) scenario.slow = read_slow_nodes(*slow);
+    if (const platform::YamlValue* rates = map.find("validator")) scenario.validator = read_validator(*rates);
     return scenario;
 }
 
