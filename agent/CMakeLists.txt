@@ -31,6 +31,7 @@ fleetvet_library(agent
     repair/gpu_use.cpp
     repair/inspection.cpp
     state/last_check.cpp
+    state/passed_benchmarks.cpp
     state/node_lock.cpp
     state/private_file.cpp
     state/watch_state.cpp

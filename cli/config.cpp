@@ -100,6 +100,10 @@ double share_up_to_all(const platform::YamlValue& value) {
     return value.number() == 1 ? 1 : share(value);
 }
 
+double share_from_none_to_all(const platform::YamlValue& value) {
+    return value.number() == 0 ? 0 : share_up_to_all(value);
+}
+
 std::size_t count(const platform::YamlValue& value) {
     if (value.integer() < 1) value.fail("expected a whole number above 0");
     return static_cast<std::size_t>(value.integer());
@@ -149,11 +153,15 @@ void read_fleet_keys(Section& root, Config& config) {
                      [](const platform::YamlValue& value) { return value.parsed(parse_budget); });
         section.read("threshold", config.plan.threshold, share);
         section.read("max_age", config.plan.max_age);
-        section.read("random_share", config.plan.random_share, [](const platform::YamlValue& value) {
-            return value.number() == 0 ? 0 : share_up_to_all(value);
-        });
+        section.read("random_share", config.plan.random_share, share_from_none_to_all);
         section.read("lead", config.plan.lead);
         section.read("overhead", config.plan.overhead, &platform::YamlValue::duration);
+        section.read("findable", config.plan.findable, [](const platform::YamlValue& value) {
+            return value.text() == "auto" ? std::nullopt : std::optional(share_from_none_to_all(value));
+        });
+        section.read("incident_loss", config.plan.incident_loss, &platform::YamlValue::duration);
+        section.read("slow_every", config.plan.slow_every);
+        section.read("slowdown", config.plan.slowdown, share_from_none_to_all);
         section.read("prior", config.coverage_prior);
     });
     root.within("quarantine", [&](Section& section) {

@@ -21,12 +21,15 @@ fleetvet_library(selector
     risk/risk_reasons.cpp
     scan/scan_retests.cpp
     scan/scan_schedule.cpp
+    simulation/baselines.cpp
     simulation/compare_policies.cpp
     simulation/estimate.cpp
     simulation/fault_source.cpp
     simulation/job_queue.cpp
     simulation/night_replay.cpp
+    simulation/recommend.cpp
     simulation/simulator.cpp
+    simulation/trials.cpp
     simulation/validation_policy.cpp
     survival/additive_hazard.cpp
     survival/cox.cpp

@@ -72,6 +72,9 @@ selector:                      # the threshold, the ages and the shares are the 
   max_age: 30d
   lead: 7d
   random_share: 0.05
+  slow_every: 240d
+  slowdown: 0.045
+  incident_loss: 45m
   model: auto                  # chosen as `risk fit` does
   knows_coverage: false        # it starts by taking all benchmarks as equal
   prior_weight: 10

@@ -54,6 +54,16 @@ struct PlanSettings {
     double random_share = 0.05;                    ///< Of the budget.
     Duration lead = std::chrono::days{7};          ///< How long a defect shows before it is an incident.
     Duration overhead = std::chrono::seconds{30};  ///< Of taking a node at all.
+
+    /// The share of incidents that benchmarks can find beforehand. None is learned from the site's own.
+    std::optional<double> findable;
+
+    /// What an incident costs each of the job's nodes: half of an hour between checkpoints, and a restart.
+    Duration incident_loss = std::chrono::minutes{45};
+
+    /// How often a node turns slow, and by how much on average, as GPUs of Longhorn did (docs/figures.md).
+    Duration slow_every = std::chrono::days{240};
+    double slowdown = 0.045;
 };
 
 /// Why a node is validated, the most pressing first. Up to `overdue` no budget or threshold overrides it.
@@ -114,7 +124,7 @@ struct NightPlan : Plan {
 enum class JobDecision {
     skip,          ///< The risk is under the threshold, and nothing is due.
     validate,      ///< The plan leaves it under.
-    out_of_reach,  ///< No benchmarks can, so all that help are chosen.
+    out_of_reach,  ///< No benchmarks can, so those are chosen that are worth their time.
 };
 
 [[nodiscard]] std::string_view to_string(JobDecision decision);
@@ -124,9 +134,10 @@ struct JobPlan : Plan {
     double threshold = 0;
     double probability = 0;  ///< Of an incident on any of the nodes.
     double remaining = 0;    ///< The same, once the plan has been passed.
+    double findable = 1;     ///< The share of incidents that it takes benchmarks to be able to find.
     JobDecision decision = JobDecision::skip;
-    std::vector<std::string> chosen;  ///< For every node. One that is due gets more.
-    bool exact = false;               ///< No cheaper choice exists; otherwise it is the greedy one.
+    std::vector<std::string> chosen;  ///< For every node. Some get more, by need or by worth.
+    bool exact = false;               ///< It reaches the threshold, and no cheaper choice does.
 };
 
 }  // namespace fleetvet::inline core

@@ -19,12 +19,20 @@ void from_json(const nlohmann::json& json, Estimate& estimate) {
     estimate = {number("mean"), number("low"), number("high")};
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PolicyOutcome, policy, threshold, incidents, preempted,
-                                   hours_between_incidents, utilisation, validation_hours, user_gpu_hours)
+// With defaults, so that the stored result of an earlier release can be read.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(PolicyOutcome, policy, threshold, incidents, preempted,
+                                                hours_between_incidents, utilisation, validation_hours,
+                                                user_gpu_hours, goodput, slowed, slow_found, false_alarms,
+                                                gain, gain_share, time_share, protection, rule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(NightReplay, nights, incidents, share, spent, selector,
+                                                random, node_days, advantage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Advantage, over, goodput, incidents, validation_hours)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HeadlineRatio, name, ours, paper, is_share)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NightReplay, nights, incidents, share, spent, selector, random)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PolicyComparison, scenario, time, sources, nodes, days, seeds, policies,
-                                   trade_off, ratios, replay)
+                                   trade_off, ratios, replay, advantages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, threshold, budget_node_hours, gain, validation_hours)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recommendation, scenario, time, sources, nodes, days, seeds, searched,
+                                   confirmed, goodput_without, gain_if_none_slow, config)
 
 std::string comparison_to_json(const PolicyComparison& comparison) {
     nlohmann::json json = comparison;
@@ -34,10 +42,21 @@ std::string comparison_to_json(const PolicyComparison& comparison) {
 
 PolicyComparison parse_comparison(std::string_view json) {
     try {
-        return nlohmann::json::parse(json).get<PolicyComparison>();
+        nlohmann::json stored = nlohmann::json::parse(json);
+        stored.emplace("advantages", nlohmann::json::array());
+        return stored.get<PolicyComparison>();
     } catch (const nlohmann::json::exception& error) {
         throw Error("a simulation's result cannot be read ({}); run `fleetvet simulate` again", error.what());
     }
+}
+
+std::string recommendation_to_json(const Recommendation& recommendation) {
+    nlohmann::json json = recommendation;
+    const bool measurable = !recommendation.config.empty();
+    json["measurable_gain"] = measurable;
+    json["threshold"] = measurable ? json["confirmed"]["threshold"] : nlohmann::json();
+    json["budget_node_hours"] = measurable ? json["confirmed"]["budget_node_hours"] : nlohmann::json();
+    return dump_json(json);
 }
 
 }  // namespace fleetvet::inline core

@@ -68,8 +68,9 @@ struct Scenario {
 
     /// Nodes that turn slow, at a constant rate, and stay so until they are repaired.
     struct Slow {
-        Duration every{};           ///< For each node.
-        std::vector<double> sizes;  ///< By which share its job takes longer, each as likely. None: no node does.
+        Duration every{};  ///< For each node.
+        std::vector<double>
+            sizes;  ///< By which share its job takes longer, each as likely. None: no node does.
     };
 
     /// How the validator errs. As constructed, it never does, and runs nothing again.
@@ -84,6 +85,8 @@ struct Scenario {
         std::optional<RiskModelKind> model;  ///< None is chosen as `risk fit` does.
         bool knows_coverage = false;         ///< Otherwise it starts by taking all benchmarks as equal.
         double prior_weight = 0;
+        bool checks_on_return =
+            false;  ///< A repaired node runs what is due at once, and not before its next job.
         std::vector<double> thresholds;  ///< Of the trade-off.
         double night_share = 0;          ///< Of the nodes, for the nights that a log is replayed against.
     };
@@ -99,6 +102,7 @@ struct Scenario {
     Selector selector;
     Slow slow;
     Validator validator;
+    std::size_t first_seed = 1;
 };
 
 }  // namespace fleetvet::inline core

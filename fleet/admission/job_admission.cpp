@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "agent/state/passed_benchmarks.hpp"
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/verdicts/drift.hpp"
 #include "fleet/admission/policy_verdict.hpp"
@@ -34,8 +36,9 @@ std::optional<Obstacle> obstacle_in_policy(const Policy& policy, const std::stri
     const Time passed = last ? last->passed_full : unknown_time;
     if (node.defective || (!node.due.empty() && passed <= node.due_since))
         return Obstacle{"by the policy, " + node.due, true};
-    if (now - std::max(node.measured, passed) > policy.jobs->max_age)
-        return Obstacle{"it has had no full suite for " + format_duration(policy.jobs->max_age), true};
+    if (now - std::max(node.measured, passed) > policy.jobs->settings.max_age)
+        return Obstacle{"it has had no full suite for " + format_duration(policy.jobs->settings.max_age),
+                        true};
     if (now < policy.created - max_clock_skew) return Obstacle{"the policy is dated in the future"};
     if (now - policy.created > policy_skips_for)
         return Obstacle{fmt::format("the policy is {} old", format_duration(now - policy.created))};
@@ -83,6 +86,29 @@ void keep_doubt(Admission& admission, agent::LastCheck last, const agent::AgentS
     keep_verdict(agent, last, admission);
 }
 
+/// When each benchmark last ran here, for the fleet job or for a check.
+std::vector<Time> last_runs(const JobPolicy& jobs, const JobPolicy::Node& listed, Time passed_full,
+                            const agent::PassedBenchmarks& passed, Time now) {
+    std::vector<Time> times;
+    for (std::size_t i = 0; i < jobs.coverage.benchmarks.size(); ++i) {
+        const std::chrono::hours later{listed.hours_later.empty() ? 0 : listed.hours_later[i]};
+        Time& time = times.emplace_back(std::max<Time>(listed.measured + later, passed_full));
+        const auto own = passed.find(jobs.coverage.benchmarks[i].name);
+        if (own != passed.end() && own->second <= now) time = std::max(time, own->second);
+    }
+    return times;
+}
+
+void keep_passes(Admission& admission, const agent::PassedBenchmarks& passed,
+                 const agent::AgentSettings& agent) {
+    try {
+        agent::write_passed_benchmarks(folder_of(agent), passed);
+    } catch (const Error& error) {
+        admission.warnings.push_back(
+            fmt::format("the next check will not know what has passed: {}", error.what()));
+    }
+}
+
 }  // namespace
 
 JobAdmission check_for_job(const Policy& policy, const ComingJob& job, agent::AgentSettings agent,
@@ -102,13 +128,15 @@ JobAdmission check_for_job(const Policy& policy, const ComingJob& job, agent::Ag
 
     const JobPolicy& jobs = *policy.jobs;
     const JobPolicy::Node& listed = jobs.nodes.at(agent.node);
+    agent::PassedBenchmarks passed = agent::read_passed_benchmarks(folder_of(agent));
     const selector::NodeState node{.probability = JobPolicy::probability(
                                        listed, std::max(now - policy.created, Duration{}), job.duration),
-                                   .last_run = std::vector(jobs.coverage.benchmarks.size(), now),
+                                   .last_run = last_runs(jobs, listed, last->passed_full, passed, now),
                                    .unsupported = jobs.coverage.set_of(listed.unsupported)};
-    const double threshold =
-        selector::probability_of(selector::hazard_of(jobs.threshold) / static_cast<double>(job.nodes));
-    const JobPlan plan = plan_job(jobs.coverage, {&node, 1}, job.duration, {.threshold = threshold}, now);
+    PlanSettings own_part = jobs.settings;
+    const double threshold = own_part.threshold =
+        selector::probability_of(selector::hazard_of(own_part.threshold) / static_cast<double>(job.nodes));
+    const JobPlan plan = plan_job(jobs.coverage, {&node, 1}, job.duration, own_part, now, job.nodes);
     const std::string risk =
         fmt::format("the risk of an incident within {} is {}", format_duration(job.duration),
                     selector::format_chance(plan.probability));
@@ -133,9 +161,12 @@ JobAdmission check_for_job(const Policy& policy, const ComingJob& job, agent::Ag
     Admission& admission = result.admission = check_node(policy, policy.full, agent, settings);
     if (!plan.nodes[0].whole) {
         keep_doubt(admission, *last, agent);
-        if (admission.verdict() == Verdict::healthy)
+        if (admission.verdict() == Verdict::healthy) {
             admission.reason = fmt::format("passed {}, and skipped the rest of the {} suite",
                                            join(plan.chosen, ", "), policy.full.name);
+            for (const std::string& benchmark : plan.chosen) passed[benchmark] = now;
+            keep_passes(admission, passed, agent);
+        }
     }
     admission.reason += fmt::format(
         " ({}; passing leaves {}, {} the threshold of {})", risk, selector::format_chance(plan.remaining),

@@ -18,6 +18,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t hazard_points = 11;  // up to 43 days
+constexpr double max_seconds = 1e10;
+constexpr std::chrono::hours one_hour{1};
 
 double seconds_of(Duration duration) {
     return std::chrono::duration<double>(duration).count();
@@ -40,9 +42,9 @@ double share_in(const Json& json) {
     return share;
 }
 
-Duration duration_in(const Json& json) {
+Duration duration_in(const Json& json, double least_seconds = 1e-6) {
     const double seconds = json.get<double>();
-    if (seconds < 1e-6 || seconds > 1e10) throw Error("{} s cannot be a duration", seconds);
+    if (seconds < least_seconds || seconds > max_seconds) throw Error("{} s cannot be a duration", seconds);
     return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
@@ -73,6 +75,15 @@ selector::Coverage read_coverage(const Json& json) {
     return coverage;
 }
 
+void read_worth(const Json& json, JobPolicy& policy) {
+    policy.coverage.findable = share_in(json.at("findable"));
+    policy.settings.lead = duration_in(json.at("lead_seconds"));
+    policy.settings.overhead = duration_in(json.at("overhead_seconds"), 0);
+    policy.settings.incident_loss = duration_in(json.at("incident_loss_seconds"), 0);
+    policy.settings.slow_every = duration_in(json.at("slow_every_seconds"));
+    policy.settings.slowdown = share_in(json.at("slowdown"));
+}
+
 }  // namespace
 
 double JobPolicy::probability(const Node& node, Duration age, Duration duration) {
@@ -87,7 +98,7 @@ JobPolicy make_job_policy(history::Store& store, PlanRequest request, Time now) 
     FleetView view(store, request.assessment);
     PlanInputs survey = survey_fleet(store, request, judgement_to_plan_by(view), now, std::chrono::days{1});
     const std::unique_ptr<selector::RiskModel> model = selector::make_risk_model(survey.fit);
-    JobPolicy policy{request.settings.threshold, request.settings.max_age, std::move(survey.coverage)};
+    JobPolicy policy{request.settings, std::move(survey.coverage)};
     for (std::size_t i = 0; i < survey.nodes.size(); ++i) {
         const selector::NodeState& state = survey.nodes[i];
         JobPolicy::Node& node = policy.nodes[state.name];
@@ -96,6 +107,10 @@ JobPolicy make_job_policy(history::Store& store, PlanRequest request, Time now) 
                 .due = state.reason,
                 .due_since = state.due_since,
                 .defective = state.why == Why::defect};
+        if (node.measured != unknown_time && std::ranges::max(state.last_run) - node.measured >= one_hour) {
+            for (const Time last : state.last_run)
+                node.hours_later.push_back(static_cast<std::uint32_t>((last - node.measured) / one_hour));
+        }
         for (std::chrono::hours time{1}; node.hazards.size() < hazard_points; time *= 2) {
             // Four digits halve the file.
             const double hazard = model->cumulative_hazard(survey.pasts[i], now, time);
@@ -106,8 +121,16 @@ JobPolicy make_job_policy(history::Store& store, PlanRequest request, Time now) 
 }
 
 std::string job_policy_to_json(const JobPolicy& policy) {
-    Json json{{"threshold", policy.threshold},
-              {"max_age_seconds", seconds_of(policy.max_age)},
+    const PlanSettings& settings = policy.settings;
+    Json json{{"threshold", settings.threshold},
+              {"max_age_seconds", seconds_of(settings.max_age)},
+              {"worth",
+               {{"findable", policy.coverage.findable},
+                {"lead_seconds", seconds_of(settings.lead)},
+                {"overhead_seconds", seconds_of(settings.overhead)},
+                {"incident_loss_seconds", seconds_of(settings.incident_loss)},
+                {"slow_every_seconds", seconds_of(settings.slow_every)},
+                {"slowdown", settings.slowdown}}},
               {"nodes", Json::object()}};
     for (const selector::Coverage::Benchmark& one : policy.coverage.benchmarks)
         json["benchmarks"].push_back(
@@ -118,19 +141,26 @@ std::string job_policy_to_json(const JobPolicy& policy) {
         Json& one = json["nodes"][name] = node;
         one["measured"] = time_json(node.measured);
         one["due_since"] = time_json(node.due_since);
+        if (!node.hours_later.empty()) one["hours_later"] = node.hours_later;
     }
     return dump_json(json);
 }
 
 JobPolicy parse_job_policy(std::string_view text) {
     const Json json = Json::parse(text);
-    JobPolicy policy{share_in(json.at("threshold")), duration_in(json.at("max_age_seconds")),
-                     read_coverage(json)};
+    JobPolicy policy{
+        {.threshold = share_in(json.at("threshold")), .max_age = duration_in(json.at("max_age_seconds"))},
+        read_coverage(json)};
+    if (json.contains("worth")) read_worth(json.at("worth"), policy);
     for (const auto& entry : json.at("nodes").items()) {
         const Json& one = entry.value();
         auto node = one.get<JobPolicy::Node>();
         node.measured = time_in(one.at("measured"));
         node.due_since = time_in(one.at("due_since"));
+        node.hours_later = one.value("hours_later", node.hours_later);
+        if (!node.hours_later.empty() && (node.hours_later.size() != policy.coverage.benchmarks.size() ||
+                                          std::ranges::max(node.hours_later) > max_seconds / 3600))
+            throw Error("the times of {} do not fit the benchmarks", quoted(entry.key()));
         if (node.hazards.size() != hazard_points || node.hazards[0] < 0 ||
             !std::ranges::is_sorted(node.hazards))
             throw Error("the hazards of {} are not {} rising numbers", quoted(entry.key()), hazard_points);

@@ -2,6 +2,7 @@
 
 // The part of a policy file by which a node decides, alone, how much to validate before a job.
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -18,13 +19,15 @@ struct JobPolicy {
         Time measured = unknown_time;  ///< The oldest of its benchmarks' latest results.
         std::vector<std::string> unsupported;
 
+        /// For each benchmark, the whole hours from `measured` to its latest result. None if they are all 0.
+        std::vector<std::uint32_t> hours_later;
+
         std::string due;  ///< Why it needs the full suite; empty if it does not.
         Time due_since = unknown_time;
         bool defective = false;  ///< Then no pass on the node itself ends that.
     };
 
-    double threshold = 0;
-    Duration max_age{};
+    PlanSettings settings;  ///< Of which those travel that bear on a job.
     selector::Coverage coverage;
     std::map<std::string, Node> nodes;
 

@@ -11,6 +11,7 @@
 #include "fleet/analysis/risk.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/ledger/holds.hpp"
+#include "history/ledger/incidents.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/ledger/yields.hpp"
@@ -19,15 +20,13 @@
 #include "history/results/telemetry.hpp"
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
+#include "selector/risk/event_history.hpp"
 #include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
 
 using Dictionary = std::map<std::string, std::string>;
-
-/// Durations and run counts are learned from this much of the past.
-constexpr std::chrono::days recent{90};
 
 /// "driver from 550.1 to 570.2", for the first key that both have with different values.
 std::optional<std::string> change_between(const Dictionary& before, const Dictionary& after) {
@@ -151,9 +150,24 @@ private:
         }
         coverage_ = selector::learn_coverage(
             names, request_.prior, defects,
-            benchmark_yields(store_, now_ - recent, Time::max(), request_.suite.name));
+            benchmark_yields(store_, now_ - selector::learning_period, Time::max(), request_.suite.name));
         for (selector::Coverage::Benchmark& benchmark : coverage_.benchmarks)
             benchmark.duration += request_.suite.settle;
+        coverage_.findable =
+            selector::learn_findable(request_.settings, request_.prior, defects, misses(), now_);
+    }
+
+    /// When recent incidents struck nodes that had lately been measured, and not been taken out for it.
+    [[nodiscard]] std::vector<Time> misses() const {
+        std::vector<Time> times;
+        for (const Incident& one : selector::merge_incidents(load_incident_log(store_, now_).incidents)) {
+            const bool struck =
+                one.source == Incident::Source::imported || one.source == Incident::Source::xid;
+            if (struck && one.start > now_ - selector::learning_period &&
+                was_measured(store_, one.node, one.start - request_.settings.lead, one.start))
+                times.push_back(one.start);
+        }
+        return times;
     }
 
     selector::NodeState state_of(const std::string& name) {
@@ -269,6 +283,13 @@ JobPlan plan_job(history::Store& store, const PlanRequest& request, Duration dur
     const PlanInputs survey = survey_fleet(store, request, judgement_to_plan_by(view), now, duration);
     JobPlan plan = plan_job(survey.coverage, survey.nodes, duration, request.settings, now);
     add_remarks(plan, survey);
+    if (plan.findable < 1) {
+        plan.notes.push_back(fmt::format("Benchmarks are taken to foresee at most {} of incidents, {}.",
+                                         selector::format_chance(plan.findable),
+                                         request.settings.findable
+                                             ? "as plan.findable says"
+                                             : "since others have struck nodes that had lately passed"));
+    }
     return plan;
 }
 

@@ -68,7 +68,8 @@ Scenario::Slow read_slow_nodes(const platform::YamlValue& map) {
     Scenario::Slow slow{duration_within(map.at("every"), 1h, century)};
     for (const platform::YamlValue& percent : map.at("percent").items())
         slow.sizes.push_back(number_within(percent, 0.01, max_percent_slower) / 100);
-    if (slow.sizes.empty()) map.at("percent").fail("expected how much slower a node gets, such as [2, 5, 10]");
+    if (slow.sizes.empty())
+        map.at("percent").fail("expected how much slower a node gets, such as [2, 5, 10]");
     return slow;
 }
 
@@ -85,7 +86,8 @@ Scenario::Validator read_validator(const platform::YamlValue& map) {
             point.fail(fmt::format("a slowdown of {:g}% is given twice", percent));
     }
     if (validator.finds.empty())
-        map.at("finds").fail("expected slowdowns with the percentage that is found, such as {2: 80, 10: 100}");
+        map.at("finds").fail(
+            "expected slowdowns with the percentage that is found, such as {2: 80, 10: 100}");
     return validator;
 }
 
@@ -105,7 +107,8 @@ Scenario::Validation read_validation(const platform::YamlValue& map) {
 Scenario::Selector read_selector(const platform::YamlValue& map) {
     constexpr std::size_t max_thresholds = 100;
     map.allow_only({"threshold", "max_age", "lead", "random_share", "model", "knows_coverage", "prior_weight",
-                    "trade_off", "night_share"});
+                    "trade_off", "night_share", "slow_every", "slowdown", "incident_loss",
+                    "checks_on_return"});
     Scenario::Selector selector{.settings = {.threshold = number_within(map.at("threshold"), 0, 1),
                                              .max_age = span_of(map.at("max_age")),
                                              .random_share = number_within(map.at("random_share"), 0, 1),
@@ -113,6 +116,17 @@ Scenario::Selector read_selector(const platform::YamlValue& map) {
                                 .knows_coverage = map.at("knows_coverage").boolean(),
                                 .prior_weight = number_within(map.at("prior_weight"), 0, 1e6),
                                 .night_share = number_within(map.at("night_share"), 0, 1)};
+    // A scenario that tells the selector of no slow nodes has one that expects none.
+    PlanSettings& settings = selector.settings;
+    settings.slowdown = 0;
+    if (map.find("slowdown") != nullptr || map.find("slow_every") != nullptr) {
+        settings.slowdown = number_within(map.at("slowdown"), 0, 1);
+        settings.slow_every = duration_within(map.at("slow_every"), 1h, century);
+    }
+    if (const platform::YamlValue* loss = map.find("incident_loss"))
+        settings.incident_loss = span_of(*loss, 0s);
+    if (const platform::YamlValue* checks = map.find("checks_on_return"))
+        selector.checks_on_return = checks->boolean();
     if (map.at("model").text() != "auto") selector.model = map.at("model").parsed(parse_risk_model_kind);
     for (const platform::YamlValue& threshold : map.at("trade_off").items())
         selector.thresholds.push_back(number_within(threshold, 0, 1));
@@ -126,8 +140,8 @@ Scenario::Selector read_selector(const platform::YamlValue& map) {
 
 Scenario load_scenario(const std::filesystem::path& path) {
     const platform::YamlValue map = platform::YamlValue::load(path);
-    map.allow_only(
-        {"duration", "seeds", "cluster", "jobs", "incidents", "slow", "validator", "validation", "periodic", "selector"});
+    map.allow_only({"duration", "seeds", "cluster", "jobs", "incidents", "slow", "validator", "validation",
+                    "periodic", "selector"});
     Scenario scenario{path.stem(),
                       span_of(map.at("duration")),
                       count_within(map.at("seeds"), 1, max_seeds),
@@ -138,6 +152,7 @@ Scenario load_scenario(const std::filesystem::path& path) {
                       span_of(map.at("periodic")),
                       read_selector(map.at("selector"))};
     scenario.selector.settings.overhead = duration_within(map.at("validation").at("overhead"), 0s, 24h);
+    if (scenario.selector.knows_coverage) scenario.selector.settings.findable = scenario.validation.findable;
     if (const platform::YamlValue* slow = map.find("slow")) scenario.slow = read_slow_nodes(*slow);
     if (const platform::YamlValue* rates = map.find("validator")) scenario.validator = read_validator(*rates);
     return scenario;

@@ -44,4 +44,16 @@ std::map<std::string, LatestRuns> latest_runs(Store& store, Time now) {
     });
 }
 
+bool was_measured(Store& store, const std::string& node, Time from, Time until) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& row = store.connection().query(
+            "SELECT 1 FROM tracks CROSS JOIN snapshots ON snapshots.track = tracks.id "
+            "WHERE tracks.node = ? AND time >= ? AND time < ? LIMIT 1",
+            node, micros(from), micros(until));
+        const bool found = row.executeStep();
+        row.reset();
+        return found;
+    });
+}
+
 }  // namespace fleetvet::history

@@ -26,4 +26,7 @@ using LatestRuns = std::map<std::string, LatestRun>;
 /// run, and nor is one that is dated after `now`.
 [[nodiscard]] std::map<std::string, LatestRuns> latest_runs(Store& store, Time now);
 
+/// Whether the node has a result from `from` on, and before `until`.
+[[nodiscard]] bool was_measured(Store& store, const std::string& node, Time from, Time until);
+
 }  // namespace fleetvet::history

@@ -154,8 +154,13 @@ std::string format_plan(const JobPlan& plan, const TextStyle& style) {
                     selector::format_chance(plan.probability), selector::format_chance(plan.threshold));
     const bool any_due =
         std::ranges::any_of(plan.nodes, [](const NodePlan& node) { return node.why <= Why::overdue; });
-    const std::string what =
-        plan.chosen.empty() ? "what is due" : join(plan.chosen, ", ") + (any_due ? ", and what is due" : "");
+    const bool any_more = std::ranges::any_of(plan.nodes, [&](const NodePlan& node) {
+        return node.why > Why::overdue && !node.whole && node.benchmarks.size() > plan.chosen.size();
+    });
+    const std::string what = plan.chosen.empty()
+                                 ? "what is due"
+                                 : join(plan.chosen, ", ") + (any_due ? ", and what is due" : "") +
+                                       (any_more ? ", and more on some nodes" : "");
     const std::string effect =
         fmt::format("takes {} and leaves {}", node_hours(plan.cost), selector::format_chance(plan.remaining));
     if (plan.decision == JobDecision::skip) {
@@ -164,11 +169,12 @@ std::string format_plan(const JobPlan& plan, const TextStyle& style) {
         text += paragraph(fmt::format("Run {}. That {}.{}", what, effect,
                                       plan.chosen.empty() ? ""
                                       : plan.exact        ? " No choice is cheaper."
-                                                          : " It is the greedy choice."),
+                                                          : " It is chosen by gain for the time."),
                           0);
     } else {
         text += paragraph(
-            fmt::format("No benchmarks can bring it under. The best is to run {}. That {}.", what, effect),
+            fmt::format("No benchmarks can bring it under. The most gain for the time is to run {}. That {}.",
+                        what, effect),
             0);
     }
     return text + format_details(plan, style);
@@ -201,6 +207,7 @@ JsonText to_json(const JobPlan& plan) {
         .add("threshold", plan.threshold)
         .add("probability", plan.probability)
         .add("remaining", plan.remaining)
+        .add("findable", plan.findable)
         .add("chosen", plan.chosen)
         .add("exact", plan.exact);
     return add_plan(json, plan);

@@ -7,5 +7,6 @@
 namespace fleetvet::report {
 
 [[nodiscard]] std::string format_simulation(const PolicyComparison& comparison);
+[[nodiscard]] std::string format_recommendation(const Recommendation& recommendation);
 
 }  // namespace fleetvet::report

@@ -146,4 +146,14 @@ Coverage learn_coverage(const std::vector<std::string>& names, const CoveragePri
     return coverage;
 }
 
+double learn_findable(const PlanSettings& settings, const CoveragePrior& prior,
+                      std::span<const FoundDefect> defects, std::span<const Time> misses, Time now) {
+    if (settings.findable) return *settings.findable;
+    const auto is_recent = [&](Time time) { return time > now - learning_period; };
+    const double found =
+        prior.weight + static_cast<double>(std::ranges::count_if(defects, is_recent, &FoundDefect::time));
+    const auto missed = static_cast<double>(std::ranges::count_if(misses, is_recent));
+    return missed == 0 ? 1 : found / (found + missed);
+}
+
 }  // namespace fleetvet::selector

@@ -39,6 +39,7 @@ struct Coverage {
     std::vector<Benchmark> benchmarks;
     std::vector<Kind> kinds;  ///< Their shares add up to 1.
     std::size_t defects = 0;  ///< That it was learned from.
+    double findable = 1;  ///< The share of incidents that show as defects first. No benchmark finds the rest.
 
     [[nodiscard]] BenchmarkSet all() const;
     [[nodiscard]] double of(BenchmarkSet set) const;
@@ -70,5 +71,15 @@ private:
 [[nodiscard]] Coverage learn_coverage(const std::vector<std::string>& names, const CoveragePrior& prior,
                                       std::span<const FoundDefect> defects,
                                       std::span<const BenchmarkYield> yields);
+
+/// Durations, run counts and the findable share are learned from this much of the past.
+inline constexpr std::chrono::days learning_period{90};
+
+/// Of the recent defects and `misses`, the share that were defects. A miss is when an incident struck a node
+/// that had been measured within the settings' `lead`. The prior counts as so many more defects. A share that
+/// the settings give overrules this.
+[[nodiscard]] double learn_findable(const PlanSettings& settings, const CoveragePrior& prior,
+                                    std::span<const FoundDefect> defects, std::span<const Time> misses,
+                                    Time now);
 
 }  // namespace fleetvet::selector

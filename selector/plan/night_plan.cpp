@@ -34,29 +34,32 @@ public:
           budget_(settings.budget.value_or(Duration::max())),
           visits_(nodes.size()) {}
 
-    NightPlan plan(std::uint64_t seed) {
+    const std::vector<Visit>& choose(std::uint64_t seed) {
         for (std::size_t n = 0; n < nodes_.size(); ++n) {
             const Visit required = required_visit(nodes_[n], now_ + between_nights - settings_.max_age);
             take(n, required.set, required.why);
         }
-        const Duration required = spent_;
+        required_ = spent_;
         if (settings_.budget) {
             draw_at_random(seed);
             rotate();
         }
         spend_on_risk();
+        return visits_;
+    }
 
-        NightPlan plan{describe_visits(coverage_, nodes_, visits_, settings_, now_), settings_.budget};
+    NightPlan plan(std::uint64_t seed) {
+        NightPlan plan{describe_visits(coverage_, nodes_, choose(seed), settings_, now_), settings_.budget};
         for (std::size_t n = 0; n < nodes_.size(); ++n) {
             for (const Step& step : steps(n, 0, visits_[n].set)) plan.expected_defects += step.defects;
             for (const Step& step : steps(n, 0, coverage_.all())) plan.findable_defects += step.defects;
         }
         const Duration upkeep =
             plan.full_cost / std::max<std::int64_t>(settings_.max_age / between_nights, 1);
-        if (required > budget_) {
+        if (required_ > budget_) {
             plan.warnings.push_back(
                 fmt::format("what is due takes {} of node time, and runs although the budget is {}",
-                            format_duration(required), format_duration(budget_)));
+                            format_duration(required_), format_duration(budget_)));
         }
         if (upkeep > budget_) {
             plan.warnings.push_back(
@@ -141,27 +144,15 @@ private:
     /// incidents, and pile up from a benchmark's last run until they turn into incidents.
     [[nodiscard]] std::vector<Step> steps(std::size_t n, BenchmarkSet done, BenchmarkSet open) const {
         const NodeState& node = nodes_[n];
-        open &= ~done & ~node.unsupported;
-        std::vector<Step> steps;
-        if (open == 0) return steps;
         const double per_day = hazard_of(node.probability);
-        Uncovered unfound(coverage_, done & ~node.unsupported);
-        while (open != 0) {
-            Step best;
-            std::size_t index = 0;
-            for (std::size_t i = 0; i < coverage_.benchmarks.size(); ++i) {
-                if (!has_benchmark(open, i)) continue;
-                const double days = in_days(std::clamp(now_ - node.last_run[i], Duration{}, settings_.lead));
-                const Step step{n, only_benchmark(i), per_day * days * unfound.gain(i),
-                                coverage_.benchmarks[i].duration};
-                if (best.set != 0 && step.rate() <= best.rate()) continue;
-                best = step;
-                index = i;
-            }
-            steps.push_back(best);
-            unfound.add(index);
-            open &= ~best.set;
-        }
+        std::vector<double> defects;
+        defects.reserve(node.last_run.size());
+        for (const Time last : node.last_run)
+            defects.push_back(per_day * in_days(std::clamp(now_ - last, Duration{}, settings_.lead)));
+        std::vector<Step> steps;
+        for (const auto& [i, gain] :
+             by_gain_for_time(coverage_, done & ~node.unsupported, open & ~node.unsupported, defects))
+            steps.push_back({n, only_benchmark(i), gain, coverage_.benchmarks[i].duration});
         return steps;
     }
 
@@ -191,10 +182,16 @@ private:
     Time now_;
     Duration budget_;
     Duration spent_{};
+    Duration required_{};
     std::vector<Visit> visits_;
 };
 
 }  // namespace
+
+std::vector<Visit> choose_for_night(const Coverage& coverage, std::span<const NodeState> nodes,
+                                    const PlanSettings& settings, Time now, std::uint64_t seed) {
+    return NightPlanner(coverage, nodes, settings, now).choose(seed);
+}
 
 NightPlan plan_night(const Coverage& coverage, std::span<const NodeState> nodes, const PlanSettings& settings,
                      Time now, std::uint64_t seed) {

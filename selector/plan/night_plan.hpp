@@ -15,6 +15,10 @@ namespace fleetvet::selector {
 /// 3. The oldest results, as many as keep any later night from having more of them to renew.
 /// 4. Whatever finds the most expected defects a second.
 /// With no budget, every node runs the whole suite.
+[[nodiscard]] std::vector<Visit> choose_for_night(const Coverage& coverage, std::span<const NodeState> nodes,
+                                                  const PlanSettings& settings, Time now, std::uint64_t seed);
+
+/// The same with its reasons.
 [[nodiscard]] NightPlan plan_night(const Coverage& coverage, std::span<const NodeState> nodes,
                                    const PlanSettings& settings, Time now, std::uint64_t seed);
 

@@ -73,6 +73,33 @@ Duration visit_cost(const Coverage& coverage, const NodeState& node, BenchmarkSe
     return set == 0 ? Duration{} : settings.overhead + coverage.cost(set & ~node.unsupported);
 }
 
+std::vector<Purchase> by_gain_for_time(const Coverage& coverage, BenchmarkSet done, BenchmarkSet open,
+                                       std::span<const double> stakes, double min_gain_per_day) {
+    std::vector<Purchase> purchases;
+    open &= ~done;
+    if (open == 0) return purchases;
+    Uncovered unfound(coverage, done);
+    for (;;) {
+        std::optional<Purchase> best;
+        double best_rate = 0;
+        for (std::size_t i = 0; i < coverage.benchmarks.size(); ++i) {
+            if (!has_benchmark(open, i)) continue;
+            const double gain = stakes[i] * unfound.gain(i);
+            const double rate = gain / in_days(coverage.benchmarks[i].duration);
+            if (rate < min_gain_per_day) {
+                open &= ~only_benchmark(i);  // its gain can only fall
+            } else if (!best || rate > best_rate) {
+                best = {i, gain};
+                best_rate = rate;
+            }
+        }
+        if (!best) return purchases;
+        purchases.push_back(*best);
+        unfound.add(best->benchmark);
+        open &= ~only_benchmark(best->benchmark);
+    }
+}
+
 void Visit::add(BenchmarkSet more, Why cause) {
     if ((more & ~set) != 0) why = std::min(why, cause);
     set |= more;

@@ -43,6 +43,19 @@ void require_after_incident(NodeState& node, const NodeFeatures& past, Benchmark
 [[nodiscard]] Duration visit_cost(const Coverage& coverage, const NodeState& node, BenchmarkSet set,
                                   const PlanSettings& settings);
 
+/// One more benchmark on a node.
+struct Purchase {
+    std::size_t benchmark = 0;
+    double gain = 0;  ///< Its stake, times the coverage that it adds to those before it.
+};
+
+/// The benchmarks of `open` on top of `done`, each time the one that gains the most a second. `stakes` has
+/// what each would gain if it found every defect. It ends where the best gains less than `min_gain_per_day`
+/// of its own time.
+[[nodiscard]] std::vector<Purchase> by_gain_for_time(const Coverage& coverage, BenchmarkSet done,
+                                                     BenchmarkSet open, std::span<const double> stakes,
+                                                     double min_gain_per_day = 0);
+
 /// What a planner has decided for one node.
 struct Visit {
     BenchmarkSet set = 0;

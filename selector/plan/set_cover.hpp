@@ -20,6 +20,7 @@ public:
     explicit Chooser(Coverage coverage, BenchmarkSet allowed = ~BenchmarkSet{0});
 
     [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+    [[nodiscard]] BenchmarkSet allowed() const { return allowed_; }
     [[nodiscard]] bool is_exact() const { return !frontier_.empty(); }
 
     /// Of all that is allowed.

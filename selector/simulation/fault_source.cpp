@@ -11,6 +11,7 @@ namespace {
 
 constexpr Time drawn_start = std::chrono::sys_days{std::chrono::year{2030} / 1 / 1};
 constexpr std::size_t max_past_incidents = 1'000'000;
+constexpr double max_slowdowns = 1e6;
 
 /// One stream for each fault, so that what a policy does to one node changes no other draw.
 Random stream(std::uint64_t seed, std::size_t node, std::size_t number) {
@@ -22,9 +23,9 @@ Duration weibull(Random& random, Duration scale, double shape) {
     return Duration{static_cast<std::int64_t>(std::clamp(micros, 1.0, 1e17))};
 }
 
-BenchmarkSet draw_finders(Random& random, const Scenario::Validation& validation) {
+BenchmarkSet draw_finders(Random& random, const Scenario::Validation& validation, double findable) {
     BenchmarkSet set = 0;
-    if (random.uniform() >= validation.findable) return set;
+    if (random.uniform() >= findable) return set;
     while (set == 0) {
         for (std::size_t i = 0; i < validation.benchmarks.size(); ++i) {
             if (random.uniform() < validation.benchmarks[i].finds) set |= only_benchmark(i);
@@ -33,7 +34,22 @@ BenchmarkSet draw_finders(Random& random, const Scenario::Validation& validation
     return set;
 }
 
+/// Straight between the validator's points, from none at a size of 0, and level beyond the last.
+double chance_of_finding(const Scenario::Validator& validator, double size) {
+    if (validator.finds.empty()) return 1;
+    std::pair<double, double> below{0, 0};
+    for (const auto& [at, found] : validator.finds) {
+        if (size <= at) return std::lerp(below.second, found, (size - below.first) / (at - below.first));
+        below = {at, found};
+    }
+    return below.second;
+}
+
 }  // namespace
+
+Time last_turn(std::size_t node, std::size_t nodes, Time start, Duration period) {
+    return start - period / static_cast<std::int64_t>(nodes) * static_cast<std::int64_t>(node);
+}
 
 FaultSource::FaultSource(const Scenario& scenario, std::uint64_t seed)
     : scenario_(scenario), seed_(seed), start_(drawn_start), replays_(false) {
@@ -56,6 +72,7 @@ FaultSource::FaultSource(const Scenario& scenario, std::uint64_t seed)
         }
         coming_.push_back({strikes});
     }
+    draw_slowdowns();
 }
 
 FaultSource::FaultSource(const Scenario& scenario, std::uint64_t seed, const EventHistory& log)
@@ -66,6 +83,27 @@ FaultSource::FaultSource(const Scenario& scenario, std::uint64_t seed, const Eve
         std::vector<Time>& times = coming_.emplace_back();
         for (const Incident& outage : node.outages) {
             if (outage.start > start_) times.push_back(outage.start);
+        }
+    }
+    draw_slowdowns();
+}
+
+void FaultSource::draw_slowdowns() {
+    const Scenario::Slow& slow = scenario_.slow;
+    slowdowns_.resize(nodes());
+    if (slow.sizes.empty()) return;
+    const Duration max_age = scenario_.selector.settings.max_age;
+    if (in_days(max_age + scenario_.duration) / in_days(slow.every) * static_cast<double>(nodes()) >
+        max_slowdowns)
+        throw Error("the scenario's nodes would turn slow over a million times; shorten it");
+    for (std::size_t node = 0; node < nodes(); ++node) {
+        Random random = stream(seed_, node, 0);  // no fault has this number
+        for (Time begins = last_turn(node, nodes(), start_, max_age) + weibull(random, slow.every, 1);
+             begins < start_ + scenario_.duration; begins += weibull(random, slow.every, 1)) {
+            const double size = slow.sizes[random.below(slow.sizes.size())];
+            slowdowns_[node].push_back(
+                {begins, size,
+                 draw_finders(random, scenario_.validation, chance_of_finding(scenario_.validator, size))});
         }
     }
 }
@@ -82,7 +120,7 @@ Fault FaultSource::next(std::size_t node, Time from, const Fault& last) const {
     const Scenario::Incidents& model = scenario_.incidents;
     fault.strikes = fault.number <= times.size() ? times[fault.number - 1]
                                                  : from + weibull(random, model.scale, model.shape);
-    fault.found_by = draw_finders(random, scenario_.validation);
+    fault.found_by = draw_finders(random, scenario_.validation, scenario_.validation.findable);
     return fault;
 }
 

@@ -17,6 +17,16 @@ struct Fault {
     BenchmarkSet found_by = 0;
 };
 
+/// It lasts until the node is repaired.
+struct Slowdown {
+    Time begins;
+    double size = 0;            ///< By which share the node's job takes longer.
+    BenchmarkSet found_by = 0;  ///< None if the validator misses it.
+};
+
+/// When the node was last validated before `start`, if a fleet of `nodes` takes its turns over `period`.
+[[nodiscard]] Time last_turn(std::size_t node, std::size_t nodes, Time start, Duration period);
+
 /// With one seed, every policy meets the same faults on each node, in the same order.
 class FaultSource {
 public:
@@ -26,6 +36,7 @@ public:
     /// Replays a log from the end of the scenario's history. The seed draws only who can find what.
     FaultSource(const Scenario& scenario, std::uint64_t seed, const EventHistory& log);
 
+    [[nodiscard]] std::uint64_t seed() const { return seed_; }
     [[nodiscard]] Time start() const { return start_; }
     [[nodiscard]] std::size_t nodes() const { return pasts_.size(); }
 
@@ -39,7 +50,13 @@ public:
     /// node was out is passed over.
     [[nodiscard]] Fault next(std::size_t node, Time from, const Fault& last = {}) const;
 
+    /// In order. They begin at the node's last turn within the selector's `max_age`, so some are there at the
+    /// start.
+    [[nodiscard]] const std::vector<Slowdown>& slowdowns(std::size_t node) const { return slowdowns_[node]; }
+
 private:
+    void draw_slowdowns();
+
     const Scenario& scenario_;
     std::uint64_t seed_;
     Time start_;
@@ -47,6 +64,7 @@ private:
     IncidentLog history_;
     std::vector<NodeFeatures> pasts_;
     std::vector<std::vector<Time>> coming_;  ///< By node. Of drawn faults, only the first.
+    std::vector<std::vector<Slowdown>> slowdowns_;
 };
 
 }  // namespace fleetvet::selector

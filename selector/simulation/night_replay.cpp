@@ -8,7 +8,6 @@
 #include "selector/plan/night_plan.hpp"
 #include "selector/simulation/estimate.hpp"
 #include "selector/simulation/fault_source.hpp"
-#include "selector/simulation/validation_policy.hpp"
 
 namespace fleetvet::selector {
 namespace {
@@ -56,11 +55,12 @@ private:
                 {.probability = model_.probability(past, now, one_day), .last_run = {last_run_[node]}});
             require_after_incident(states.back(), past, suite_.all());
         }
-        const NightPlan plan = plan_night(suite_, states, settings_, now, random_.below(SIZE_MAX));
+        const std::vector<Visit> visits =
+            choose_for_night(suite_, states, settings_, now, random_.below(SIZE_MAX));
         std::vector<std::size_t> drawn = serving;
         random_.shuffle(drawn);
         for (std::size_t i = 0; i < serving.size(); ++i) {
-            if (!plan.nodes[i].whole) continue;
+            if (visits[i].set == 0) continue;
             ++validations;
             last_run_[serving[i]] = now;
             if (finds_anew(serving[i], now, selector_found_)) ++selector;
@@ -97,7 +97,7 @@ NightReplay replay_nights(const Scenario& scenario, const EventHistory& log, con
     std::vector<double> random(scenario.seeds);
     std::vector<double> spent(scenario.seeds);
     parallel_for(scenario.seeds, [&](std::size_t i) {
-        const Nights nights(scenario, log, model, i + 1);
+        const Nights nights(scenario, log, model, scenario.first_seed + i);
         selector[i] = nights.selector;
         random[i] = nights.random;
         spent[i] = nights.validations / static_cast<double>(nights.nights * log.nodes.size());
@@ -109,7 +109,9 @@ NightReplay replay_nights(const Scenario& scenario, const EventHistory& log, con
                 return one.start > log.first + scenario.incidents.history;
             }));
     }
-    replay.spent = estimate_mean(spent).mean;
+    replay.node_days = estimate_mean(spent);
+    replay.spent = replay.node_days.mean;
+    replay.advantage = estimate_share(selector, random);
     replay.selector = estimate_mean(selector);
     replay.random = estimate_mean(random);
     return replay;

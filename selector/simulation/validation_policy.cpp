@@ -2,6 +2,8 @@
 
 #include "core/base/random.hpp"
 #include "selector/plan/job_plan.hpp"
+#include "selector/plan/night_plan.hpp"
+#include "selector/simulation/fault_source.hpp"
 
 namespace fleetvet::selector {
 namespace {
@@ -66,16 +68,16 @@ CoveragePrior selectors_prior(const Scenario& scenario) {
 
 class SelectorPolicy : public ValidationPolicy {
 public:
-    SelectorPolicy(const Scenario& scenario, double threshold, const RiskModel& model,
+    SelectorPolicy(const Scenario& scenario, const PlanSettings& settings, const RiskModel& model,
                    std::vector<NodeFeatures> pasts, Time start)
-        : settings_(scenario.selector.settings),
+        : settings_(settings),
+          checks_on_return_(scenario.selector.checks_on_return),
           names_(names_in(scenario)),
           prior_(selectors_prior(scenario)),
           model_(model),
           pasts_(std::move(pasts)),
-          chooser_(learn_coverage(names_, prior_, {}, {})),
+          chooser_(learn(start)),
           learned_(start) {
-        settings_.threshold = threshold;
         for (const std::string& name : names_) yields_.push_back({name});
         for (std::size_t node = 0; node < pasts_.size(); ++node) {
             nodes_.push_back({.last_run = std::vector(
@@ -84,20 +86,30 @@ public:
     }
 
     std::vector<BenchmarkSet> choose(const Start& start) override {
-        if (start.now - learned_ >= std::chrono::days{1}) {
-            chooser_ = Chooser(learn_coverage(names_, prior_, defects_, yields_));
-            learned_ = start.now;
-        }
-        std::vector<NodeState> nodes;
-        for (const std::size_t node : start.nodes) {
-            nodes.push_back(nodes_[node]);
-            nodes.back().probability = model_.probability(pasts_[node], start.now, start.duration);
-            require_after_incident(nodes.back(), pasts_[node], chooser_.coverage().all());
-        }
+        const std::vector<NodeState> nodes = survey(start.nodes, start.now, start.duration);
         std::vector<BenchmarkSet> sets;
-        for (const Visit& visit : choose_for_job(chooser_, nodes, settings_, start.now).visits)
+        for (const Visit& visit :
+             choose_for_job(chooser_, nodes, start.duration, settings_, start.now).visits)
             sets.push_back(visit.set);
         return sets;
+    }
+
+    std::vector<BenchmarkSet> choose_night(Time now) override {
+        if (!settings_.budget) return {};
+        std::vector<std::size_t> serving;
+        for (std::size_t node = 0; node < pasts_.size(); ++node) {
+            if (!pasts_[node].down) serving.push_back(node);
+        }
+        const std::vector<NodeState> nodes = survey(serving, now, std::chrono::days{1});
+        const std::vector<Visit> visits =
+            choose_for_night(chooser_.coverage(), nodes, settings_, now, nights_++);
+        std::vector<BenchmarkSet> sets(pasts_.size());
+        for (std::size_t i = 0; i < serving.size(); ++i) sets[serving[i]] = visits[i].set;
+        return sets;
+    }
+
+    BenchmarkSet choose_on_return(std::size_t node, Time now) override {
+        return checks_on_return_ ? choose({now, {&node, 1}, std::chrono::seconds{1}, 0})[0] : 0;
     }
 
     void validated(std::size_t node, Time time, BenchmarkSet ran, BenchmarkSet found_by) override {
@@ -108,15 +120,44 @@ public:
             yields_[i].time += prior_.benchmarks[i].duration;
         }
         const Coverage& coverage = chooser_.coverage();
-        if (found_by != 0)
-            defects_.push_back({"", time, coverage.names_of(found_by), coverage.names_of(ran)});
+        if (found_by == 0) return;
+        defects_.push_back({"", time, coverage.names_of(found_by), coverage.names_of(ran)});
+        pasts_[node].fail(time);
     }
 
-    void taken_out(std::size_t node, Time time) override { pasts_[node].fail(time); }
+    void taken_out(std::size_t node, Time time) override {
+        if (pasts_[node].down) return;  // for what validation found
+        if (std::ranges::max(nodes_[node].last_run) >= time - settings_.lead) misses_.push_back(time);
+        pasts_[node].fail(time);
+    }
+
     void put_back(std::size_t node, Time time) override { pasts_[node].repair(time); }
 
 private:
+    [[nodiscard]] Chooser learn(Time now) const {
+        Coverage coverage = learn_coverage(names_, prior_, defects_, yields_);
+        coverage.findable = learn_findable(settings_, prior_, defects_, misses_, now);
+        return Chooser(std::move(coverage));
+    }
+
+    /// What `plan` would read from the store.
+    std::vector<NodeState> survey(std::span<const std::size_t> which, Time now, Duration horizon) {
+        if (now - learned_ >= std::chrono::days{1}) {
+            chooser_ = learn(now);
+            learned_ = now;
+        }
+        std::vector<NodeState> nodes;
+        nodes.reserve(which.size());
+        for (const std::size_t node : which) {
+            NodeState& state = nodes.emplace_back(nodes_[node]);
+            state.probability = model_.probability(pasts_[node], now, horizon);
+            require_after_incident(state, pasts_[node], chooser_.coverage().all());
+        }
+        return nodes;
+    }
+
     PlanSettings settings_;
+    bool checks_on_return_;
     std::vector<std::string> names_;
     CoveragePrior prior_;
     const RiskModel& model_;
@@ -124,8 +165,10 @@ private:
     std::vector<NodeState> nodes_;
     std::vector<FoundDefect> defects_;
     std::vector<BenchmarkYield> yields_;
+    std::vector<Time> misses_;
     Chooser chooser_;
     Time learned_;
+    std::uint64_t nights_ = 0;
 };
 
 }  // namespace
@@ -142,14 +185,10 @@ std::unique_ptr<ValidationPolicy> periodic_policy(const Scenario& scenario, Time
     return std::make_unique<PeriodicPolicy>(scenario, start);
 }
 
-std::unique_ptr<ValidationPolicy> selector_policy(const Scenario& scenario, double threshold,
+std::unique_ptr<ValidationPolicy> selector_policy(const Scenario& scenario, const PlanSettings& settings,
                                                   const RiskModel& model, std::vector<NodeFeatures> pasts,
                                                   Time start) {
-    return std::make_unique<SelectorPolicy>(scenario, threshold, model, std::move(pasts), start);
-}
-
-Time last_turn(std::size_t node, std::size_t nodes, Time start, Duration period) {
-    return start - period / static_cast<std::int64_t>(nodes) * static_cast<std::int64_t>(node);
+    return std::make_unique<SelectorPolicy>(scenario, settings, model, std::move(pasts), start);
 }
 
 }  // namespace fleetvet::selector

@@ -29,6 +29,12 @@ public:
     /// What each of the job's nodes runs first.
     [[nodiscard]] virtual std::vector<BenchmarkSet> choose(const Start& start) = 0;
 
+    /// What each of the cluster's nodes runs tonight, once it is free. None if the policy has no nights.
+    [[nodiscard]] virtual std::vector<BenchmarkSet> choose_night(Time) { return {}; }
+
+    /// What a node runs alone as it comes back, before any job may have it.
+    [[nodiscard]] virtual BenchmarkSet choose_on_return(std::size_t /*node*/, Time) { return 0; }
+
     virtual void validated(std::size_t /*node*/, Time, BenchmarkSet /*ran*/, BenchmarkSet /*found_by*/) {}
     virtual void taken_out(std::size_t /*node*/, Time) {}
     virtual void put_back(std::size_t /*node*/, Time) {}
@@ -44,12 +50,11 @@ public:
 /// The full set on each node that comes free and has not had it for the scenario's period.
 [[nodiscard]] std::unique_ptr<ValidationPolicy> periodic_policy(const Scenario& scenario, Time start);
 
-/// `choose_for_job`, with coverage that is learned anew each day. `scenario` and `model` must outlive it.
-[[nodiscard]] std::unique_ptr<ValidationPolicy> selector_policy(const Scenario& scenario, double threshold,
+/// `choose_for_job`, with coverage that is learned anew each day, and `choose_for_night` if the settings have
+/// a budget. `scenario` and `model` must outlive it.
+[[nodiscard]] std::unique_ptr<ValidationPolicy> selector_policy(const Scenario& scenario,
+                                                                const PlanSettings& settings,
                                                                 const RiskModel& model,
                                                                 std::vector<NodeFeatures> pasts, Time start);
-
-/// When the node was last validated before `start`, if a fleet of `nodes` takes its turns over `period`.
-[[nodiscard]] Time last_turn(std::size_t node, std::size_t nodes, Time start, Duration period);
 
 }  // namespace fleetvet::selector

@@ -191,6 +191,46 @@ TEST_F(Planned, CheckRunsAsMuchAsTheJobsRiskCallsFor) {
     EXPECT_THAT(check_for("1h"), AllOf(StartsWith("0 [first] healthy"), HasSubstr("no risks")));
 }
 
+TEST_F(Planned, ALargeJobGetsWhatIsWorthItsTimeAndCheckRemembersWhatItPassed) {
+    files.write("prior.yaml",
+                "defective: 10\nweight: 10\nunknown: {percent: 0, duration: 1m}\nbenchmarks: {first: "
+                "{percent: 9}}\n");
+    configure("prior: prior.yaml");
+    export_policy();
+    ASSERT_THAT(check_for("1h"), StartsWith("0 [first second late]"));
+    // As if all of it had been ten days ago, and `second` were a slow way to find most of the rest.
+    const std::string then = format_time(platform::current_time() - std::chrono::days{10});
+    edit_policy([&](Json& json) {
+        json["jobs"]["nodes"]["n1"]["measured"] = then;
+        json["jobs"]["kinds"][0]["finds"][1] = 0.9;
+        json["jobs"]["benchmarks"][1]["seconds"] = 7200;
+    });
+    const std::string kept = "state/fleetvet/nodes/n1/last-check.json";
+    Json last = Json::parse(platform::read_file(files.path(kept)));
+    last["passed_full"] = then;
+    files.write(kept, last.dump());
+    EXPECT_THAT(check_for("1d", {"--job-nodes", "300"}), StartsWith("0 [first] healthy"));
+    EXPECT_THAT(check_for("3d", {"--job-nodes", "300"}), StartsWith("0 [first second] healthy"));
+    EXPECT_THAT(check_for("3d", {"--job-nodes", "300"}), StartsWith("0 [first] healthy"));
+}
+
+TEST_F(Planned, IncidentsThatNoBenchmarkForesawLowerWhatAPlanPromises) {
+    const auto findable = [&] {
+        return site.json({"plan", "--for", "1h", "--nodes", "n1"})["findable"].get<double>();
+    };
+    const auto strike = [&](const char* node, Time time) {
+        const std::string log =
+            fmt::format("node,start,end,category\n{1},{0},{0},GPU\n", format_time(time), node);
+        ASSERT_EQ(site({"import", "--format", "incidents", files.write("log.csv", log)}).status, 0);
+    };
+    strike("n4", platform::current_time() - std::chrono::days{1});  // before it was ever measured
+    EXPECT_EQ(findable(), 1);
+    strike("n5", platform::current_time());
+    EXPECT_NEAR(findable(), 10.0 / 11, 1e-9);
+    configure("findable: 0.4");
+    EXPECT_EQ(findable(), 0.4);
+}
+
 TEST_F(Planned, CheckNeverSkipsPastADefectOrADoubt) {
     use_lopsided_prior();
     export_policy();
@@ -221,7 +261,7 @@ TEST_F(Planned, CheckAfterAnIncidentRunsTheFullSuiteOnce) {
     EXPECT_THAT(check_for("1h"),
                 AllOf(StartsWith("0 [first second late]"), HasSubstr("came back from an incident")));
     export_policy();
-    EXPECT_THAT(check_for("1h"), StartsWith("0 [] skipped"));
+    EXPECT_THAT(check_for("1m"), StartsWith("0 [] skipped"));  // so soon after it, an hour is risky
     edit_policy([](Json& json) { json["jobs"]["nodes"]["n1"]["hazards"] = Json::array(); });
     EXPECT_THAT(check_for("1h"), AllOf(StartsWith("2 []"), HasSubstr("hazards of 'n1'")));
 }
@@ -232,7 +272,8 @@ TEST(Simulate, LabelsWhatIsSyntheticAndCitesThePaper) {
                           "20d",      "--seeds",        "2"};
     const testing::Finished finished = fleetvet(small);
     EXPECT_THAT(finished.out, AllOf(HasSubstr("Jobs: a synthetic queue"), HasSubstr("Incidents: synthetic"),
-                                    HasSubstr("22.61 ×"), HasSubstr("traces are private")));
+                                    HasSubstr("22.61 ×"), HasSubstr("traces are private"),
+                                    HasSubstr("equal-risk"), HasSubstr("Slow nodes: synthetic")));
     EXPECT_FALSE(std::filesystem::exists(fleetvet.files.path("state/fleetvet/fleetvet.db")));
 
     Arguments replay = small;
@@ -250,6 +291,34 @@ TEST(Simulate, LabelsWhatIsSyntheticAndCitesThePaper) {
     EXPECT_EQ(json["replay"]["incidents"], 2);
 }
 
+TEST(Simulate, RecommendsSettingsThatTheConfigTakesOrSaysThatThereIsNoGain) {
+    const testing::Operator fleetvet;
+    const std::string log =
+        fleetvet.files.write("log.csv", "node,start,end\na,2026-01-01,2026-01-02\nb,2026-01-07,2026-01-08\n");
+    const std::string jobs =
+        fleetvet.files.write("jobs.csv", "submission_time,duration,num_gpu\n0,90000,1\n");
+    Arguments command{"simulate", "--recommend",    "--incidents", log,       "--jobs",
+                      jobs,       "--cluster-size", "16",          "--seeds", "2"};
+    EXPECT_THAT(fleetvet(command).out,
+                AllOf(HasSubstr("16 nodes for 3 days"), HasSubstr("with 1 times their GPUs"),
+                      HasSubstr("There is no measurable gain")));
+
+    std::string scenario = platform::read_file(testing::source_folder() / "configs/scenarios/cautious.yaml");
+    for (const auto& [from, to] : {std::pair<std::string, std::string>("every: 238d", "every: 30d"),
+                                   {"[1.3, 1.6, 1.7, 4.8, 12.7]", "[50]"},
+                                   {"slow_every: 240d", "slow_every: 30d"}})
+        scenario.replace(scenario.find(from), from.size(), to);
+    const std::size_t second = scenario.find("    host-device-copy");
+    scenario.erase(second, scenario.find("\nperiodic") - second);
+    command.back() = "6";
+    command.insert(command.end(), {"--json", "--scenario", fleetvet.files.write("ours.yaml", scenario)});
+    const Json advice = Json::parse(fleetvet(command).out);
+    ASSERT_TRUE(advice["measurable_gain"]);
+    const std::string config = fleetvet.files.write("pasted.yaml", advice["config"].get<std::string>());
+    const Json night = Json::parse(fleetvet({"plan", "--config", config, "--nodes", "a", "--json"}).out);
+    EXPECT_NEAR(night["budget_node_hours"].get<double>(), advice["budget_node_hours"].get<double>(), 1e-6);
+}
+
 TEST(Plan, BadUsageNamesItsCure) {
     const testing::Operator fleetvet;
     const std::string log =
@@ -262,6 +331,8 @@ TEST(Plan, BadUsageNamesItsCure) {
         {{"plan", "--nodes", "a", "--due", "b"}, "not among the nodes"},
         {{"check", "--for", "1h", "--cached"}, "cannot go with --cached"},
         {{"simulate", "--scenario", "papr"}, "did you mean 'paper'"},
+        {{"simulate", "--recommend", "--seeds", "1"}, "raise --seeds"},
+        {{"simulate", "--recommend", "--budget", "4"}, "give neither"},
         {{"simulate", "--incidents", log}, "span 4.0 days"}};
     for (const auto& [arguments, cure] : cases) {
         const testing::Finished finished = fleetvet(arguments);

@@ -5,6 +5,7 @@
 
 #include "agent/inventory/device_order.hpp"
 #include "agent/remote/protocol.hpp"
+#include "agent/state/passed_benchmarks.hpp"
 #include "agent/suite/profile.hpp"
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
@@ -169,7 +170,10 @@ void prometheus(Input input) {
 void stored_json(Input input) {
     const auto write = [](const auto& value) { return to_json(value); };
     by_any([&] { round_trip(input, parse_criteria, write); },
-           [&] { round_trip(input, parse_risk_fit, write); }, [&] { return parse_comparison(input); });
+           [&] { round_trip(input, parse_risk_fit, write); }, [&] { return parse_comparison(input); },
+           [&] {
+               if (agent::parse_passed_benchmarks(input).empty()) throw Error("no benchmark has passed");
+           });
 }
 
 void settings(Input input) {

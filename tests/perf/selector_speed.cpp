@@ -15,8 +15,8 @@
 #include "platform/host.hpp"
 #include "selector/plan/night_plan.hpp"
 #include "selector/plan/set_cover.hpp"
-#include "selector/simulation/compare_policies.hpp"
 #include "selector/simulation/simulator.hpp"
+#include "selector/simulation/trials.hpp"
 #include "tests/support/program.hpp"
 
 namespace fleetvet {
@@ -148,7 +148,9 @@ void time_simulator(const char* name) {
     time("full", [&] { return selector::random_policy(scenario, 1, 1); });
     time("periodic", [&] { return selector::periodic_policy(scenario, faults.start()); });
     time("random", [&] { return selector::random_policy(scenario, 0.2, 1); });
-    time("selector", [&] { return selector_policy(scenario, 0.01, *model, faults.pasts(), faults.start()); });
+    time("selector", [&] {
+        return selector_policy(scenario, scenario.selector.settings, *model, faults.pasts(), faults.start());
+    });
     time(
         "ideal", [&] { return selector::random_policy(scenario, 0, 1); }, true);
 }

@@ -1,5 +1,3 @@
-#include <mutex>
-
 #include "agent/suite/shipped.hpp"
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
@@ -17,6 +15,7 @@
 #include "report/text/simulation_text.hpp"
 #include "selector/simulation/compare_policies.hpp"
 #include "selector/simulation/job_queue.hpp"
+#include "selector/simulation/recommend.hpp"
 
 namespace fleetvet::cli {
 namespace {
@@ -58,8 +57,15 @@ void add_sound_nodes(IncidentLog& log, std::size_t nodes) {
                               decltype(log.nodes)::mapped_type{since, since});
 }
 
+/// From when the log's first node was watched to its last incident.
+Duration span_of(const IncidentLog& log) {
+    Time first = std::ranges::min(log.incidents, {}, &Incident::start).start;
+    for (const auto& node : log.nodes) first = std::min(first, node.second.since);
+    return std::ranges::max(log.incidents, {}, &Incident::start).start - first;
+}
+
 struct Simulate {
-    std::string scenario_name = "cautious";
+    std::string scenario_name;
     std::string jobs;
     std::string incidents;
     bool replay = false;
@@ -67,11 +73,14 @@ struct Simulate {
     std::string duration;
     std::string history;
     std::string seeds;
+    std::string first_seed;
     std::string threshold;
+    std::string budget;
+    bool recommend = false;
 
     void declare(Options& options) {
         options.text("--scenario", "NAME|FILE", scenario_name,
-                     "The assumptions: paper, cautious, or your own");
+                     "The assumptions: cautious (the default), paper, or your own");
         options.text("--jobs", "FILE", jobs,
                      "A table of submission_time, duration and num_gpu (default: a synthetic queue)");
         options.text("--incidents", "FILE", incidents, "Replay this incident log (default: draw them)");
@@ -81,11 +90,16 @@ struct Simulate {
         options.text("--duration", "DURATION", duration, "How long to simulate");
         options.text("--history", "DURATION", history, "How much the selector has seen at the start");
         options.text("--seeds", "N", seeds, "How many runs of each policy");
+        options.text("--first-seed", "N", first_seed, "Start from this seed (default: 1)");
         options.text("--threshold", "CHANCE", threshold, "The selector's");
+        options.text("--budget", "NODE-HOURS", budget, "Give the selector nights too, with this budget");
+        options.flag("--recommend", recommend,
+                     "Search for the threshold and the budget that give the most goodput");
     }
 
     [[nodiscard]] Scenario scenario() const {
-        Scenario scenario = formats::load_scenario(agent::find_config("scenario", scenario_name));
+        Scenario scenario = formats::load_scenario(
+            agent::find_config("scenario", scenario_name.empty() ? "cautious" : scenario_name));
         if (!cluster_size.empty())
             scenario.cluster.nodes =
                 parse_count(cluster_size, "--cluster-size", formats::max_simulated_nodes);
@@ -94,7 +108,16 @@ struct Simulate {
         if (!history.empty())
             scenario.incidents.history = parse_span(history, "--history", 0s, formats::longest_simulation);
         if (!seeds.empty()) scenario.seeds = parse_count(seeds, "--seeds", formats::max_seeds);
+        if (!first_seed.empty())
+            scenario.first_seed = parse_count(first_seed, "--first-seed", formats::max_first_seed);
         if (!threshold.empty()) scenario.selector.settings.threshold = parse_threshold(threshold);
+        if (recommend && !(threshold.empty() && budget.empty()))
+            throw Error("--recommend searches for the threshold and the budget; give neither");
+        if (!budget.empty())
+            scenario.selector.settings.budget = parse_budget(budget).value_or(Duration::max());
+        // The default scenario enlarges the small jobs of public traces. A site's own are as large as they
+        // are.
+        if (recommend && !jobs.empty() && scenario_name.empty()) scenario.jobs.size_scale = 1;
         return scenario;
     }
 
@@ -136,26 +159,46 @@ struct Simulate {
                                      : "Incidents: synthetic, drawn from the scenario's model."};
     }
 
+    /// Shortens what the options leave open, so that a site's log need not be as long as the scenario's.
+    void fit_to(const IncidentLog& log, Scenario& scenario) const {
+        const auto days = std::chrono::floor<std::chrono::days>(span_of(log));
+        Duration& seen = scenario.incidents.history;
+        if (days < std::chrono::days{2} || seen + scenario.duration <= days) return;
+        if (duration.empty()) {
+            const Duration left = history.empty() ? Duration{days / 2} : days - seen;
+            if (left > Duration{}) scenario.duration = std::min(scenario.duration, left);
+        }
+        if (history.empty()) seen = std::clamp(days - scenario.duration, Duration{}, seen);
+    }
+
     ExitStatus run(Session& session) const {
-        const Scenario assumed = scenario();
+        Scenario assumed = scenario();
         const std::vector<TraceJob> queue = trace(assumed);
         const std::optional<IncidentLog> replayed = log(session, assumed);
+        const IncidentLog* given_log = replayed ? &*replayed : nullptr;
+        Ticker tick("simulating");
+        std::size_t rounds = 0;
+        const selector::OnSeed on_seed = [&] { tick.say(counted(++rounds, "round") + " done"); };
+        const auto label = [&](SimulationSetting& setting) {
+            const std::vector<std::string> given = sources(assumed, queue.size());
+            setting.sources.insert(setting.sources.begin(), given.begin(), given.end());
+            setting.time = format_time(std::chrono::floor<std::chrono::seconds>(platform::current_time()));
+        };
+        if (recommend) {
+            if (replayed) fit_to(*replayed, assumed);
+            Recommendation advice = selector::recommend(assumed, queue, given_log, on_seed);
+            label(advice);
+            print_result(session.json() ? recommendation_to_json(advice) + '\n'
+                                        : report::format_recommendation(advice));
+            return ExitStatus::success;
+        }
+
         std::error_code ignored;
         history::Store* store = std::filesystem::exists(session.store_path(), ignored)
                                     ? &session.store(history::Store::IfMissing::refuse)
                                     : nullptr;
-
-        std::mutex one_writer;
-        std::size_t done = 0;
-        Ticker tick("simulating");
-        PolicyComparison comparison =
-            selector::compare_policies(assumed, queue, replayed ? &*replayed : nullptr, [&] {
-                const std::lock_guard lock(one_writer);
-                tick(++done, assumed.seeds);
-            });
-        const std::vector<std::string> given = sources(assumed, queue.size());
-        comparison.sources.insert(comparison.sources.begin(), given.begin(), given.end());
-        comparison.time = format_time(std::chrono::floor<std::chrono::seconds>(platform::current_time()));
+        PolicyComparison comparison = selector::compare_policies(assumed, queue, given_log, on_seed);
+        label(comparison);
         print_result(session.json() ? comparison_to_json(comparison) + '\n'
                                     : report::format_simulation(comparison));
         try {

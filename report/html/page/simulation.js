@@ -16,22 +16,86 @@ function finePercent(share) {
   return `${(share * 100).toFixed(1)}%`;
 }
 
+/** @param {number} share */
+function finerPercent(share) {
+  return `${(share * 100).toFixed(2)}%`;
+}
+
 /** @param {Estimate} estimate @param {(value: number) => string} format */
 function intervalOf({ low, high }, format) {
   return low === null || high === null ? "no bound" : `${format(low)} to ${format(high)}`;
 }
 
+/** A difference in goodput, in percentage points.
+ * @param {number} share */
+function points(share) {
+  return `${share > 0 ? "+" : ""}${(share * 100).toFixed(2)}`;
+}
+
+/** @type {Record<string, string>} */
+const policyNames = {
+  none: "No validation",
+  full: "The full set before each job",
+  periodic: "Periodic",
+  random: "Random, at the selector's cost",
+  selector: "The selector",
+  size: "By job size, tuned",
+  age: "By age, tuned",
+  "equal-risk": "The selector with no risk model",
+  ideal: "An ideal cluster",
+};
+
+/** The result of an earlier release has none.
+ * @param {PolicyOutcome[]} policies */
+function hasGoodput(policies) {
+  return policies.some((row) => row.goodput.mean !== null);
+}
+
+/** @param {Comparison} comparison */
+function goodputTotals({ policies }) {
+  const selector = policies.find((row) => row.policy === "selector");
+  const full = policies.find((row) => row.policy === "full");
+  if (!selector || !full || !hasGoodput(policies)) return null;
+  /** @param {string} name @param {Estimate} estimate @param {(value: number) => string} format */
+  const total = (name, estimate, format) => statistic(name, format(estimate.mean ?? 0), intervalOf(estimate, format));
+  const share = "the selector's share of the full set's gain";
+  return div("totals roomy", [
+    total("points of goodput, by the selector", selector.gain, points),
+    total("points of goodput, by the full set", full.gain, points),
+    selector.gain_share.mean === null
+      ? statistic(share, "undefined", "the full set has no measurable gain")
+      : total(share, selector.gain_share, finePercent),
+    total("of the full set's validation time", selector.time_share, finePercent),
+  ]);
+}
+
+/** @param {Comparison} comparison */
+function advantagesCard({ advantages, policies }) {
+  /** @param {string} title @param {(row: Advantage) => Estimate} of @param {(value: number) => string} format
+   * @returns {import("./table.js").Column<Advantage>} */
+  const column = (title, of, format) => ({
+    title,
+    key: (row) => of(row).mean ?? 0,
+    show: (row) => [format(of(row).mean ?? 0), " ", span("muted small", `(${intervalOf(of(row), format)})`)],
+  });
+  /** @param {number} value */
+  const signed = (value) => `${value > 0 ? "+" : ""}${threeDigits(value)}`;
+  /** @type {import("./table.js").Column<Advantage>[]} */
+  const columns = [
+    { title: "The selector, less", show: ({ over }) => policyNames[over] ?? over },
+    column("Goodput, points", (row) => row.goodput, points),
+    column("Incidents", (row) => row.incidents, signed),
+    column("Validation, node-hours", (row) => row.validation_hours, signed),
+  ];
+  const rules = policies.filter(({ rule }) => rule).map(({ policy, rule }) => `By ${policy}, within the selector's time: ${rule}.`);
+  return (
+    advantages.length > 0 &&
+    card("Differences, paired by seed", [sortableTable("Differences", columns, advantages), aside(rules.join(" "))])
+  );
+}
+
 /** @param {Comparison} comparison */
 function policiesCard({ policies }) {
-  /** @type {Record<string, string>} */
-  const names = {
-    none: "No validation",
-    full: "The full set before each job",
-    periodic: "Periodic",
-    random: "Random, at the selector's cost",
-    selector: "The selector",
-    ideal: "An ideal cluster",
-  };
   /** @param {string} title @param {(row: PolicyOutcome) => Estimate} of @param {(value: number) => string} format
    * @returns {import("./table.js").Column<PolicyOutcome>} */
   const column = (title, of, format) => {
@@ -42,7 +106,7 @@ function policiesCard({ policies }) {
       show(row) {
         const { mean } = of(row);
         if (mean === null) return span("muted", "no bound");
-        return [meter(mean / highest, format(mean)), div("muted small", intervalOf(of(row), format))];
+        return [meter(highest > 0 ? mean / highest : 0, format(mean)), div("muted small", intervalOf(of(row), format))];
       },
     };
   };
@@ -50,14 +114,21 @@ function policiesCard({ policies }) {
   const columns = [
     {
       title: "Policy",
-      show: ({ policy }) => html(policy === "selector" ? "strong" : "span", {}, names[policy] ?? policy),
+      show: ({ policy }) => html(policy === "selector" ? "strong" : "span", {}, policyNames[policy] ?? policy),
     },
+    ...(hasGoodput(policies)
+      ? [
+          column("Goodput", (row) => row.goodput, finerPercent),
+          column("Lost to slow nodes", (row) => row.slowed, finerPercent),
+        ]
+      : []),
     column("Node-hours between incidents", (row) => row.hours_between_incidents, threeDigits),
     column("Utilisation", (row) => row.utilisation, finePercent),
     column("Validation, node-hours", (row) => row.validation_hours, threeDigits),
     column("Users' GPU hours", (row) => row.user_gpu_hours, threeDigits),
   ];
-  return card("Policies: means, with 95% intervals", sortableTable("Policies", columns, policies));
+  const idealLast = [...policies].sort((a, b) => Number(a.policy === "ideal") - Number(b.policy === "ideal"));
+  return card("Policies: means, with 95% intervals", sortableTable("Policies", columns, idealLast));
 }
 
 /** @param {PolicyOutcome[]} outcomes @param {string} title @param {string} label
@@ -110,7 +181,8 @@ function tradeOffChart(outcomes, title, label, of, factor) {
 function replayCard({ replay }) {
   /** @param {Estimate} estimate */
   const count = (estimate) => `${threeDigits(estimate.mean ?? 0)} (${intervalOf(estimate, threeDigits)})`;
-  const setting = `Over ${counted(replay.nights, "night")} with ${counted(replay.incidents, "incident")}, on ${formatPercent(replay.spent)} of the node-days`;
+  const spread = replay.node_days.mean === null ? "" : ` (${intervalOf(replay.node_days, finePercent)})`;
+  const setting = `Over ${counted(replay.nights, "night")} with ${counted(replay.incidents, "incident")}, on ${finePercent(replay.spent)}${spread} of the node-days`;
   return (
     replay.nights > 0 &&
     card(
@@ -141,18 +213,22 @@ export function simulationView() {
   });
   return [
     pageTitle(`Simulation: ${scenario}`, facts),
-    ratios.length > 0 && [div("totals roomy", headlines), aside(simulation.caveat)],
+    goodputTotals(simulation),
     policiesCard(simulation),
+    advantagesCard(simulation),
     tradeOff.length > 1 &&
       card(
         "The trade-off",
         div(
           "charts",
           tradeOffChart(tradeOff, "Protection", "Incidents that broke a job", (row) => row.incidents, 1),
-          tradeOffChart(tradeOff, "Utilisation", "Node-hours of kept work, %", (row) => row.utilisation, 100),
+          hasGoodput(tradeOff)
+            ? tradeOffChart(tradeOff, "Goodput", "Goodput, %", (row) => row.goodput, 100)
+            : tradeOffChart(tradeOff, "Utilisation", "Node-hours of kept work, %", (row) => row.utilisation, 100),
         ),
       ),
     replayCard(simulation),
+    ratios.length > 0 && [div("totals roomy", headlines), aside(simulation.caveat)],
     sources.length > 0 &&
       card(
         "What it rests on",

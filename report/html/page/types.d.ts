@@ -227,6 +227,19 @@ interface PolicyOutcome {
   utilisation: Estimate;
   validation_hours: Estimate;
   user_gpu_hours: Estimate;
+  goodput: Estimate;
+  slowed: Estimate;
+  gain: Estimate;
+  gain_share: Estimate;
+  time_share: Estimate;
+  rule: string;
+}
+
+interface Advantage {
+  over: string;
+  goodput: Estimate;
+  incidents: Estimate;
+  validation_hours: Estimate;
 }
 
 /** What `simulate --json` prints. */
@@ -241,5 +254,14 @@ interface Comparison {
   policies: PolicyOutcome[];
   trade_off: PolicyOutcome[];
   ratios: { name: string; ours: Estimate; paper: number; is_share: boolean }[];
-  replay: { nights: number; incidents: number; share: number; spent: number; selector: Estimate; random: Estimate };
+  replay: {
+    nights: number;
+    incidents: number;
+    share: number;
+    spent: number;
+    node_days: Estimate;
+    selector: Estimate;
+    random: Estimate;
+  };
+  advantages: Advantage[];
 }

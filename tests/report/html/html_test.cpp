@@ -178,7 +178,7 @@ TEST(HtmlReport, NoTextCanEndItsElement) {
     Judged judged(records);
     judged.content.source = name;
     judged.content.notes = {name};
-    judged.content.simulation = PolicyComparison{.scenario = name};
+    judged.content.simulation = PolicyComparison{{.scenario = name}};
     const std::string html = html_report(judged.content);
     for (const char* markup : {"<img", "<!--", "</script></noscript>", "\x1b", "\xff"})
         EXPECT_THAT(html, Not(HasSubstr(markup)));

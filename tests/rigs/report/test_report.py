@@ -224,7 +224,8 @@ class Report(unittest.TestCase):
         planned = [node for node in json.loads(fleetvet("plan", *config))["nodes"] if node["benchmarks"]]
         self.assertEqual(self.page.texts(".count")[0], str(len(planned)))
         self.page.click(".tabs a", "Simulation")
-        self.assertEqual(len(self.page.texts("tbody tr")), len(simulated["policies"]))
+        self.assertEqual(len(self.page.texts("tbody tr")), len(simulated["policies"]) + len(simulated["advantages"]))
+        self.assertIn(f"{100 * simulated['policies'][0]['goodput']['mean']:.2f}%", self.page.texts("tbody tr")[0])
         self.assertIn(f"{100 * simulated['policies'][0]['utilisation']['mean']:.1f}%", self.page.texts("tbody tr")[0])
         self.assertIn("traces are private", self.page.text("main"))
         self.visit_every_view()

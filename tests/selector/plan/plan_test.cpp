@@ -170,7 +170,69 @@ TEST(JobPlan, SkipsChoosesTheCheapestOrSaysThatNoneCan) {
     EXPECT_THAT(plan_for(9).chosen, ElementsAre("a", "b"));
     EXPECT_EQ(plan_for(12).decision, JobDecision::validate);
     EXPECT_EQ(plan_for(13).decision, JobDecision::out_of_reach);
-    EXPECT_THAT(plan_for(13).chosen, ElementsAre("a", "b", "c"));
+    EXPECT_THAT(plan_for(13).chosen, ElementsAre("a"));
+    EXPECT_NEAR(plan_for(13).remaining, 1 - std::pow(0.996, 13 * 0.5), 1e-12);
+}
+
+/// Out of reach, with nothing to lose but to slow nodes: one in 100 days, by 10%.
+constexpr PlanSettings slow_only{
+    .threshold = 1e-6, .incident_loss = 0s, .slow_every = 100 * one_day, .slowdown = 0.1};
+
+TEST(JobPlan, OutOfReachRunsWhatSavesMoreThanItTakes) {
+    const auto chosen = [](Duration duration, Duration ago) {
+        return plan_job(three(), fleet_of(10, 0.004, ago), duration, slow_only, now).chosen;
+    };
+    // After a, c finds a tenth in 2 minutes. With a chance of 1% of being slow, that saves
+    // 0.01 × 0.1 × 10% × 10 nodes of the job's length, which is 2 minutes from 33.5 hours on.
+    EXPECT_THAT(chosen(33h, one_day), ElementsAre("a"));
+    EXPECT_THAT(chosen(34h, one_day), ElementsAre("a", "c"));
+    // After both, b finds a fifth in 10 minutes: from 83.8 hours on.
+    EXPECT_THAT(chosen(83h, one_day), ElementsAre("a", "c"));
+    EXPECT_THAT(chosen(85h, one_day), ElementsAre("a", "b", "c"));
+    EXPECT_THAT(chosen(85h, 1h), ElementsAre("a"));
+}
+
+TEST(JobPlan, OneOldResultIsRenewedOnlyIfThatIsWorthAllTheNodesWait) {
+    std::vector<selector::NodeState> nodes = fleet_of(10, 0.004, 0s);
+    nodes[4].last_run[2] = now - one_day;
+    EXPECT_THAT(plan_job(three(), nodes, 330h, slow_only, now).nodes[4].benchmarks, ElementsAre("a"));
+    const JobPlan longer = plan_job(three(), nodes, 340h, slow_only, now);
+    EXPECT_THAT(longer.nodes[4].benchmarks, ElementsAre("a", "c"));
+    EXPECT_THAT(longer.chosen, ElementsAre("a"));
+    // A node that plans for itself takes the others to be like it.
+    EXPECT_THAT(plan_job(three(), {&nodes[4], 1}, 34h, slow_only, now, 10).chosen, ElementsAre("a", "c"));
+}
+
+TEST(JobPlan, EvenAHugeJobLeavesOutWhatAddsLittle) {
+    const selector::Coverage coverage = selector::learn_coverage(
+        {"a", "b", "c"}, {{{"a", 0.5, 1min}, {"b", 0.5, 1min}, {"c", 0.02, 1min}}}, {}, {});
+    EXPECT_THAT(plan_job(coverage, fleet_of(1000), 7 * one_day, {}, now).chosen, ElementsAre("a", "b"));
+}
+
+TEST(JobPlan, NodesThatWouldWaitRenewTheirOldResults) {
+    std::vector<selector::NodeState> nodes = fleet_of(3, 0.0001, 20 * one_day);
+    nodes[0].last_run[2] = now - 31 * one_day;
+    nodes[1].last_run[2] = now - 25 * one_day;
+    nodes[2].last_run = std::vector<Time>(3, now - one_day);
+    const JobPlan plan = plan_job(three(), nodes, 1h, {}, now);
+    EXPECT_THAT(plan.nodes[1].benchmarks, ElementsAre("c"));
+    EXPECT_EQ(plan.nodes[1].why, Why::rotation);
+    EXPECT_THAT(plan.nodes[1].reason, HasSubstr("c last ran 25.0 days ago"));
+    EXPECT_THAT(plan.nodes[2].benchmarks, IsEmpty());
+}
+
+TEST(JobPlan, PromisesNoMoreThanBenchmarksHaveForeseen) {
+    const std::vector<FoundDefect> defects{{.time = now - 100 * one_day}, {.time = now}, {.time = now}};
+    const std::vector<Time> misses(12, now - one_day);
+    selector::Coverage coverage = three();
+    coverage.findable = selector::learn_findable({}, {.weight = 10}, defects, misses, now);
+    EXPECT_EQ(coverage.findable, 0.5);
+    EXPECT_EQ(selector::learn_findable({}, {}, {}, {}, now), 1);
+    EXPECT_EQ(selector::learn_findable({.findable = 0.3}, {}, defects, misses, now), 0.3);
+    const JobPlan plan = plan_job(coverage, fleet_of(3), 1h, {}, now);
+    EXPECT_EQ(plan.decision, JobDecision::validate);
+    EXPECT_NEAR(plan.remaining, 1 - std::pow(0.996, 3 * 0.75), 1e-12);
+    EXPECT_EQ(plan_job(coverage, fleet_of(5), 1h, {}, now).decision, JobDecision::out_of_reach);
 }
 
 TEST(JobPlan, RunsWhatIsDueHoweverLowTheRiskAndSparesTheOtherNodes) {

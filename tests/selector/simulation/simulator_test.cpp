@@ -11,6 +11,8 @@
 #include "platform/files.hpp"
 #include "selector/simulation/compare_policies.hpp"
 #include "selector/simulation/estimate.hpp"
+#include "selector/simulation/job_progress.hpp"
+#include "selector/simulation/recommend.hpp"
 #include "tests/support/program.hpp"
 
 namespace fleetvet {
@@ -125,6 +127,107 @@ TEST(Simulator, TheFullSetPreemptsAllUnderThePapersPremiseAndOtherwiseItsShare) 
                 0.5 * std::expm1(-0.05) / std::expm1(-0.2), 0.03);
 }
 
+/// Nodes that never fail, and in a century do not turn slow unless a test says so.
+Scenario unfailing() {
+    Scenario scenario = memoryless();
+    scenario.incidents = {.first_mean = days{1'000'000}, .scale = days{1'000'000}};
+    scenario.cluster.swap_after_validation = 1h;
+    scenario.cluster.spares = 1000;
+    return scenario;
+}
+
+TEST(JobProgress, GoesAtEachPaceForAsLongAsItHolds) {
+    const Time start = parse_time("2026-01-01");
+    selector::JobProgress progress(start, 0.25);
+    EXPECT_EQ(progress.reaches(8h), start + 10h);
+    progress.slow_to(1, start + 5h);
+    EXPECT_EQ(progress.done(start + 7h), 5h);
+    EXPECT_EQ(progress.delay(start + 7h), 2h);
+    EXPECT_EQ(progress.reaches(8h), start + 13h);
+}
+
+TEST(Simulator, AJobRunsAtItsSlowestMembersPace) {
+    Scenario scenario = unfailing();
+    scenario.cluster.nodes = 4000;
+    scenario.duration = days{10};
+    scenario.slow = {days{40}, {1}};
+    scenario.selector.settings.max_age = 0s;
+    // A job of n nodes is at full pace for the share (1 − e^−x) / x of the time, with x = n × 10 / 40, and
+    // else at half.
+    for (const double nodes : {1.0, 8.0}) {
+        const double x = nodes / 4;
+        EXPECT_NEAR(run(scenario, {.duration = days{50}, .gpus = 8 * nodes}).goodput(),
+                    0.5 - 0.5 * std::expm1(-x) / x, 0.02);
+    }
+}
+
+TEST(Simulator, FindsSlowdownsAtTheValidatorsRateForTheirSize) {
+    Scenario scenario = unfailing();
+    scenario.cluster.nodes = 4000;
+    scenario.duration = 2h;
+    scenario.selector.settings.max_age = days{100};
+    scenario.validator.finds = {{0.02, 0.2}, {0.06, 1}};
+    for (const auto& [size, chance] : {std::pair(0.01, 0.1), {0.04, 0.6}, {0.5, 1}}) {
+        scenario.slow = {days{100}, {size}};
+        // Those that are found come at the rate c, over an age that is uniform from 0 to 1.
+        EXPECT_NEAR(static_cast<double>(run(scenario, {.duration = 9h}, 1).slow_found) / 4000,
+                    1 + std::expm1(-chance) / chance, 0.02);
+    }
+}
+
+TEST(Simulator, RerunsAndFalseAlarmsComeAtTheirRatesAndKeepAJobWaiting) {
+    Scenario scenario = unfailing();
+    scenario.validator = {.reruns = 0.36, .false_alarms = 0.1};
+    const selector::RunTotals alone = run(scenario, {.duration = 50h}, 1);
+    const auto visits = static_cast<double>(alone.node_starts + alone.false_alarms);
+    EXPECT_NEAR(static_cast<double>(alone.false_alarms) / visits, 0.1, 0.01);
+    EXPECT_NEAR(24 * selector::in_days(alone.out), static_cast<double>(alone.false_alarms), 5);
+    // Each of the two benchmarks runs again one time in five.
+    EXPECT_NEAR(24 * selector::in_days(alone.validating) / visits, 1.2, 0.015);
+    EXPECT_EQ(alone.waiting, 0s);
+
+    scenario.validator.false_alarms = 0;
+    const selector::RunTotals pairs = run(scenario, {.duration = 50h, .gpus = 16}, 1);
+    // The longer of two reruns of 0, 20, 40 or 60 minutes: 20 × (3 − 0.64² − 0.8² − 0.96²) minutes.
+    EXPECT_NEAR(24 * 60 * selector::in_days(pairs.waiting) / static_cast<double>(pairs.node_starts),
+                20.58 - 12, 0.6);
+}
+
+TEST(Simulator, NightsSpendTheirBudgetOnNodesThatComeFree) {
+    Scenario scenario = unfailing();
+    scenario.duration = days{10};
+    scenario.selector.settings = {.threshold = 0.9, .budget = 20h, .max_age = days{1000}, .overhead = 0s};
+    const selector::FaultSource faults(scenario, 1);
+    const auto model = selector::make_risk_model({});
+    const auto hours = [&](const TraceJob& job) {
+        const auto policy =
+            selector_policy(scenario, scenario.selector.settings, *model, faults.pasts(), faults.start());
+        return 24 * selector::in_days(
+                        simulate(scenario, selector::JobQueue(scenario, {&job, 1}, 1), faults, *policy)
+                            .validating);
+    };
+    EXPECT_NEAR(hours({.duration = 5h}), 10 * 20, 4);
+    EXPECT_NEAR(hours({.duration = days{20}}), 0, 1);
+}
+
+TEST(Simulator, ARepairedNodeKeepsItsNextJobWaitingUnlessItIsCheckedOnReturn) {
+    Scenario scenario = memoryless();
+    scenario.duration = days{20};
+    scenario.validation.findable = 0;
+    scenario.selector.settings = {.threshold = 0.9, .max_age = days{1000}, .overhead = 0s};
+    const selector::FaultSource faults(scenario, 1);
+    const auto model = selector::make_risk_model({});
+    const TraceJob job{.duration = 5h, .gpus = 16};
+    for (const bool on_return : {false, true}) {
+        scenario.selector.checks_on_return = on_return;
+        const selector::RunTotals totals = simulate(
+            scenario, selector::JobQueue(scenario, {&job, 1}, 1), faults,
+            *selector_policy(scenario, scenario.selector.settings, *model, faults.pasts(), faults.start()));
+        EXPECT_GT(totals.validating, 300h);
+        EXPECT_EQ(totals.waiting > 0s, !on_return);
+    }
+}
+
 TEST(Simulator, ConservesNodeHoursUnderEveryPolicy) {
     for (const char* name : {"paper", "cautious"}) {
         Scenario scenario = formats::load_scenario(shipped(name));
@@ -133,16 +236,20 @@ TEST(Simulator, ConservesNodeHoursUnderEveryPolicy) {
         scenario.duration = days{12};
         scenario.incidents = {days{10}, 100h, 0.6, 100h};
         scenario.validation.benchmarks.resize(4);
+        scenario.slow.every = days{20};
+        scenario.selector.settings.budget = 2h;
         const std::vector<TraceJob> jobs = selector::synthetic_jobs(scenario.jobs);
         const selector::FaultSource faults(scenario, 5);
         const auto model = selector::make_risk_model({});
         for (const auto& policy :
              {selector::random_policy(scenario, 0, 1), selector::random_policy(scenario, 0.5, 1),
               selector::random_policy(scenario, 1, 1), selector::periodic_policy(scenario, faults.start()),
-              selector_policy(scenario, 0.01, *model, faults.pasts(), faults.start())}) {
+              selector_policy(scenario, scenario.selector.settings, *model, faults.pasts(),
+                              faults.start())}) {
             const selector::RunTotals run =
                 simulate(scenario, selector::JobQueue(scenario, jobs, 5), faults, *policy);
-            EXPECT_EQ(run.useful + run.lost + run.validating + run.out + run.idle, 70 * scenario.duration);
+            EXPECT_EQ(run.useful + run.lost + run.slowed + run.validating + run.waiting + run.out + run.idle,
+                      70 * scenario.duration);
             EXPECT_GT(run.incidents + run.preempted, 30U);
         }
     }
@@ -209,6 +316,71 @@ TEST(Comparison, GivesRandomChoiceTheSelectorsCostAndTradesTimeForIncidents) {
               comparison_to_json(selector::compare_policies(scenario, jobs)));
 }
 
+/// Each node turns slow once in 60 days, and then its job takes half as long again.
+Scenario often_slow() {
+    Scenario scenario = unfailing();
+    scenario.cluster.nodes = 48;
+    scenario.duration = days{15};
+    scenario.seeds = 4;
+    scenario.validation.benchmarks = {{"a", 0.9, 5min}, {"b", 0.1, 25min}};
+    scenario.slow = {days{60}, {0.5}};
+    scenario.selector = {.settings = {.threshold = 1e-9, .slow_every = days{60}, .slowdown = 0.5},
+                         .model = RiskModelKind::constant,
+                         .knows_coverage = true,
+                         .prior_weight = 10};
+    return scenario;
+}
+
+const std::vector<TraceJob> mixed_jobs{
+    {.duration = 30h, .gpus = 128}, {.duration = 20h, .gpus = 32}, {.duration = 9h}};
+
+TEST(Comparison, GivesTheBaselinesTheSelectorsTimeAndPairsTheDifferences) {
+    Scenario scenario = often_slow();
+    scenario.validation.benchmarks.resize(1);
+    scenario.selector.settings.threshold = 0.05;  // which only the largest jobs are over
+    const PolicyComparison result = selector::compare_policies(scenario, mixed_jobs);
+    const PolicyOutcome& selector = result.policies[4];
+    for (const PolicyOutcome& baseline : {result.policies[6], result.policies[7]}) {
+        EXPECT_NEAR(baseline.validation_hours.mean / selector.validation_hours.mean, 1, 0.1) << baseline.rule;
+        EXPECT_GT(baseline.gain.low, 0) << baseline.rule;
+        const auto paired = std::ranges::find(result.advantages, baseline.policy, &Advantage::over);
+        EXPECT_NEAR(paired->goodput.mean, selector.goodput.mean - baseline.goodput.mean, 1e-12);
+    }
+    EXPECT_NEAR(selector.gain_share.mean, selector.gain.mean / result.policies[1].gain.mean, 1e-12);
+    // Its model is the constant one already.
+    EXPECT_EQ(result.advantages.back().over, "equal-risk");
+    EXPECT_EQ(result.advantages.back().goodput.high, 0);
+}
+
+TEST(Comparison, HasNoShareOfAGainThatIsALoss) {
+    Scenario scenario = often_slow();
+    scenario.slow = {};
+    const PolicyComparison result = selector::compare_policies(scenario, mixed_jobs);
+    EXPECT_LT(result.policies[1].gain.high, 0);
+    EXPECT_TRUE(std::isnan(result.policies[4].gain_share.mean));
+}
+
+TEST(Comparison, OfTheLastReleaseIsStillRead) {
+    const PolicyComparison old = parse_comparison(
+        platform::read_file(testing::source_folder() / "tests/fuzz/inputs/stored-json/seed-simulation"));
+    EXPECT_GT(old.policies.at(0).utilisation.mean, 0);
+    EXPECT_TRUE(std::isnan(old.policies[0].goodput.mean));
+}
+
+TEST(Recommendation, IsConfirmedOnOtherSeedsThanChoseIt) {
+    Scenario scenario = often_slow();
+    const Recommendation advice = selector::recommend(scenario, mixed_jobs);
+    EXPECT_THAT(advice.config, HasSubstr("slowdown: 0.5"));
+    EXPECT_LE(advice.gain_if_none_slow.high, 0);
+    scenario.first_seed = 5;
+    scenario.selector.settings.threshold = advice.confirmed.threshold;
+    scenario.selector.settings.budget = std::chrono::round<Duration>(1h * advice.confirmed.budget_node_hours);
+    EXPECT_EQ(advice.confirmed.gain.mean,
+              selector::compare_policies(scenario, mixed_jobs).policies[4].gain.mean);
+    for (const Candidate& searched : advice.searched)
+        EXPECT_NE(searched.gain.mean, advice.confirmed.gain.mean);
+}
+
 TEST(Comparison, NightsFindANodeThatKeepsFailingWhereRandomChoiceFindsATenth) {
     Scenario scenario = memoryless();
     scenario.incidents.history = days{50};
@@ -236,6 +408,30 @@ TEST(Estimate, HasStudentsInterval) {
     EXPECT_NEAR(selector::estimate_mean(twenty).low, 10 - 2.093 / std::sqrt(19), 1e-3);
     EXPECT_TRUE(std::isnan(selector::estimate_mean(std::vector{1.0}).high));
     EXPECT_NEAR(selector::estimate_ratio(std::vector{2.0, 20.0}, std::vector{1.0, 10.0}).high, 2, 1e-12);
+}
+
+TEST(Estimate, OfAShareIsFiellersOrUndefined) {
+    const std::vector part{1.0, 4.0, 2.0, 5.0, 3.0};
+    const std::vector whole{4.0, 9.0, 7.0, 6.0, 5.0};
+    const Estimate share = selector::estimate_share(part, whole);
+    // At either end, part − share × whole is just told from 0.
+    const auto rest = [&](double r) {
+        std::vector<double> values = part;
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] -= r * whole[i];
+        return selector::estimate_difference(values);
+    };
+    EXPECT_NEAR(rest(share.low).low, 0, 1e-9);
+    EXPECT_NEAR(rest(share.high).high, 0, 1e-9);
+    EXPECT_TRUE(std::isnan(selector::estimate_share(part, std::vector{-4.0, 9.0, 1.0, -2.0, 3.0}).mean));
+    EXPECT_TRUE(std::isnan(selector::estimate_share(part, std::vector(5, -1.0)).mean));
+}
+
+TEST(Scenario, OfTheLastReleaseHasNoSlowNodesAndNoFalseAlarms) {
+    const Scenario old = formats::load_scenario(testing::source_folder() /
+                                                "tests/fuzz/inputs/settings/seed-released-scenario");
+    EXPECT_TRUE(old.slow.sizes.empty());
+    EXPECT_EQ(old.validator.reruns, 0);
+    EXPECT_EQ(old.selector.settings.slowdown, 0);
 }
 
 TEST(JobTrace, IsReadAsSpreadsheetsSaveIt) {
@@ -267,6 +463,9 @@ TEST(Scenario, MustStateEveryAssumptionWithinBounds) {
     EXPECT_THAT(error("findable: 0.4", "findable: 40"), HasSubstr("expected a number from 0 to 1"));
     EXPECT_THAT(error("restart: 15m", ""), HasSubstr("restart"));
     EXPECT_THAT(error("spares:", "spare:"), HasSubstr("did you mean 'spares'"));
+    EXPECT_THAT(error("false_alarms: 0.003", "false_alarms: 0.3"), HasSubstr("from 0 to 0.094"));
+    EXPECT_THAT(error("{1: 44,", "{slow: 44,"), HasSubstr("no slowdown in percent"));
+    EXPECT_THAT(error("slow_every: 240d", ""), HasSubstr("slow_every"));
     EXPECT_THAT(error("model: auto", "model: oracle"), HasSubstr("ours.yaml:"));
 }
 
