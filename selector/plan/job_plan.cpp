@@ -76,9 +76,11 @@ void add_worthwhile(const Coverage& coverage, std::span<const NodeState> nodes, 
                              1);
         double wanted = 0;
         for (const Purchase& purchase : purchases) wanted += enough_of_savings * purchase.gain;
-        for (auto next = purchases.begin(); next != purchases.end() && wanted > 0; wanted -= next++->gain) {
-            set |= only_benchmark(next->benchmark);
-            offers.push_back({visit_cost(coverage, node, set, settings), n, *next});
+        for (const Purchase& purchase : purchases) {
+            if (wanted <= 0) break;
+            wanted -= purchase.gain;
+            set |= only_benchmark(purchase.benchmark);
+            offers.push_back({visit_cost(coverage, node, set, settings), n, purchase});
         }
     }
     take_worthwhile(std::move(offers), needed, visits);

@@ -1,5 +1,7 @@
 #include "selector/simulation/validation_policy.hpp"
 
+#include <algorithm>
+
 #include "core/base/random.hpp"
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
