@@ -2,6 +2,7 @@
 
 // Every assumption of a simulation. docs/simulator.md gives the file's keys.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,11 +66,27 @@ struct Scenario {
         std::vector<BenchmarkPrior> benchmarks;
     };
 
+    /// Nodes that turn slow, at a constant rate, and stay so until they are repaired.
+    struct Slow {
+        Duration every{};  ///< For each node.
+        std::vector<double>
+            sizes;  ///< By which share its job takes longer, each as likely. None: no node does.
+    };
+
+    /// How the validator errs. As constructed, it never does, and runs nothing again.
+    struct Validator {
+        std::map<double, double> finds;  ///< The share of slowdowns that it finds, by their size.
+        double reruns = 0;               ///< Of healthy nodes that run the full set: those that repeat some,
+        double false_alarms = 0;         ///< and those that are taken out.
+    };
+
     struct Selector {
         PlanSettings settings;
         std::optional<RiskModelKind> model;  ///< None is chosen as `risk fit` does.
         bool knows_coverage = false;         ///< Otherwise it starts by taking all benchmarks as equal.
         double prior_weight = 0;
+        bool checks_on_return =
+            false;  ///< A repaired node runs what is due at once, and not before its next job.
         std::vector<double> thresholds;  ///< Of the trade-off.
         double night_share = 0;          ///< Of the nodes, for the nights that a log is replayed against.
     };
@@ -83,6 +100,9 @@ struct Scenario {
     Validation validation;
     Duration period{};  ///< Of the periodic policy.
     Selector selector;
+    Slow slow;
+    Validator validator;
+    std::size_t first_seed = 1;
 };
 
 }  // namespace fleetvet::inline core
