@@ -119,7 +119,8 @@ public:
         if (!entry.command.empty()) file_under(entry.name, records);
 
         const bool idle = std::ranges::all_of(records, is_unsupported);
-        const bool expected = entry.required || (idle && entry.command.empty() && has_hardware_for(entry));
+        const bool expected = entry.required || (idle && entry.command.empty() && has_hardware_for(entry) &&
+                                                 !find_benchmark(entry.name)->optional);
         for (Record& record : records) {
             // A precision that the part lacks does not make a benchmark that ran a missing one.
             record.required = expected && (idle || !is_unsupported(record) || record.metric.empty());
@@ -176,7 +177,7 @@ private:
                                    fmt::format("this node has no {}", to_string(known.hardware)));
             }
             return lone_record(
-                Outcome::error,
+                known.optional ? Outcome::unsupported : Outcome::error,
                 fmt::format(
                     "the worker {} was not built, so this node's {} is not measured; see `fleetvet doctor`",
                     program.filename().string(), to_string(known.hardware)));

@@ -61,5 +61,5 @@ set(CPACK_DEBIAN_MAIN_DESCRIPTION
 set(CPACK_DEBIAN_CUDA_PACKAGE_NAME fleetvet-cuda)
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "fleetvet (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_CUDA_DESCRIPTION
-  "The GPU benchmarks. They need the runtime and cuBLASLt of CUDA ${CUDAToolkit_VERSION_MAJOR}, and NCCL.")
+  "The GPU benchmarks. They need the runtime and cuBLASLt of CUDA ${CUDAToolkit_VERSION_MAJOR}, and NCCL.\nAttention and convolution also need cuDNN 9, and are left out without it.")
 include(CPack)

@@ -19,9 +19,11 @@ unknown: {percent: 0.63, duration: 2m}
 benchmarks:
   rdma: {percent: 6.04, duration: 1m}                     # InfiniBand loopback
   gpu-copy: {percent: 2.03, duration: 2m}                 # host-device copy
-  train-step: {percent: [1.59, 0.53, 0.33], duration: 2m} # BERT, GPT-2, GEMM with all-reduce overlap
+  train-step: {percent: [1.59, 0.53, 0.33], duration: 3m} # BERT, GPT-2, GEMM with all-reduce overlap
   cpu-latency: {percent: 1.33, duration: 15s}             # CPU memory latency
   torch-train: {percent: [1.59, 0.73, 0.46], duration: 5m} # BERT, ResNet, LSTM
+  gpu-convolution: {percent: 0.73, duration: 45s}         # ResNet
+  gpu-attention: {percent: 0.53, duration: 45s}           # GPT-2
   nccl: {percent: 0.30, duration: 2m}                     # all-reduce over NVLink
   gpu-gemm: {percent: 0.23, duration: 1m}                 # GEMM
   cpu-gemm: {duration: 40s}

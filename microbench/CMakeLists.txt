@@ -8,6 +8,7 @@ add_subdirectory(sensors)
 # In the order of `fleetvet list`.
 add_subdirectory(host)
 add_subdirectory(gpu)
+add_subdirectory(cudnn)
 add_subdirectory(collective)
 add_subdirectory(rdma)
 add_subdirectory(mpi)

@@ -39,10 +39,11 @@ std::vector<CatalogueEntry> make_catalogue() {
     std::vector<CatalogueEntry> entries;
     for (const microbench::Description& description : microbench::descriptions()) {
         const YamlValue map = YamlValue::parse(std::string(description.yaml), std::string(description.name));
-        map.allow_only({"summary", "hardware", "timeout", "parameters", "shares"});
+        map.allow_only({"summary", "hardware", "optional", "timeout", "parameters", "shares"});
         CatalogueEntry entry{description.name, description.worker,
                              one_of<Hardware>(hardware_keys, map.at("hardware")), map.at("summary").text(),
                              map.at("timeout").duration()};
+        if (const YamlValue* optional = map.find("optional")) entry.optional = optional->boolean();
         if (const YamlValue* own = map.find("parameters")) add_parameters(*own, entry.parameters);
         if (const YamlValue* sets = map.find("shares")) {
             for (const std::string& name : sets->texts()) add_parameters(shared.at(name), entry.parameters);

@@ -31,6 +31,7 @@ struct CatalogueEntry {
     std::string summary;
     Duration timeout{};
     std::vector<ParameterSpec> parameters;
+    bool optional = false;  ///< It needs a library that a site may do without, so its absence is no fault.
 };
 
 [[nodiscard]] std::span<const CatalogueEntry> catalogue();

@@ -55,6 +55,7 @@ Check check_kernel_log(const fs::path& root) {
 
 std::string_view cure_for_missing(std::string_view worker, Hardware hardware) {
     if (worker == "mpi") return "install libopenmpi-dev and libpmix-dev, and build again";
+    if (worker == "cudnn") return "install the CUDA toolkit and cuDNN 9, and build again";
     if (hardware == Hardware::host)
         return "build again with scripts/run, and copy bin, libexec and share together";
     if (hardware == Hardware::rdma) return "install libibverbs-dev, and build again";
@@ -70,7 +71,7 @@ Check check_worker(std::string_view worker, const std::vector<const CatalogueEnt
     bool needed = false;
     for (const CatalogueEntry* entry : entries) {
         names.emplace_back(entry->name);
-        needed = needed || has_hardware(inventory, entry->hardware);
+        needed = needed || (has_hardware(inventory, entry->hardware) && !entry->optional);
     }
     const std::string topic = fmt::format("worker {}", worker);
     // A node can be vouched for without MPI.

@@ -8,6 +8,8 @@ benchmarks:
   - {name: gpu-memory, params: {tests: [patterns, inversions, retention]}}
   - {name: gpu-copy}
   - {name: gpu-gemm}
+  - {name: gpu-attention}
+  - {name: gpu-convolution}
   - {name: rdma}
   - {name: storage-io}
   - {name: storage-checkpoint}

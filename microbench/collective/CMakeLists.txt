@@ -22,8 +22,8 @@ if(reason)
 endif()
 
 fleetvet_library(collective
-  SOURCES ${benchmark_sources} communicator.cpp ranks.cpp
-  PUBLIC fleetvet_gpu "${NCCL_LIBRARY}")
+  SOURCES ${benchmark_sources} communicator.cpp decode.cpp ranks.cpp transformer.cpp
+  PUBLIC fleetvet_model_kernels "${NCCL_LIBRARY}")
 target_include_directories(fleetvet_collective SYSTEM PUBLIC "${NCCL_INCLUDE_DIR}")
 
 fleetvet_worker(nccl CUDA SOURCES main.cpp LIBRARIES fleetvet_collective fleetvet_network)

@@ -194,14 +194,15 @@ void Ranks::fail(Record fault) {
 }
 
 bool run_ranks(const Parameters& parameters, const World& world, std::size_t min_gpus,
-               const std::function<void(GpuSession&, Ranks&)>& work) {
+               const std::function<void(GpuSession&, Ranks&)>& work, const Versions& libraries) {
     const Duration timeout = stall_timeout(parameters);
     const std::size_t least = parameters.count("min_gpus", min_gpus);
     // Within an NVL72 rack NCCL would cross NVLink, and leave untested the network that is to be blamed.
     if (world.size > 1 && ::setenv("NCCL_MNNVL_ENABLE", "0", 0) != 0)
         throw Error("cannot set NCCL_MNNVL_ENABLE: {}", platform::last_system_error());
     const auto ranks = std::make_shared<Ranks>(world, timeout);
-    const GpuSurvey survey = survey_gpus(parameters);
+    GpuSurvey survey = survey_gpus(parameters);
+    for (Gpu& gpu : survey.usable) gpu.versions.insert(libraries.begin(), libraries.end());
     try {
         if (!ranks->assemble(survey,
                              parameters.text("node", world.members.empty() ? platform::host_name()

@@ -78,7 +78,8 @@ private:
 };
 
 /// Runs `work` on every GPU of this process, as one rank each. Returns false if it ended in a fault.
+/// `libraries` are those that the work uses beside CUDA's and NCCL.
 bool run_ranks(const Parameters& parameters, const World& world, std::size_t min_gpus,
-               const std::function<void(GpuSession&, Ranks&)>& work);
+               const std::function<void(GpuSession&, Ranks&)>& work, const Versions& libraries = {});
 
 }  // namespace fleetvet::microbench

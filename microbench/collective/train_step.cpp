@@ -1,11 +1,17 @@
 /* benchmark:
-summary: A transformer layer's products, overlapped with all-reduces
+summary: A transformer layer in training, overlapped with all-reduces, and in decoding
 hardware: gpu
 timeout: 10m
 parameters:
   models: {kind: list, summary: "bert-large, gpt2-large, llama-7b, or HIDDENxFEEDFORWARD"}
-  forms: {kind: list, summary: "alone, data-parallel or sharded", choices: [compute, data, tensor]}
+  forms:
+    kind: list
+    summary: "training alone, data-parallel or sharded; or inference"
+    choices: [compute, data, tensor, decode]
+  attention: {kind: list, summary: training without it and with it, choices: [none, fused]}
   tokens: {kind: count, summary: in each GPU's batch}
+  sequence: {kind: count, summary: "how many tokens attend to each other; by default, as in the model"}
+  decode_batch: {kind: count, summary: how many sequences are decoded together}
   warm_up: {kind: duration, summary: untimed load before each metric}
   min_gpus: {kind: count, summary: with fewer GPUs it is unsupported}
 shares: [steps, gpus, members]
@@ -18,62 +24,33 @@ shares: [steps, gpus, members]
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "microbench/collective/communicator.hpp"
+#include "microbench/collective/decode.hpp"
 #include "microbench/collective/world.hpp"
-#include "microbench/gpu/gemm.hpp"
+#include "microbench/cudnn/model_kernels.hpp"
 
 namespace fleetvet::microbench {
 namespace {
-
-struct Model {
-    std::string name;
-    std::size_t hidden = 0;
-    std::size_t feed_forward = 0;
-    bool gated = false;  ///< The first feed-forward matrix is two, side by side.
-};
-
-Model model_named(const std::string& name) {
-    const std::array<Model, 3> models{
-        {{"bert-large", 1024, 4096}, {"gpt2-large", 1280, 5120}, {"llama-7b", 4096, 11008, true}}};
-    const auto found = std::ranges::find(models, name, &Model::name);
-    if (found != models.end()) return *found;
-    const bool numbers = name.find_first_not_of("0123456789x") == std::string::npos;
-    const std::vector<std::size_t> sizes = numbers ? parse_dimensions(name) : std::vector<std::size_t>{};
-    if (sizes.size() != 2) {
-        throw Error("the model {} is not bert-large, gpt2-large, llama-7b, or HIDDENxFEEDFORWARD",
-                    quoted(name));
-    }
-    return {name, sizes[0], sizes[1]};
-}
-
-/// One weight matrix, as one GPU holds it.
-struct Projection {
-    std::size_t in;
-    std::size_t out;
-    bool split_by_input;  ///< When sharded, each GPU then has a partial sum of the output.
-};
-
-/// Attention's input and output, then the feed-forward pair, cut in `shards` as Megatron-LM does.
-std::array<Projection, 4> projections_of(const Model& model, std::size_t shards) {
-    const auto cut = [&](std::size_t size) { return std::max<std::size_t>(size / shards / 16, 1) * 16; };
-    return {{{model.hidden, 3 * cut(model.hidden), false},
-             {cut(model.hidden), model.hidden, true},
-             {model.hidden, cut(model.feed_forward) * (model.gated ? 2 : 1), false},
-             {cut(model.feed_forward), model.hidden, true}}};
-}
 
 enum class Form { compute, data, tensor };
 
 constexpr std::size_t value_bytes = 2;
 
-/// The products of one transformer layer, forward and backward, and the all-reduces between them.
+/// The products of one transformer layer, forward and backward, its attention if it `attends`, and the
+/// all-reduces between them.
 ///
 /// An all-reduce waits for the product whose result it stands for and moves as many bytes, but of a known
 /// series: a sum of the real 16-bit values would depend on NCCL's order, and could not be checked exactly.
 class Layer {
 public:
-    Layer(Blas& blas, Communicator& nccl, const Model& model, std::size_t tokens, std::size_t shards)
-        : session_(blas.session), nccl_(nccl), tokens_(tokens), projections_(projections_of(model, shards)) {
-        const Precision& precision = precision_named(session_.gpu().capability >= 80 ? "bf16" : "fp16");
+    Layer(Blas& blas, Communicator& nccl, const Model& model, std::size_t tokens, std::size_t shards,
+          bool attends)
+        : session_(blas.session), nccl_(nccl), tokens_(tokens), projections_(model.projections(shards)) {
+        if (attends) {
+            attention_ = attention_work(session_, model.attention(tokens, shards), AttentionPass::forward, 1);
+            attention_gradient_ =
+                attention_work(session_, model.attention(tokens, shards), AttentionPass::backward, 1);
+        }
+        const Precision& precision = model_precision(session_.gpu());
         std::size_t max_values = model.hidden * tokens;
         for (const Projection& each : projections_) {
             forward_.emplace_back(blas, precision, GemmShape{each.out, tokens, each.in, true, false});
@@ -89,11 +66,11 @@ public:
             std::min(floats, session_.full_grid()));
     }
 
-    /// The device memory that a layer needs.
+    /// The device memory that a layer needs, without its attention.
     [[nodiscard]] static std::size_t size_bytes(const Model& model, std::size_t tokens) {
         std::size_t values = 0;
         std::size_t max_values = model.hidden * tokens;
-        for (const Projection& each : projections_of(model, 1)) {
+        for (const Projection& each : model.projections(1)) {
             values += 3 * (each.in * each.out + (each.in + each.out) * tokens);
             max_values = std::max(max_values, each.in * each.out);
         }
@@ -103,6 +80,7 @@ public:
     void queue(Form form) {
         for (std::size_t i = 0; i < projections_.size(); ++i) {
             forward_[i].queue();
+            if (i == 0 && attention_) attention_->queue(0);
             if (form == Form::tensor && projections_[i].split_by_input) {
                 reduce(i, projections_[i].out * tokens_);
                 join_(session_.stream(), side_.get());  // the next product needs the sum
@@ -110,6 +88,7 @@ public:
         }
         for (std::size_t i = projections_.size(); i-- > 0;) {
             const bool partial = form == Form::tensor && !projections_[i].split_by_input;
+            if (i == 0 && attention_gradient_) attention_gradient_->queue(0);
             input_gradient_[i].queue();
             if (partial) reduce(i, projections_[i].in * tokens_);
             weight_gradient_[i].queue();
@@ -125,6 +104,8 @@ public:
 
     /// Checks the latest pass's products, and then its sums.
     void verify() {
+        if (attention_) attention_->verify(1);
+        if (attention_gradient_) attention_gradient_->verify(1);
         for (std::deque<Gemm>* products : {&forward_, &input_gradient_, &weight_gradient_}) {
             for (Gemm& product : *products) product.verify();
         }
@@ -150,6 +131,8 @@ private:
     std::deque<Gemm> forward_;
     std::deque<Gemm> input_gradient_;
     std::deque<Gemm> weight_gradient_;
+    std::optional<CheckedWork> attention_;
+    std::optional<CheckedWork> attention_gradient_;
     DeviceBuffer contribution_;
     std::array<DeviceBuffer, 4> sums_;
     std::array<std::size_t, 4> summed_{};
@@ -161,13 +144,14 @@ private:
 struct Training {
     Pace pace;
     std::size_t tokens;
-    std::vector<Model> models;
     std::vector<Form> forms;
+    bool attends = false;
 
     [[nodiscard]] std::string metric(const Model& model, Form form, const Ranks& ranks) const {
-        if (form == Form::compute) return fmt::format("{}_{}tok_compute", model.name, tokens);
-        return fmt::format("{}_{}tok_{}_{}", model.name, tokens, form == Form::data ? "data" : "tensor",
-                           ranks.label());
+        std::string layer = fmt::format("{}_{}tok", model.name, tokens);
+        if (attends) layer += fmt::format("_seq{}", model.attention(tokens, 1).keys);
+        if (form == Form::compute) return layer + "_compute";
+        return fmt::format("{}_{}_{}", layer, form == Form::data ? "data" : "tensor", ranks.label());
     }
 
     /// A step is a single pass, which takes most of the launches that a gate can hold.
@@ -185,7 +169,7 @@ void measure_compute(Blas& blas, Communicator& nccl, const Training& training, c
     GpuSession& session = blas.session;
     nccl.together([&] {
         session.measure(training.metric(model, Form::compute, ranks), "ms", Better::lower, [&] {
-            Layer layer(blas, nccl, model, training.tokens, 1);
+            Layer layer(blas, nccl, model, training.tokens, 1, training.attends);
             return training.milliseconds(
                 [&] { return session.time([&] { layer.queue(Form::compute); }, [&] { layer.verify(); }); });
         });
@@ -193,67 +177,134 @@ void measure_compute(Blas& blas, Communicator& nccl, const Training& training, c
 }
 
 void measure_parallel(Blas& blas, Communicator& nccl, const Training& training, const Model& model, Form form,
-                      const Ranks& ranks) {
+                      Ranks& ranks) {
     GpuSession& session = blas.session;
     const std::string metric = training.metric(model, form, ranks);
     session.progress().set_metric(metric);
     std::optional<Layer> layer;
-    nccl.together(
-        [&] { layer.emplace(blas, nccl, model, training.tokens, form == Form::tensor ? ranks.count() : 1); });
-    layer->queue(form);
-    nccl.finish();
-    nccl.together([&] { layer->poison_sums(); });
-    std::vector<double> steps = training.milliseconds(
-        [&] { return nccl.time([&] { layer->queue(form); }, [&] { layer->verify(); }); });
-    nccl.together([&] { session.require_solitude(); });
-    ranks.report(session.gpu(),
-                 {.metric = metric, .unit = "ms", .better = Better::lower, .values = std::move(steps)});
+    Record result{
+        .metric = metric, .outcome = Outcome::unsupported, .detail = "another of the GPUs cannot run it"};
+    bool all_can = false;
+    nccl.together([&] {
+        try {
+            layer.emplace(blas, nccl, model, training.tokens, form == Form::tensor ? ranks.count() : 1,
+                          training.attends);
+        } catch (const GpuFault& fault) {
+            if (fault.outcome() != Outcome::unsupported) throw;
+            result.detail = fault.what();
+        }
+        all_can = ranks.largest(layer ? 0 : 1) == 0;
+    });
+    if (layer && all_can) {
+        layer->queue(form);
+        nccl.finish();
+        nccl.together([&] {
+            layer->verify();
+            layer->poison_sums();
+        });
+        result = {.metric = metric, .unit = "ms", .better = Better::lower};
+        result.values = training.milliseconds(
+            [&] { return nccl.time([&] { layer->queue(form); }, [&] { layer->verify(); }); });
+        nccl.together([&] { session.require_solitude(); });
+    }
+    ranks.report(session.gpu(), std::move(result));
     session.progress().set_metric("");
     nccl.together([&] { layer.reset(); });
 }
 
-void run_rank(GpuSession& session, Ranks& ranks, const Training& training) {
-    Blas blas(session);
-    Communicator nccl(session, ranks);
-    for (const Model& model : training.models) {
-        const std::size_t needed_bytes = Layer::size_bytes(model, training.tokens);
-        for (const Form form : training.forms) {
-            if (needed_bytes > ranks.smallest().memory_bytes / 4 * 3) {
-                ranks.report(session.gpu(),
-                             {.metric = training.metric(model, form, ranks),
-                              .outcome = Outcome::unsupported,
-                              .detail = fmt::format("it needs {} MiB, which is too much for these GPUs",
-                                                    needed_bytes >> 20)});
-            } else if (form == Form::compute) {
-                measure_compute(blas, nccl, training, model, ranks);
-            } else {
-                measure_parallel(blas, nccl, training, model, form, ranks);
-            }
+void measure_training(Blas& blas, Communicator& nccl, const Training& training, const Model& model,
+                      Ranks& ranks) {
+    const std::size_t needed_bytes = Layer::size_bytes(model, training.tokens);
+    for (const Form form : training.forms) {
+        if (needed_bytes > ranks.smallest().memory_bytes / 4 * 3) {
+            ranks.report(blas.session.gpu(),
+                         {.metric = training.metric(model, form, ranks),
+                          .outcome = Outcome::unsupported,
+                          .detail = fmt::format("it needs {} MiB, which is too much for these GPUs",
+                                                needed_bytes >> 20)});
+        } else if (form == Form::compute) {
+            measure_compute(blas, nccl, training, model, ranks);
+        } else {
+            measure_parallel(blas, nccl, training, model, form, ranks);
         }
     }
+}
+
+/// All that train-step is asked for. What needs cuDNN comes last, since an `error` there ends the run.
+struct Agenda {
+    std::vector<Model> models;
+    std::vector<Training> trainings;
+    Pace pace;
+    std::size_t decode_batch = 0;  ///< 0 for no decoding.
+};
+
+void run_rank(GpuSession& session, Ranks& ranks, const Agenda& agenda) {
+    Blas blas(session);
+    Communicator nccl(session, ranks);
+    for (const Training& training : agenda.trainings) {
+        for (const Model& model : agenda.models) measure_training(blas, nccl, training, model, ranks);
+    }
+    for (const Model& model : agenda.models) {
+        if (agenda.decode_batch != 0 && model.causal)
+            nccl.together([&] { measure_decode(blas, agenda.pace, model, agenda.decode_batch); });
+    }
     nccl.close();
+}
+
+/// Of a batch. The products' sizes must be multiples of 16.
+std::size_t batch_size(const Parameters& parameters, std::string_view name, std::size_t fallback) {
+    const std::size_t size = parameters.count(name, fallback);
+    if (size % 16 != 0) throw Error("{} must be a multiple of 16, not {}", name, size);
+    return size;
+}
+
+Agenda read_agenda(const Parameters& parameters, bool across_nodes) {
+    using namespace std::chrono_literals;
+    Agenda agenda{.pace = Pace::from(parameters, {{20, 200, 2s}, 0ms, 500ms})};
+    for (const std::string& name : parameters.list("models", "bert-large,gpt2-large,llama-7b")) {
+        Model& model = agenda.models.emplace_back(model_named(name));
+        constexpr std::size_t longest_sequence = 1 << 17;
+        model.sequence = parameters.count("sequence", model.sequence);
+        if (model.sequence < 2 || model.sequence > longest_sequence)
+            throw Error("sequence must be from 2 to {}", longest_sequence);
+    }
+    Training training{agenda.pace, batch_size(parameters, "tokens", 8192)};
+    const std::vector<std::string> forms{"compute", "data", "tensor", "decode"};
+    for (const std::string& name :
+         parameters.list("forms", across_nodes ? "data" : "compute,data,tensor,decode")) {
+        const auto found = std::ranges::find(forms, name);
+        if (found == forms.end()) throw Error("{} is not a form; {}", quoted(name), suggest(name, forms));
+        if (across_nodes && (name == "compute" || name == "decode"))
+            throw Error("the form {} is for one node; run it without MPI", name);
+        if (name == "decode") {
+            agenda.decode_batch = batch_size(parameters, "decode_batch", 32);
+        } else {
+            training.forms.push_back(static_cast<Form>(found - forms.begin()));
+        }
+    }
+    const auto attention =
+        parameters.choices("attention", across_nodes ? "none" : "none,fused", {"none", "fused"});
+    for (const bool attends : {false, true}) {
+        training.attends = attends;
+        if (attention.contains(attends ? "fused" : "none")) agenda.trainings.push_back(training);
+    }
+    return agenda;
 }
 
 }  // namespace
 
 bool run_train_step(const Parameters& parameters, const World& world) {
-    using namespace std::chrono_literals;
-    Training training{Pace::from(parameters, {{20, 200, 2s}, 0ms, 500ms}), parameters.count("tokens", 8192)};
-    if (training.tokens % 16 != 0) throw Error("tokens must be a multiple of 16, not {}", training.tokens);
-    for (const std::string& name : parameters.list("models", "bert-large,gpt2-large,llama-7b")) {
-        training.models.push_back(model_named(name));
+    const Agenda agenda = read_agenda(parameters, world.size > 1);
+    Versions libraries;
+    try {
+        if (agenda.trainings.back().attends || agenda.decode_batch != 0)
+            libraries.emplace("cudnn", cudnn_version());
+    } catch (
+        const GpuFault&) {  // NOLINT(bugprone-empty-catch): each metric that needs it says why it is missing
     }
-    const std::vector<std::string> forms{"compute", "data", "tensor"};
-    for (const std::string& name :
-         parameters.list("forms", world.size > 1 ? "data" : "compute,data,tensor")) {
-        const auto found = std::ranges::find(forms, name);
-        if (found == forms.end()) throw Error("{} is not a form; {}", quoted(name), suggest(name, forms));
-        if (found == forms.begin() && world.size > 1)
-            throw Error("the form compute is for one node; run it without MPI");
-        training.forms.push_back(static_cast<Form>(found - forms.begin()));
-    }
-    return run_ranks(parameters, world, 1,
-                     [training](GpuSession& session, Ranks& ranks) { run_rank(session, ranks, training); });
+    return run_ranks(
+        parameters, world, 1,
+        [agenda](GpuSession& session, Ranks& ranks) { run_rank(session, ranks, agenda); }, libraries);
 }
 
 }  // namespace fleetvet::microbench

@@ -25,6 +25,9 @@ FLEETVET_ANYWHERE std::uint64_t scramble(std::uint64_t x) {
 
 enum class Element : int { f64, f32, f16, bf16, e4m3, i8, i32 };
 
+/// Every whole number up to this is exact in every format of results; bfloat16 sets the limit.
+inline constexpr std::size_t exact_up_to = 256;
+
 FLEETVET_ANYWHERE std::size_t size_bytes_of(Element element) {
     switch (element) {
         case Element::f64: return 8;

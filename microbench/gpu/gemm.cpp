@@ -29,9 +29,6 @@ constexpr std::array<Precision, 10> precisions{{
 
 constexpr std::size_t largest_dimension = 1 << 17;
 
-/// Every whole number up to this is exact in every output format; bfloat16 sets the limit.
-constexpr std::size_t exact_up_to = 256;
-
 cudaDataType_t data_type(Element element) {
     constexpr std::array types{CUDA_R_64F,     CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF,
                                CUDA_R_8F_E4M3, CUDA_R_8I,  CUDA_R_32I};
@@ -156,7 +153,6 @@ Gemm::Gemm(Blas& blas, const Precision& precision, GemmShape shape, std::size_t 
     b_.values = DeviceBuffer(shape.k * shape.n * size_bytes_of(precision.input));
     outputs_ = std::clamp<std::size_t>(blas.session.gpu().memory_bytes / 8 / output_stride_, 1, outputs);
     d_ = DeviceBuffer(output_stride_ * outputs_);
-    digest_ = DeviceBuffer(sizeof(Word));
     blas.session.poison(d_.as(), d_.size_bytes());
     try {
         check_against_reference(true);
@@ -309,18 +305,7 @@ void Gemm::check_against_reference(bool whole_numbers) {
 }
 
 Word Gemm::digest(std::size_t count) {
-    GpuSession& session = blas_.session;
-    const std::size_t words = output_bytes_ / sizeof(Word);
-    check(cudaMemsetAsync(digest_.as(), 0, sizeof(Word), session.stream()), "cudaMemsetAsync");
-    for (std::size_t output = 0; output < count; ++output) {
-        const std::size_t first_word = output * output_stride_ / sizeof(Word);
-        const Word* result = d_.as<Word>() + first_word;
-        session.launch(DigestKernel{result, words, digest_.as<Word>()},
-                       std::min(words, session.full_grid() / 2));
-    }
-    Word sum = 0;
-    session.copy(&sum, digest_.as(), sizeof sum);
-    return sum;
+    return blas_.session.hash_outputs(d_.as(), output_bytes_, output_stride_, count);
 }
 
 void Gemm::verify(std::size_t count) {

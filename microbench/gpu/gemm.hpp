@@ -113,7 +113,6 @@ private:
     Input a_;
     Input b_;
     DeviceBuffer d_;
-    DeviceBuffer digest_;
     Word checked_digest_ = 0;
 };
 

@@ -104,6 +104,20 @@ void GpuSession::synchronize() {
     progress_.beat();
 }
 
+Word GpuSession::hash_outputs(const std::byte* first, std::size_t size_bytes, std::size_t stride_bytes,
+                              std::size_t count) {
+    const std::size_t words = size_bytes / sizeof(Word);
+    Word* const on_device = mismatches_.as<Word>();
+    check(cudaMemsetAsync(on_device, 0, sizeof(Word), stream()), "cudaMemsetAsync");
+    for (std::size_t output = 0; output < count; ++output) {
+        launch(DigestKernel{reinterpret_cast<const Word*>(first + output * stride_bytes), words, on_device},
+               std::min(words, full_grid() / 2));
+    }
+    Word sum = 0;
+    copy(&sum, on_device, sizeof sum);
+    return sum;
+}
+
 double GpuSession::time(const std::function<void()>& queue, const std::function<void()>& verify,
                         const std::function<void()>& meanwhile) {
     for (bool first = true;; first = false) {

@@ -93,6 +93,10 @@ public:
     void copy(void* to, const void* from, std::size_t size_bytes);
     void synchronize();
 
+    /// The sum of a hash of each of `count` outputs, so `count` times the hash of one if they are all alike.
+    [[nodiscard]] Word hash_outputs(const std::byte* first, std::size_t size_bytes, std::size_t stride_bytes,
+                                    std::size_t count);
+
     /// Runs each `PatternKernel` or `SeriesKernel` as a check, in order. Throws `WrongResult`, naming `what`.
     template <typename Kernel>
     void verify(const std::vector<Kernel>& kernels, std::string_view what) {

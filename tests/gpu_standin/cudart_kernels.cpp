@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "microbench/cudnn/reference_kernels.hpp"
 #include "tests/gpu_standin/runtime.hpp"
 
 namespace fleetvet::standin {
@@ -66,6 +67,37 @@ Ranges memory_of(const microbench::LineSumsKernel& kernel) {
 }
 Ranges memory_of(const microbench::DigestKernel& kernel) {
     return {range(kernel.words, kernel.count), range(kernel.digest)};
+}
+
+Range weights_of(const auto& kernel) {
+    return range(kernel.weights, kernel.shape.heads * kernel.shape.queries * kernel.shape.keys);
+}
+Range vectors_of(const auto& kernel, const std::uint16_t* vectors, std::size_t tokens) {
+    return range(vectors, kernel.shape.heads * tokens * kernel.shape.head_size);
+}
+Ranges memory_of(const microbench::SoftmaxKernel& kernel) {
+    return {vectors_of(kernel, kernel.queries, kernel.shape.queries),
+            vectors_of(kernel, kernel.keys, kernel.shape.keys), weights_of(kernel),
+            range(kernel.statistics, kernel.shape.heads * kernel.shape.queries)};
+}
+Ranges memory_of(const microbench::ScoreGradientKernel& kernel) {
+    return {vectors_of(kernel, kernel.values, kernel.shape.keys),
+            vectors_of(kernel, kernel.output, kernel.shape.queries),
+            vectors_of(kernel, kernel.output_gradient, kernel.shape.queries), weights_of(kernel)};
+}
+Ranges memory_of(const microbench::WeightedSumKernel& kernel) {
+    return {weights_of(kernel), vectors_of(kernel, kernel.vectors, kernel.terms()),
+            range(kernel.sums, kernel.count())};
+}
+Ranges memory_of(const microbench::ConvolutionKernel& kernel) {
+    return {{kernel.input, 2 * kernel.shape.input_count(), 2},
+            {kernel.weights, 2 * kernel.shape.weight_count(), 2},
+            {kernel.output, 2 * kernel.shape.output_count(), 2},
+            range(kernel.results, kernel.count())};
+}
+Ranges memory_of(const microbench::ExpectedKernel& kernel) {
+    return {range({kernel.data, kernel.element, 1, kernel.count}), range(kernel.expected, kernel.period),
+            range(kernel.mismatches)};
 }
 
 /// The cells that `coupled_bit` and `leaky_bit` spoil: the lowest bit of the first word of the first two
@@ -224,6 +256,10 @@ void __cudaRegisterFunction(void** /*module*/, const char* function, char* /*dev
                        fleetvet::microbench::FillKernel, fleetvet::microbench::LineSumsKernel,
                        fleetvet::microbench::QuantizeKernel, fleetvet::microbench::DigestKernel>(
             demangled(name));
+    if (executors()[function] != nullptr) return;
+    using namespace fleetvet::microbench;
+    executors()[function] = executor_among<SoftmaxKernel, ScoreGradientKernel, WeightedSumKernel,
+                                           ConvolutionKernel, ExpectedKernel>(demangled(name));
 }
 
 cudaError_t __cudaPopCallConfiguration() {

@@ -28,10 +28,11 @@ Settings defaults() {
         {"memory", 1 << 20},
         {"capability", 90},
         {"cublaslt_version", 0},  // such as 120600; at 0, that of the headers
-        {"gemm", 5e6},            // operations a second in 16 bits
-        {"hbm", 1e7},             // bytes a second, as are the next three
-        {"pcie", 1e6},            // to the device over 16 lanes; 0.8 of it the other way
-        {"nvlink", 4e6},          // a kernel reaches 0.9 of this and of `pcie`
+        {"cudnn_version", 91900},
+        {"gemm", 5e6},    // operations a second in 16 bits
+        {"hbm", 1e7},     // bytes a second, as are the next three
+        {"pcie", 1e6},    // to the device over 16 lanes; 0.8 of it the other way
+        {"nvlink", 4e6},  // a kernel reaches 0.9 of this and of `pcie`
         {"collective", 2e6},
         {"launch", 2e-6},  // seconds for a kernel that moves nothing
         {"gap", 1e-3},     // seconds that a launch adds unless it is queued behind a gate
@@ -75,6 +76,8 @@ Settings defaults() {
         {"stutter_every", 0},  // one product in so many takes ten times as long
         {"flip_at", 0},
         {"wrong_products", 0},  // 1: one result is always wrong; 2: only where inputs are not whole
+        {"cudnn_flip_at", 0},   // this launch of cuDNN's flips a bit of one result; at -1, every launch
+        {"cudnn_flip_bit", 0},
         {"stuck_bit", 0},
         {"coupled_bit", 0},  // setting a bit of the first piece of memory sets it in the second
         {"leaky_bit", 0},    // a bit that has been set for so many seconds of real time is cleared

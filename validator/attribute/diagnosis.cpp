@@ -28,6 +28,9 @@ struct Cause {
 constexpr std::string_view host_copy =
     "*/h2d*|*/d2h*|*/bidir*|*/htod*|*/dtoh*|*host_to_device*|*device_to_host*";
 
+constexpr std::string_view compute =
+    "* *gemm*/*|* gpu-attention/*|* gpu-convolution/*|* gpu-burn/*|*/sm_clock*";
+
 constexpr std::string_view cooling_step = "check the fans, the airflow and the heat sink's contact";
 constexpr std::string_view replacing_step =
     "replace the part; `fleetvet evidence` writes what its vendor needs";
@@ -124,11 +127,11 @@ constexpr auto causes = std::to_array<Cause>({
      "look for other users and I/O limits, then check the disk's wear and heat, or the mount's options and "
      "link",
      Action::check_storage},
-    {"* *gemm*/*|* gpu-burn/*|*/sm_clock*", "* gpu-memory/*", "both compute and memory are slow",
+    {compute, "* gpu-memory/*", "both compute and memory are slow",
      "look for a clock or power limit, or another process on the GPU", Action::run_diagnostics},
     {"* cpu-gemm/*", "", "the CPU is slow",
      "look for other processes and CPU quotas, then check the governor and cooling", Action::fix_setting},
-    {"* *gemm*/*|* gpu-burn/*|*/sm_clock*", "", "compute is slow",
+    {compute, "", "compute is slow",
      "compare its clocks, power limit and temperature with a healthy device's under load",
      Action::run_diagnostics},
     {host_copy, "", "the path between host and GPU is slow",

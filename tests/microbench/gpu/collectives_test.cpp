@@ -99,10 +99,10 @@ TEST(Nccl, DoesNotRunOnAPartOfTheNode) {
                 ElementsAre("unsupported: it needs 2 GPUs, and has 1"));
 }
 
-const std::string train_step = "nccl train-step models=32x64 tokens=32 max_steps=3";
+const std::string train_step = "nccl train-step models=32x64 tokens=32 max_steps=3 attention=none";
 
 TEST(TrainStep, HidesEveryAllReduceThatTheNextProductDoesNotNeed) {
-    const Printed printed = StandinNode(2).worker(train_step);
+    const Printed printed = StandinNode(2).worker(train_step + " forms=compute,data,tensor");
     EXPECT_THAT(printed.problems(), IsEmpty());
     const double weights = 4 * 32 * 32 + 2 * 32 * 64;
     const double compute_ms = 1e3 * 6 * weights * 32 / 5e6;
@@ -123,7 +123,7 @@ TEST(TrainStep, CatchesWrongSumsAndWrongProducts) {
 }
 
 TEST(TrainStep, SaysWhichModelsDoNotFit) {
-    EXPECT_THAT(StandinNode(2).worker("nccl train-step forms=data").problems(),
+    EXPECT_THAT(StandinNode(2).worker("nccl train-step forms=data attention=none").problems(),
                 ElementsAre(StartsWith("unsupported bert-large_8192tok_data_2gpu"),
                             StartsWith("unsupported gpt2-large"), StartsWith("unsupported llama-7b")));
 }

@@ -98,6 +98,11 @@ void StandinNode::take_off_bus(int gpu) const {
     system.files.write("sys/bus/pci/devices/" + address_of(gpu) + "/config", std::string(64, '\xff'));
 }
 
+void StandinNode::break_library(const std::string& name) {
+    system.files.write("broken/" + name, "");
+    environment["LD_LIBRARY_PATH"].insert(0, (system.root() / "broken:").string());
+}
+
 std::string StandinNode::address_of(int gpu) {
     return fmt::format("0000:{:02x}:00.0", 0x10 + 8 * gpu);
 }

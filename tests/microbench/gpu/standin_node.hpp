@@ -47,6 +47,9 @@ public:
     /// Makes the GPU's configuration space read as that of a device that does not answer.
     void take_off_bus(int gpu) const;
 
+    /// Makes the library of that file name fail to load.
+    void break_library(const std::string& name);
+
     [[nodiscard]] static std::string address_of(int gpu);
 
     FakeNode system;

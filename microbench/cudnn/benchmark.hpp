@@ -1,0 +1,19 @@
+#pragma once
+
+// What the worker's benchmarks share.
+
+#include <string_view>
+#include <vector>
+
+#include "microbench/gpu/executor.hpp"
+
+namespace fleetvet::microbench {
+
+/// Reads "b4h32s2048d128" for the `letters` "bhsd". Throws `Error`.
+[[nodiscard]] std::vector<std::size_t> parse_lettered_sizes(std::string_view text, std::string_view letters);
+
+/// Runs `work` on every free GPU, with cuDNN's version in its records. Without cuDNN, it prints
+/// `unsupported`.
+void run_with_cudnn(const Parameters& parameters, const GpuWork& work);
+
+}  // namespace fleetvet::microbench
