@@ -4,8 +4,8 @@
 #
 # With the GPU workers, add:
 #
-#   --build-arg BUILD_BASE=nvidia/cuda:12.9.1-devel-ubuntu24.04
-#   --build-arg RUN_BASE=nvidia/cuda:12.9.1-runtime-ubuntu24.04
+#   --build-arg BUILD_BASE=nvidia/cuda:12.9.1-cudnn-devel-ubuntu24.04
+#   --build-arg RUN_BASE=nvidia/cuda:12.9.1-cudnn-runtime-ubuntu24.04
 #
 # A controller on Kubernetes also needs a Linux kubectl that suits the cluster:
 #

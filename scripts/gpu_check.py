@@ -1,6 +1,6 @@
 """Tries fleetvet's GPU code on a real GPU, in under eight minutes and with no network.
 
-It runs every GPU benchmark, compares our GEMM, memory and copy figures with PyTorch's on the same GPU,
+It runs every GPU benchmark, compares our figures with PyTorch's on the same GPU,
 and runs our kernels under compute-sanitizer. The exit status is 0 if all was checked and met its target,
 1 if something failed or missed, 2 for bad usage, and 3 if something could not be checked.
 """
@@ -30,7 +30,13 @@ REPEATABILITY = 0.99
 
 GPU_WORKER = "libexec/fleetvet/fleetvet-gpu"
 NEEDED_PROGRAMS = ("bin/fleetvet", "libexec/fleetvet/fleetvet-reaper", "libexec/fleetvet/fleetvet-nvml", GPU_WORKER)
-PROGRAMS = (*NEEDED_PROGRAMS, "libexec/fleetvet/fleetvet-nccl")
+CUDNN_WORKER = "libexec/fleetvet/fleetvet-cudnn"
+OTHER_WORKERS = {
+    "gpu-attention": CUDNN_WORKER,
+    "gpu-convolution": CUDNN_WORKER,
+    "train-step": "libexec/fleetvet/fleetvet-nccl",
+}
+PROGRAMS = {*NEEDED_PROGRAMS, *OTHER_WORKERS.values()}
 # The other machine's own must be used: its CUDA matches its driver, and its C and C++ runtimes its CUDA.
 NOT_BUNDLED = re.compile(r"lib(cudart|cublasLt|nccl|c|m|dl|rt|pthread|stdc\+\+|gcc_s)\.so")
 
@@ -39,8 +45,10 @@ SUITE: dict[str, dict[str, object]] = {
     "gpu-memory": {"tests": ["patterns", "inversions", "retention"], "pattern_passes": 1, "retention": "1s"},
     "gpu-copy": {},
     "gpu-gemm": {"max_time": "1s"},
+    "gpu-attention": {"max_steps": 5},
+    "gpu-convolution": {"max_steps": 5},
     "nccl": {"min_gpus": 1, "max_steps": 20},
-    "train-step": {"max_steps": 40},
+    "train-step": {"max_steps": 10, "warm_up": "10ms"},
     "gpu-burn": {"duration": "20s", "steps": 20},
     "gpu-stress": {"duration": "6s", "steps": 12},
     "gpu-pulse": {"duration": "4s", "periods": ["20ms", "1s"]},
@@ -49,6 +57,9 @@ COMPARED = (
     "gpu-gemm max_time=2s",
     "gpu-memory pattern_share=0.01 pattern_passes=1",
     "gpu-copy links=host methods=ce",
+    "gpu-attention shapes=b4h32s2048d128 masks=causal max_time=1s",
+    "gpu-convolution shapes=n256h28c256k256r3s2 max_time=1s",
+    "train-step models=llama-7b forms=compute,decode attention=fused max_time=1s",
 )
 # The sizes are no whole number of blocks, so that each kernel's last, partial block is checked.
 BRIEFLY = "min_steps=2 max_steps=2 warm_up=0s step_time=0s"
@@ -57,6 +68,8 @@ SANITIZED = (
     ("memcheck", f"gpu-gemm shapes=272x144x544 {BRIEFLY}"),
     ("memcheck", f"gpu-copy size=1025KiB links=host {BRIEFLY}"),
     ("memcheck", "gpu-launch min_steps=2 max_steps=2"),
+    ("memcheck", f"gpu-attention shapes=b1h4s40d16 masks=causal {BRIEFLY}"),
+    ("memcheck", f"gpu-convolution shapes=n3h9c8k16r3s2 {BRIEFLY}"),
     ("initcheck", f"gpu-memory size=1025KiB pattern_share=0.001 pattern_passes=1 {BRIEFLY}"),
 )
 
@@ -120,6 +133,14 @@ class Check:
             log.write(f"$ {' '.join(command)}\n{text}\n")
         return Finished(status, text)
 
+    def worker(self, arguments: str) -> list[str] | None:
+        """The command for a benchmark and its parameters, if its worker was built."""
+        program = self.root / OTHER_WORKERS.get(arguments.split(maxsplit=1)[0], GPU_WORKER)
+        if program.exists():
+            return [str(program), *arguments.split()]
+        self.unchecked.append(f"{program.name} was not built")
+        return None
+
     def note_problems(self, records: list[Record]) -> None:
         """A precision or a counter that the GPU lacks is no problem."""
         for record in records:
@@ -167,24 +188,26 @@ def run_benchmarks(check: Check, environment: dict[str, str]) -> str | None:
             key = (record["benchmark"], record["metric"], record.get("unit", ""))
             medians.setdefault(key, []).append(statistics.median(record["values"]))
     for (benchmark, metric, unit), values in medians.items():
-        print(f"  {benchmark:<11} {metric:<42} {min(values):>10.5g} {max(values):>10.5g} {unit}")
+        print(f"  {benchmark:<15} {metric:<42} {min(values):>10.5g} {max(values):>10.5g} {unit}")
     measured = {benchmark for benchmark, _, _ in medians}
     check.unchecked += [f"{name} measured nothing" for name in [*SUITE, "gpu-health"] if name not in measured]
     uuids = (record["device_id"] for record in records if record["benchmark"] == "gpu-gemm" and is_judged(record))
     return next(uuids, None)
 
 
-def our_figures(check: Check, environment: dict[str, str]) -> dict[str, float]:
-    """The median of each metric that PyTorch can measure too."""
+def our_figures(check: Check, environment: dict[str, str]) -> dict[str, Record]:
+    """The record of each metric that PyTorch can measure too."""
     figures = {}
     for arguments in COMPARED:
-        finished = check.run([str(check.root / GPU_WORKER), *arguments.split()], 60, environment)
+        if not (command := check.worker(arguments)):
+            continue
+        finished = check.run(command, 60, environment)
         if finished.status != 0:
             check.failures.append(f"{arguments} did not finish: {finished.last_words()}")
         check.note_problems(finished.records())
         for record in filter(is_judged, finished.records()):
-            if record["unit"] in ("TFLOP/s", "TOP/s", "GB/s") and not record["metric"].startswith("bidir"):
-                figures[record["metric"]] = statistics.median(record["values"])
+            if record["unit"] in ("TFLOP/s", "TOP/s", "GB/s", "ms") and not re.search("^bidir|_p99$", record["metric"]):
+                figures[record["metric"]] = record
     return figures
 
 
@@ -192,31 +215,32 @@ def compare(check: Check, environment: dict[str, str], python: str) -> None:
     """Ours, PyTorch's, and ours again, so that a GPU that warms up favours neither."""
     first = our_figures(check, environment)
     one_gpu = {"CUDA_VISIBLE_DEVICES": environment["CUDA_VISIBLE_DEVICES"]}
-    finished = check.run([python, str(SCRIPTS / "gpu_check_torch.py"), *first], 90, one_gpu)
+    finished = check.run([python, str(SCRIPTS / "gpu_check_torch.py"), *first], 110, one_gpu)
     theirs = {record["metric"]: record for record in finished.records()}
     second = our_figures(check, environment)
     if finished.status != 0:
         check.unchecked.append(f"PyTorch did not finish: {finished.last_words()}")
 
-    print(f"\nOn {one_gpu['CUDA_VISIBLE_DEVICES']}, in TFLOP/s, TOP/s or GB/s")
-    print(f"  {'metric':<22} {'ours':>10} {'again':>10} {'PyTorch':>10} {'share':>8} {'repeats':>8}")
-    for metric, ours in first.items():
+    print(f"\nOn {one_gpu['CUDA_VISIBLE_DEVICES']}, in TFLOP/s, TOP/s, GB/s or ms")
+    print(f"  {'metric':<36} {'ours':>10} {'again':>10} {'PyTorch':>10} {'share':>8} {'repeats':>8}")
+    for metric, record in first.items():
         if metric not in second:
             check.unchecked.append(f"{metric} was not measured a second time")
             continue
-        again = second[metric]
+        ours, again = (statistics.median(each["values"]) for each in (record, second[metric]))
         repeats = min(ours, again) / max(ours, again)
         if repeats < REPEATABILITY:
             check.failures.append(f"{metric} repeats to {repeats:.1%}; the target is {REPEATABILITY:.0%}")
         beside = f"{'-':>10} {'-':>8}"
         if figure := theirs.get(metric, {}).get("value"):
-            share = (ours + again) / 2 / figure
+            ratio = (ours + again) / 2 / figure
+            share = ratio if record["better"] == "higher" else 1 / ratio
             beside = f"{figure:>10.5g} {share:>8.1%}"
             if share < SHARE_OF_PYTORCH:
                 check.failures.append(f"{metric} is {share:.1%} of PyTorch's; the target is {SHARE_OF_PYTORCH:.0%}")
         elif finished.status == 0:
             check.unchecked.append(f"PyTorch has no {metric}: {theirs.get(metric, {}).get('detail', '')}")
-        print(f"  {metric:<22} {ours:>10.5g} {again:>10.5g} {beside} {repeats:>8.1%}", flush=True)
+        print(f"  {metric:<36} {ours:>10.5g} {again:>10.5g} {beside} {repeats:>8.1%}", flush=True)
 
 
 def sanitize(check: Check, environment: dict[str, str]) -> None:
@@ -227,11 +251,13 @@ def sanitize(check: Check, environment: dict[str, str]) -> None:
         return
     print("\nOur kernels under compute-sanitizer")
     for tool, arguments in SANITIZED:
+        if not (command := check.worker(arguments)):
+            continue
         options = ["--tool", tool, "--error-exitcode", "9", "--kernel-name", "kns=run_kernel"]
         if tool == "memcheck":
             # The workers check their own calls, and NVIDIA's libraries probe the driver with calls that may fail.
             options += ["--report-api-errors", "no"]
-        finished = check.run([sanitizer, *options, str(check.root / GPU_WORKER), *arguments.split()], 45, environment)
+        finished = check.run([sanitizer, *options, *command], 45, environment)
         name = f"{tool} of {arguments.split()[0]}"
         if finished.status is None or "Device not supported" in finished.output:
             check.unchecked.append(f"{name} could not run: {finished.last_words()}")
@@ -242,7 +268,7 @@ def sanitize(check: Check, environment: dict[str, str]) -> None:
         else:
             check.note_problems(finished.records())
             result = "clean"
-        print(f"  {name:<26} {result}", flush=True)
+        print(f"  {name:<28} {result}", flush=True)
 
 
 def bundle(root: Path, target: Path) -> None:

@@ -258,6 +258,15 @@ std::size_t batch_size(const Parameters& parameters, std::string_view name, std:
     return size;
 }
 
+Versions cudnn_if_any() {
+    try {
+        const std::string version = cudnn_version();
+        return {{"cudnn", version}};
+    } catch (const GpuFault&) {
+        return {};  // each metric that needs it says why it is missing
+    }
+}
+
 Agenda read_agenda(const Parameters& parameters, bool across_nodes) {
     using namespace std::chrono_literals;
     Agenda agenda{.pace = Pace::from(parameters, {{20, 200, 2s}, 0ms, 500ms})};
@@ -295,16 +304,11 @@ Agenda read_agenda(const Parameters& parameters, bool across_nodes) {
 
 bool run_train_step(const Parameters& parameters, const World& world) {
     const Agenda agenda = read_agenda(parameters, world.size > 1);
-    Versions libraries;
-    try {
-        if (agenda.trainings.back().attends || agenda.decode_batch != 0)
-            libraries.emplace("cudnn", cudnn_version());
-    } catch (
-        const GpuFault&) {  // NOLINT(bugprone-empty-catch): each metric that needs it says why it is missing
-    }
+    const bool uses_cudnn = agenda.trainings.back().attends || agenda.decode_batch != 0;
     return run_ranks(
         parameters, world, 1,
-        [agenda](GpuSession& session, Ranks& ranks) { run_rank(session, ranks, agenda); }, libraries);
+        [agenda](GpuSession& session, Ranks& ranks) { run_rank(session, ranks, agenda); },
+        uses_cudnn ? cudnn_if_any() : Versions());
 }
 
 }  // namespace fleetvet::microbench

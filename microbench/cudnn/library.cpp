@@ -88,7 +88,8 @@ Descriptor& Descriptor::set(cudnnBackendAttributeName_t name, const std::vector<
         descriptors.push_back(part.get());
         owned_->parts.push_back(part.owned_);
     }
-    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, descriptors.size(), descriptors.data());
+    return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, descriptors.size(),
+               static_cast<const void*>(descriptors.data()));
 }
 
 Descriptor& Descriptor::finalize() {
@@ -114,7 +115,8 @@ std::vector<Descriptor> Descriptor::parts(cudnnBackendAttributeName_t name, cudn
         part.owned_->parts.push_back(owned_);
         descriptors.push_back(part.get());
     }
-    const std::size_t count = read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, descriptors.data());
+    const std::size_t count =
+        read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, static_cast<void*>(descriptors.data()));
     found.erase(found.begin() + static_cast<std::ptrdiff_t>(count), found.end());
     return found;
 }

@@ -48,11 +48,11 @@ public:
 
     template <typename Value>
     Descriptor& set(cudnnBackendAttributeName_t name, const std::vector<Value>& values) {
-        return set(name, type_of<Value>(), values.size(), values.data());
+        return set(name, type_of<Value>(), values.size(), static_cast<const void*>(values.data()));
     }
     template <typename Value>
     Descriptor& set(cudnnBackendAttributeName_t name, Value value) {
-        return set(name, type_of<Value>(), 1, &value);
+        return set(name, type_of<Value>(), 1, static_cast<const void*>(&value));
     }
 
     /// These keep the parts alive, since cuDNN does not say which of them it copies.

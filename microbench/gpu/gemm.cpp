@@ -57,8 +57,9 @@ void check_blas(cublasStatus_t status, std::string_view call) {
 
 template <typename Value>
 void describe(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t which, Value value) {
-    check_blas(cublasLtMatmulDescSetAttribute(operation, which, &value, sizeof value),
-               "cublasLtMatmulDescSetAttribute");
+    check_blas(
+        cublasLtMatmulDescSetAttribute(operation, which, static_cast<const void*>(&value), sizeof value),
+        "cublasLtMatmulDescSetAttribute");
 }
 
 /// Returns the type of the inputs' elements.

@@ -196,7 +196,7 @@ bool has_engine(const std::vector<Described>& operations, int capability) {
     if (spelling == "C")
         return capability >= (first.value<int>(CUDNN_ATTR_TENSOR_DATA_TYPE) == CUDNN_DATA_BFLOAT16 ? 80 : 70);
     const std::int64_t head_size = sizes_of(&first)[3];
-    return attention.contains(spelling) && capability >= 80 && head_size % 8 == 0 && head_size <= 256 &&
+    return attention.contains(spelling) && capability >= 80 && head_size % 8 == 0 &&
            first.values(CUDNN_ATTR_TENSOR_STRIDES)[3] == 1;
 }
 

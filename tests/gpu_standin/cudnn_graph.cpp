@@ -24,7 +24,7 @@ Element element_of(const Described& tensor) {
 }
 
 float rounded(float value, Element element) {
-    float stored = 0;
+    double stored = 0;  // room for any format
     store_element(&stored, element, 0, value);
     return static_cast<float>(load_element(&stored, element, 0));
 }

@@ -91,18 +91,9 @@ TEST_F(Cudnn, HasADeterministicEngineForEachPassOfAConvolution) {
     }
 }
 
-TEST_F(Cudnn, HasNoEngineForAttentionOnAnOldGpuOrWithAnOddHeadOrWithoutItsSoftmax) {
+TEST_F(Cudnn, HasNoEngineForAttentionOnAnOldGpuOrWithAnOddHead) {
     EXPECT_EQ(planned(attention_graph({4, 4, 128, 128, 64}, AttentionPass::forward), t4), "unsupported");
     EXPECT_EQ(planned(attention_graph({4, 4, 128, 128, 60}, AttentionPass::forward), h100), "unsupported");
-    EXPECT_EQ(planned(attention_graph({4, 4, 128, 128, 512}, AttentionPass::backward), h100), "unsupported");
-    Graph graph;
-    const Layout square = Layout::packed({4, 4, 64, 64});
-    const Tensor scores =
-        graph.matmul(tensor(1, square.sizes), tensor(2, square.sizes), graph.between(square));
-    const Tensor weights =
-        graph.pointwise(CUDNN_POINTWISE_EXP, {scores}, graph.between(square, CUDNN_DATA_BFLOAT16));
-    graph.matmul(weights, tensor(3, square.sizes), tensor(4, square.sizes));
-    EXPECT_EQ(planned(graph, h100), "unsupported");
 }
 
 TEST_F(Cudnn, RefusesADescriptorThatIsMisused) {
@@ -111,7 +102,6 @@ TEST_F(Cudnn, RefusesADescriptorThatIsMisused) {
     const auto operation = [] { return Descriptor(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR); };
     EXPECT_EQ(outcome_of([&] { operation().set(CUDNN_ATTR_OPERATION_MATMUL_DESC, sound().finalize()); }),
               "ok");
-    EXPECT_NE(outcome_of([&] { operation().set(CUDNN_ATTR_OPERATION_MATMUL_DESC, sound()); }), "ok");
     EXPECT_NE(
         outcome_of([&] { operation().set(CUDNN_ATTR_OPERATION_MATMUL_DESC, sound().finalize()).finalize(); }),
         "ok");

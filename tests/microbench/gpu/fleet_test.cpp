@@ -35,7 +35,8 @@ public:
   - {{name: gpu-copy, params: {{{0}, size: 4KiB, methods: [ce]}}}}
   - {{name: gpu-gemm, params: {{{0}, precisions: [bf16], shapes: [32]}}}}
   - {{name: nccl, params: {{{0}, operations: [allreduce], sizes: [4KiB], stall_timeout: {1}}}}}
-  - {{name: train-step, params: {{{0}, models: [16x16], tokens: 16, forms: [data], stall_timeout: {1}}}}}
+  - {{name: train-step, params: {{{0}, models: [16x16], tokens: 16, forms: [data], attention: [none],
+      stall_timeout: {1}}}}}
   - {{name: gpu-burn, params: {{busy_wait: 1ms, shape: "32", duration: 2s, steps: 40}}}})",
             "busy_wait: 1ms, warm_up: 1ms, min_steps: 5, max_steps: 5",
             fault.find("hang") != std::string::npos ? "1s" : "60s");

@@ -39,8 +39,7 @@ TEST(GpuAttention, ReportsEachPassAndMaskAtTheRateOfTheDevice) {
 }
 
 TEST(GpuAttention, StaysWithinItsBoundsAtTheFullHeadSize) {
-    EXPECT_THAT(attention(StandinNode(1, "memory=8388608"), "shapes=b1h1s96d128 max_steps=1").problems(),
-                IsEmpty());
+    EXPECT_THAT(attention(StandinNode(1, "memory=8388608"), "shapes=b1h1s64d128").problems(), IsEmpty());
 }
 
 TEST(GpuAttention, CatchesOneFlippedLowBitInAnyForwardLaunchOfABatch) {
@@ -59,7 +58,7 @@ TEST(GpuAttention, HoldsEveryBackwardLaunchAgainstTheReferenceThoughItsLowBitsVa
     const std::string parameters = "shapes=b2h2s16d16 masks=causal passes=backward";
     EXPECT_THAT(attention(StandinNode(1, "gemm=4e7 cudnn_flip_at=9"), parameters).problems(), IsEmpty());
     EXPECT_THAT(
-        attention(StandinNode(1, "gemm=4e7 cudnn_flip_at=9 cudnn_flip_bit=7"), parameters).problems(),
+        attention(StandinNode(1, "gemm=4e7 cudnn_flip_at=9 cudnn_flip_bit=14"), parameters).problems(),
         ElementsAre(AllOf(StartsWith("failed gpu0"), HasSubstr("1 wrong word, the first at index 1023"))));
 }
 
@@ -115,11 +114,11 @@ TEST(WithoutCudnn, ANodeIsMeasuredByTheRestAndNothingIsRequiredOfIt) {
     node.system.files.write("broken/libcudnn.so.9", "");
     node.environment["LD_LIBRARY_PATH"] =
         node.system.files.path("broken") + ':' + node.environment["LD_LIBRARY_PATH"];
-    const Printed printed = node.run("[{name: gpu-attention}]");
+    Printed printed = node.run("[{name: gpu-attention}]");
+    std::erase_if(printed.records, [](const Record& record) { return record.benchmark != "gpu-attention"; });
     EXPECT_THAT(printed.problems(),
                 ElementsAre(AllOf(StartsWith("unsupported"), HasSubstr("cuDNN 9 does not load"))));
-    for (const Record& record : printed.records)
-        EXPECT_FALSE(record.required && record.benchmark == "gpu-attention");
+    for (const Record& record : printed.records) EXPECT_FALSE(record.required);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ import unittest
 
 from installed import PACKAGES, REPOSITORY, User, dpkg_install, new_folder, output_of
 
-GPU_LIBRARY = re.compile(r"NEEDED\s+lib(cuda|cublas|nccl|nvidia)")
+GPU_LIBRARY = re.compile(r"NEEDED\s+lib(cuda|cublas|cudnn|nccl|nvidia)")
 BUILT_WITH_CUDA = (REPOSITORY / "build/libexec/fleetvet/fleetvet-gpu").exists()
 
 # Small enough for a loaded machine, and real.
@@ -73,6 +73,7 @@ class Packages(unittest.TestCase):
         _, prefix = dpkg_install(only("fleetvet_*.deb"), only("fleetvet-cuda_*.deb"))
         user = User(prefix)
         self.assertIn("gpu", workers(user))
+        self.assertEqual("cudnn" in workers(user), (REPOSITORY / "build/libexec/fleetvet/fleetvet-cudnn").exists())
         libraries = user.run("ldd", prefix / "libexec/fleetvet/fleetvet-gpu").stdout
         self.assertIn("libcudart", libraries)
         self.assertNotIn("not found", libraries)
