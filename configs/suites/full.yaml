@@ -9,6 +9,8 @@ benchmarks:
   - {name: gpu-copy}
   - {name: gpu-gemm}
   - {name: gpu-integrity}
+  - {name: gpu-attention}
+  - {name: gpu-convolution}
   - {name: rdma}
   - {name: storage-io}
   - {name: storage-checkpoint}

@@ -29,10 +29,11 @@ Settings defaults() {
         {"capability", 90},
         {"multiprocessors", 2},
         {"cublaslt_version", 0},  // such as 120600; at 0, that of the headers
-        {"gemm", 5e6},            // operations a second in 16 bits
-        {"hbm", 1e7},             // bytes a second, as are the next three
-        {"pcie", 1e6},            // to the device over 16 lanes; 0.8 of it the other way
-        {"nvlink", 4e6},          // a kernel reaches 0.9 of this and of `pcie`
+        {"cudnn_version", 91900},
+        {"gemm", 5e6},    // operations a second in 16 bits
+        {"hbm", 1e7},     // bytes a second, as are the next three
+        {"pcie", 1e6},    // to the device over 16 lanes; 0.8 of it the other way
+        {"nvlink", 4e6},  // a kernel reaches 0.9 of this and of `pcie`
         {"collective", 2e6},
         {"launch", 2e-6},  // seconds for a kernel that moves nothing
         {"gap", 1e-3},     // seconds that a launch adds unless it is queued behind a gate
@@ -80,6 +81,8 @@ Settings defaults() {
         {"bad_sm_once_in", 1},  // so many launches, at random
         {"all_sms_wrong", 0},   // all of them do, alike
         {"idle_sms", 0},        // so many get no work
+        {"cudnn_flip_at", 0},   // this launch of cuDNN's flips a bit of one result; at -1, every launch
+        {"cudnn_flip_bit", 0},
         {"stuck_bit", 0},
         {"coupled_bit", 0},  // setting a bit of the first piece of memory sets it in the second
         {"leaky_bit", 0},    // a bit that has been set for so many seconds of real time is cleared
