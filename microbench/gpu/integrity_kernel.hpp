@@ -100,7 +100,9 @@ private:
         const Bits random_bits = Bits{1} << (width - 1) | ((2 * span << FractionBits) - 1);
         return (static_cast<Bits>(next()) & random_bits * each) + ((bias - span) << FractionBits) * each;
     }
-    FLEETVET_ANYWHERE double next_double() { return same_bits<double>(next_numbers<Word, 11, 52>(256)); }
+    FLEETVET_ANYWHERE double next_double() {
+        return same_bits<double>(next_numbers<Word, 11, 52>(256));
+    }
     FLEETVET_ANYWHERE float next_float(unsigned most = 32) {
         return same_bits<float>(next_numbers<unsigned, 8, 23>(most));
     }
@@ -110,9 +112,15 @@ private:
         digest_ = (digest_ ^ multiprocessor_.result(bits)) * 0x9e3779b97f4a7c15;
         digest_ = digest_ << 23 | digest_ >> 41;
     }
-    FLEETVET_ANYWHERE void keep(unsigned bits) { keep(Word{bits}); }
-    FLEETVET_ANYWHERE void keep(double value) { keep(same_bits<Word>(value)); }
-    FLEETVET_ANYWHERE void keep(float value) { keep(same_bits<unsigned>(value)); }
+    FLEETVET_ANYWHERE void keep(unsigned bits) {
+        keep(Word{bits});
+    }
+    FLEETVET_ANYWHERE void keep(double value) {
+        keep(same_bits<Word>(value));
+    }
+    FLEETVET_ANYWHERE void keep(float value) {
+        keep(same_bits<unsigned>(value));
+    }
 
     /// The inputs come in braces, where every compiler draws them in the same order.
     template <typename Real>
