@@ -40,6 +40,15 @@ void send(std::string_view lines) {
     platform::write_all(STDOUT_FILENO, lines, "to the controller");
 }
 
+/// For what the task can do without. `consequence` says what is lost if it fails.
+void or_warn(std::string_view consequence, const auto& step) {
+    try {
+        step();
+    } catch (const Error& error) {
+        send(to_line({Message::Kind::warning, "", fmt::format("{}: {}", consequence, error.what())}));
+    }
+}
+
 /// Shows the controller that the node lives, while a long benchmark says nothing.
 std::jthread start_pulse(Duration period, bool ends_with_controller) {
     return std::jthread([period, ends_with_controller](const std::stop_token& stop) {
@@ -130,7 +139,7 @@ private:
     /// They are of no task of the controller's, which stores them as it does an old spool.
     void hand_over_wrong_results() {
         const std::filesystem::path folder = node_folder(platform::state_folder(), order_.node);
-        try {
+        or_warn("the wrong results of its checks are not stored", [&] {
             std::map<std::string, std::string> batches;  // by benchmark
             for (const Record& record : read_wrong_results(folder))
                 batches[record.benchmark] += to_json_line(record) + '\n';
@@ -138,36 +147,27 @@ private:
                 keep_and_send(lines + to_line({Message::Kind::batch, "check", benchmark}));
             if (std::error_code ignored; !batches.empty())
                 std::filesystem::remove(wrong_results_file(folder), ignored);
-        } catch (const Error& error) {
-            send(to_line({Message::Kind::warning, "",
-                          fmt::format("the wrong results of its checks are not stored: {}", error.what())}));
-        }
+        });
     }
 
     /// After the resets are noted, or the next reading would find their Xids again.
     void void_watched() const {
-        try {
+        or_warn("what `fleetvet watch` has seen still stands", [&] {
             void_watch_failures(node_folder(platform::state_folder(), order_.node), platform::system_root());
-        } catch (const Error& error) {
-            send(to_line({Message::Kind::warning, "",
-                          fmt::format("what `fleetvet watch` has seen still stands: {}", error.what())}));
-        }
+        });
     }
 
     void hand_over_watched_samples() {
-        try {
+        or_warn("the samples of `fleetvet watch` are not stored", [&] {
             hand_over_samples(node_folder(platform::state_folder(), order_.node),
                               [&](const std::string& bytes) {
                                   keep_and_send(to_line({Message::Kind::samples, "", to_base64url(bytes)}));
                               });
-        } catch (const Error& error) {
-            send(to_line({Message::Kind::warning, "",
-                          fmt::format("the samples of `fleetvet watch` are not stored: {}", error.what())}));
-        }
+        });
     }
 
     void hand_over_watched(const std::vector<Record>& reading) {
-        try {
+        or_warn("what `fleetvet watch` has seen is not stored", [&] {
             hand_over_sightings(
                 node_folder(platform::state_folder(), order_.node), reading,
                 [&](const std::vector<Record>& records) {
@@ -175,20 +175,14 @@ private:
                     for (const Record& record : records) lines += to_json_line(record) + '\n';
                     keep_and_send(lines + to_line({Message::Kind::batch, "watch", records[0].benchmark}));
                 });
-        } catch (const Error& error) {
-            send(to_line({Message::Kind::warning, "",
-                          fmt::format("what `fleetvet watch` has seen is not stored: {}", error.what())}));
-        }
+        });
     }
 
     void note_resets() const {
-        try {
+        or_warn("the Xids of its reset GPUs still count", [&] {
             if (!order_.gpus.empty())
                 remember_resets(node_folder(platform::state_folder(), order_.node), order_.gpus);
-        } catch (const Error& error) {
-            send(to_line({Message::Kind::warning, "",
-                          fmt::format("the Xids of its reset GPUs still count: {}", error.what())}));
-        }
+        });
     }
 
     /// Only the watches that are named run: a reading of the GPUs now would hide the one taken under load.
