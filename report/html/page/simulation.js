@@ -87,7 +87,9 @@ function advantagesCard({ advantages, policies }) {
     column("Incidents", (row) => row.incidents, signed),
     column("Validation, node-hours", (row) => row.validation_hours, signed),
   ];
-  const rules = policies.filter(({ rule }) => rule).map(({ policy, rule }) => `By ${policy}, within the selector's time: ${rule}.`);
+  const rules = policies
+    .filter(({ rule }) => rule)
+    .map(({ policy, rule }) => `By ${policy}, within the selector's time: ${rule}.`);
   return (
     advantages.length > 0 &&
     card("Differences, paired by seed", [sortableTable("Differences", columns, advantages), aside(rules.join(" "))])
