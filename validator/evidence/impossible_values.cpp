@@ -52,8 +52,11 @@ void decide(const MetricName& name, const EvidenceRules& rules, Readings& readin
     const bool is_widespread =
         !most_are_positive ||
         (!readings.is_of_pairs && 2 * readings.nodes_with_others.size() > readings.nodes.size());
-    readings.rejects_zero = (is_rate || was_positive || are_tight(readings.positive)) && is_widespread &&
-                            (readings.nodes_with_others.size() >= min_sharing_nodes || !has_standard);
+    // Zeros that are half of a small cohort would set its standard, and so pass.
+    const bool would_pass = is_rate && !was_positive && !most_are_positive && !readings.is_of_pairs;
+    readings.rejects_zero =
+        (is_rate || was_positive || are_tight(readings.positive)) && is_widespread &&
+        (readings.nodes_with_others.size() >= min_sharing_nodes || !has_standard || would_pass);
     readings.rejects_negative = readings.rejects_zero || is_time || is_rate;
 }
 
@@ -137,9 +140,12 @@ private:
             if (value > 0 || !(value == 0 ? readings->rejects_zero : readings->rejects_negative)) continue;
             rejected.push_back(index);
             const std::string& unit = snapshot.series(index).unit;
+            const char* const like_others = readings->others == readings->positive.size()
+                                                ? ", like half of its cohort"
+                                                : ", like most of its cohort";
             snapshot.remarks[index].detail = fmt::format(
                 "it reads {:g}{}{}{}", value, unit.empty() ? "" : " ", unit,
-                value == 0 && snapshot.series(index).better == Better::higher ? ", like most of its cohort"
+                value == 0 && snapshot.series(index).better == Better::higher ? like_others
                                                                               : ", which cannot be true");
         }
         if (rejected.empty()) return;

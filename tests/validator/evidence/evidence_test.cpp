@@ -108,6 +108,16 @@ TEST(Possible, ZeroThroughputIsADefectOfAFewNodesAndNoMeasurementOfMost) {
     EXPECT_EQ(reading(0, 20, Better::lower, "count"), "");
 }
 
+TEST(Possible, ZeroThroughputOnHalfOfASmallCohortIsNoPass) {
+    const auto records = with(Stage{.nodes = 2}.records(), [](Record& one) {
+        one.unit = "TFLOP/s";
+        if (one.node == "n0") one.values = {0};
+    });
+    const Judgement judgement = judged(records);
+    EXPECT_EQ(judgement.nodes[0].verdict, Verdict::inconclusive);
+    EXPECT_THAT(judgement.nodes[0].findings.at(0).message, HasSubstr("it reads 0 TFLOP/s, like half"));
+}
+
 TEST(Possible, ZeroInOnePlaceOfEveryNodeIsNotByDesign) {
     EXPECT_EQ(outline(judged(Stage{.devices = 8}.records([](At at) { return at.device == 2 ? 0 : 1; }))),
               "inconclusive n[0-19]");
