@@ -69,6 +69,16 @@ std::vector<double> risks_of(const PreflightJob& job, const std::vector<std::str
     return risks;
 }
 
+std::map<std::string, Duration> usual_durations(const PreflightJob& job) {
+    std::map<std::string, Duration> durations;
+    const std::vector<agent::SuiteEntry> entries = select_entries(job.campaign.suite, job.campaign.only);
+    if (entries.empty()) return durations;
+    for (const selector::Coverage::Benchmark& one : coverage_of(job, entries).benchmarks) {
+        if (one.timed) durations[one.name] = one.duration;
+    }
+    return durations;
+}
+
 agent::Suite suite_within(const PreflightJob& job, const std::vector<std::string>& nodes, Duration time) {
     agent::Suite suite = job.campaign.suite;
     const std::vector<agent::SuiteEntry> entries = select_entries(suite, job.campaign.only);

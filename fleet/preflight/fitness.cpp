@@ -62,9 +62,62 @@ bool is_outrun(const NodeVerdict& node, const std::vector<FleetFinding>& finding
     });
 }
 
+/// Where a vote has no clear majority, as among two or three devices, the nodes that gave other bits than the
+/// most devices did.
+std::set<std::string_view> dissenters(const NodeTests& tests) {
+    using Work = std::tuple<MetricKey, std::string_view, std::string_view>;  // and model, inputs
+    using Device = std::pair<std::string_view, std::string_view>;            // with its node first
+    std::set<std::pair<std::string_view, std::string_view>> undecided;       // cohorts and benchmarks
+    for (const FleetFinding& one : tests.judgement.findings) {
+        if (one.kind == FleetFinding::Kind::no_majority) undecided.emplace(one.cohort, one.benchmark);
+    }
+    std::map<Work, std::map<std::string_view, std::set<Device>>> votes;
+    for (const auto& [node, records] : tests.records) {
+        for (const Record& one : records) {
+            if (one.digest.empty() || !undecided.contains({one.cohort, one.benchmark})) continue;
+            const Work work{MetricKey{one.cohort, one.benchmark, one.metric}, one.model, one.digest_of};
+            votes[work][one.digest].emplace(one.node, one.device);
+        }
+    }
+    std::set<std::string_view> nodes;
+    for (const auto& [work, by_digest] : votes) {
+        std::size_t most = 0;
+        for (const auto& [digest, devices] : by_digest) most = std::max(most, devices.size());
+        for (const auto& [digest, devices] : by_digest) {
+            if (devices.size() == most) continue;
+            for (const Device& device : devices) nodes.insert(device.first);
+        }
+    }
+    return nodes;
+}
+
+/// The nodes that gave a benchmark's results for fewer devices than a good part of their cohort did, as where
+/// a driver is missing. Where most have more, a finding says so already.
+std::set<std::string_view> short_of_devices(const std::vector<std::string>& nodes, const NodeTests& tests) {
+    using Counts = std::vector<std::pair<std::size_t, std::string_view>>;    // devices, and their node
+    std::map<std::pair<std::string_view, std::string_view>, Counts> counts;  // by cohort and benchmark
+    for (const std::string& node : nodes) {
+        std::map<std::pair<std::string_view, std::string_view>, std::set<std::string_view>> devices;
+        for (const Record& one : tests.records.at(node)) {
+            if (agent::find_watch(one.benchmark) != nullptr) continue;
+            std::set<std::string_view>& own = devices[{one.cohort, one.benchmark}];
+            if (one.outcome == Outcome::ok) own.insert(one.device);
+        }
+        for (const auto& [key, own] : devices) counts[key].emplace_back(own.size(), node);
+    }
+    std::set<std::string_view> found;
+    for (auto& [key, column] : counts) {
+        std::ranges::sort(column);
+        const std::size_t upper_quartile = column[column.size() * 3 / 4].first;
+        for (const auto& [devices, node] : column) {
+            if (devices < upper_quartile) found.insert(node);
+        }
+    }
+    return found;
+}
+
 bool leaves_unmeasured(const Finding& finding) {
-    return finding.severity == Verdict::inconclusive && finding.symptom != Symptom::uncompared &&
-           !finding.is_of_speed();
+    return finding.severity == Verdict::inconclusive && !lacks_standard(finding) && !finding.is_of_speed();
 }
 
 /// Whether it says that the kernel's log or one of the node's sensors was not read, as takes root on some
@@ -114,15 +167,26 @@ std::vector<std::string> pick_nodes(const PreflightJob& job, const std::vector<s
         fewest_doubts = std::min(fewest_doubts, doubts_of(*verdicts.at(node)));
     const std::vector<double> losses = speed_losses(fit, tests);
     const std::vector<double> risks = risks_of(job, fit);
+    std::set<std::string_view> doubted = dissenters(tests);
+    doubted.merge(short_of_devices(fit, tests));
     std::vector<selector::PickCandidate> candidates;
     for (std::size_t i = 0; i < fit.size(); ++i) {
         const NodeVerdict& node = *verdicts.at(fit[i]);
-        const bool in_doubt = network.in_doubt.contains(node.node) ||
+        const bool in_doubt = network.in_doubt.contains(node.node) || doubted.contains(node.node) ||
+                              tests.stalled.contains(node.node) ||
                               is_outrun(node, tests.judgement.findings) || doubts_of(node) > fewest_doubts;
         candidates.push_back({in_doubt, losses[i] + risks[i]});
     }
 
-    const SwitchTree tree(paths_of(job.assessment.topology, fit));
+    const std::vector<SwitchPath> paths = paths_of(job.assessment.topology, fit);
+    std::vector<std::string> unplaced;
+    for (std::size_t i = 0; i < fit.size(); ++i) {
+        if (paths[i].empty()) unplaced.push_back(fit[i]);
+    }
+    if (count < fit.size() && !job.assessment.topology.paths.empty() && !unplaced.empty())
+        warnings.push_back(compress_hostlist(unplaced) +
+                           ": not in the topology, so each counts as under a switch of its own");
+    const SwitchTree tree(paths);
     std::set<SwitchId> slow_uplinks;
     for (SwitchId id = 0; id < tree.switches().size(); ++id) {
         if (network.slow_uplinks.contains(tree[id].name)) slow_uplinks.insert(id);

@@ -258,14 +258,29 @@ private:
         }
     }
 
+    /// No part is named, but the job would run among the same nodes. A larger group is slow for holding them.
+    void doubt_members(const Scan& scan, const validator::UnexplainedPaths& paths) {
+        std::size_t fewest = SIZE_MAX;
+        for (const validator::ProbeScore& one : paths.evidence)
+            fewest = std::min(fewest, scan.probes[one.probe].members.size());
+        for (const validator::ProbeScore& one : paths.evidence) {
+            const Members& members = scan.probes[one.probe].members;
+            if (members.size() > fewest) continue;
+            for (const HostId host : members) found_.in_doubt.insert(scan.hosts[host].name);
+        }
+    }
+
     void note_blame(const ScanResult& result) {
         using Kind = validator::NetworkPart::Kind;
         using Reason = validator::UnresolvedHost::Reason;
         const Scan& scan = result.scan;
         const SwitchTree tree = scan.tree();
         const validator::Blame blame = validator::assign_blame(scan, job_.assessment.settings);
+        std::map<std::string, std::string> absent = result.lost;
         for (const validator::NetworkFault& fault : blame.faults) {
             for (const validator::NetworkPart part : fault.parts) {
+                if (part.kind == Kind::link && fault.evidence[0].failed)
+                    absent.try_emplace(scan.hosts[part.id].name, "its probes failed or timed out");
                 if (part.kind == Kind::uplink) found_.slow_uplinks.insert(tree[part.id].name);
                 if (part.kind == Kind::link) found_.in_doubt.insert(scan.hosts[part.id].name);
                 if (part.kind != Kind::network_switch) continue;
@@ -273,7 +288,7 @@ private:
                     found_.in_doubt.insert(scan.hosts[host].name);
             }
         }
-        std::map<std::string, std::string> absent = result.lost;
+        for (const validator::UnexplainedPaths& paths : blame.strays) doubt_members(scan, paths);
         for (const validator::UnresolvedHost& one : blame.unsettled) {
             const ScanHost& host = scan.hosts[one.host];
             if (one.reason == Reason::no_rail)

@@ -12,7 +12,7 @@ namespace fleetvet::fleet {
 
 /// What the scans add to the verdicts, for picking.
 struct NetworkTests {
-    std::set<std::string> unfit;     ///< The nodes that could not take part where most could.
+    std::set<std::string> unfit;     ///< The nodes that could not take part, or hung, where most did well.
     std::set<std::string> in_doubt;  ///< Those behind a slow switch, or among the possible causes of a fault.
     std::set<std::string> slow_uplinks;  ///< The switches that have them, by their paths.
     std::vector<std::string> summaries;  ///< One for each scan that measured something.

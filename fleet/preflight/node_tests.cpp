@@ -54,8 +54,10 @@ private:
 
 class PreflightPacer final : public Pacer {
 public:
-    PreflightPacer(const RunSpec& campaign, const TaskTimes& times, PolicyOverlay& overlay, NodeTests& tests)
-        : campaign_(campaign),
+    PreflightPacer(const PreflightJob& job, const RunSpec& campaign, const TaskTimes& times,
+                   PolicyOverlay& overlay, NodeTests& tests)
+        : usual_(usual_durations(job)),
+          campaign_(campaign),
           times_(times),
           overlay_(overlay),
           tests_(tests),
@@ -121,6 +123,25 @@ public:
     /// Whether the time was enough for it: a node has finished it at the first try, or most have since.
     [[nodiscard]] bool is_due(const std::string& benchmark) const { return due_.contains(benchmark); }
 
+    /// The benchmark that the node's first run ended in, if it had far more time than it has needed since, or
+    /// than the nights need. That is a hang, though no other node may be there to show it.
+    [[nodiscard]] std::string hung_in(std::span<const Task> tasks) const {
+        constexpr int times_as_long = 3;
+        constexpr auto for_starting = 2s;
+        const Task& first = tasks.front();
+        const auto running = std::ranges::find_if(first.benchmarks, [&](const std::string& name) {
+            return is_benchmark(name) && std::ranges::count(first.measured, name) == 0;
+        });
+        const auto node = nodes_.find(first.node);
+        if (running == first.benchmarks.end() || node == nodes_.end()) return "";
+        const std::map<std::string, Duration>& known =
+            node->second.took.contains(*running) ? node->second.took : usual_;
+        if (!known.contains(*running)) return "";
+        const Duration had = node->second.first_limit - expected_time(first.node, first.measured);
+        return had > times_as_long * known.at(*running) + campaign_.suite.settle + for_starting ? *running
+                                                                                                : "";
+    }
+
     /// Those of which a node has given a record, each with whether it could run on one.
     [[nodiscard]] const std::map<std::string, bool>& seen() const { return seen_; }
 
@@ -133,9 +154,11 @@ private:
     };
 
     /// Of those that the node has run before.
-    [[nodiscard]] Duration expected_time(const std::string& node, const Benchmarks& names) {
+    [[nodiscard]] Duration expected_time(const std::string& node, const Benchmarks& names) const {
         Duration sum{};
-        for (const auto& [name, took] : nodes_[node].took) {
+        const auto known = nodes_.find(node);
+        if (known == nodes_.end()) return sum;
+        for (const auto& [name, took] : known->second.took) {
             if (std::ranges::count(names, name) > 0) sum += took + campaign_.suite.settle;
         }
         return sum;
@@ -163,6 +186,7 @@ private:
         return task.benchmarks.empty() ? std::nullopt : std::optional(std::move(task));
     }
 
+    std::map<std::string, Duration> usual_;
     const RunSpec& campaign_;
     const TaskTimes& times_;
     PolicyOverlay& overlay_;
@@ -195,8 +219,14 @@ std::string lateness_of(std::span<const Task> tasks, const PreflightPacer& pacer
         return records.empty() ? "it did not answer in time" : "it did not finish in time";
     }
     if (last.state != Task::State::done) return "not tested: " + last.detail;
-    if (const Benchmarks overdue = overdue_in(tasks, pacer); !overdue.empty())
-        return fmt::format("it did not finish {} in time, though other nodes did", join(overdue, ", "));
+    const Benchmarks measured = measured_in(tasks);
+    const auto has_finished = [&](const std::string& name) { return std::ranges::count(measured, name) > 0; };
+    if (const Benchmarks overdue = overdue_in(tasks, pacer); !overdue.empty()) {
+        return fmt::format("it did not finish {} in time, though {}", join(overdue, ", "),
+                           std::ranges::all_of(overdue, has_finished) ? "it had before" : "other nodes did");
+    }
+    if (const std::string hung = pacer.hung_in(tasks); !hung.empty() && !has_finished(hung))
+        return fmt::format("it did not finish {} in several times what the nights take", hung);
     const auto is_of_a_run = [](const Record& one) {
         return is_benchmark(one.benchmark) && one.outcome != Outcome::unsupported;
     };
@@ -218,7 +248,7 @@ NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJ
     if (!campaign.suite.entries.empty()) campaign.only.clear();
     campaign.limits.window = times.left();
     NodeTests tests;
-    PreflightPacer pacer(campaign, times, overlay, tests);
+    PreflightPacer pacer(job, campaign, times, overlay, tests);
     campaign.pacer = &pacer;
 
     FleetView view(store, job.assessment);
@@ -246,9 +276,13 @@ NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJ
                    std::ranges::count(records, one.benchmark, &Record::benchmark) == 0;
         });
         validator::reconsider(verdict);
-        if (std::string reason = lateness_of(tasks, pacer, campaign, records); !reason.empty())
+        if (std::string reason = lateness_of(tasks, pacer, campaign, records); !reason.empty()) {
             add_unfinished(verdict, {.measured = measured_in(tasks), .state = tasks.back().state},
                            std::move(reason));
+        } else if (const std::string hung = pacer.hung_in(tasks); !hung.empty()) {
+            tests.stalled.insert(node);
+            tests.warnings[fmt::format("it finished {} only at the second try", hung)].push_back(node);
+        }
         if (tasks.back().state == Task::State::done) tests.answering.insert(node);
         tests.judgement.nodes.push_back(std::move(verdict));
     }

@@ -16,8 +16,9 @@ struct NodeTests {
 
     std::map<std::string, std::vector<Record>> records;  ///< By node, oldest first.
     std::set<std::string> answering;                     ///< The nodes whose last agent ran to its end.
-    std::vector<std::string> benchmarks;                 ///< Those that counted, in the order of the run.
-    std::vector<std::string> left_out;                   ///< Those that there was no time for.
+    std::set<std::string> stalled;        ///< Those that hung in a benchmark, and then finished it.
+    std::vector<std::string> benchmarks;  ///< Those that counted, in the order of the run.
+    std::vector<std::string> left_out;    ///< Those that there was no time for.
     std::map<std::string, std::vector<std::string>> warnings;  ///< Each with the nodes that it is about.
 };
 

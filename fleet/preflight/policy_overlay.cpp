@@ -40,14 +40,23 @@ void doubt_unseen_parts(const Policy& policy, const std::vector<Record>& records
     }
 }
 
-/// Some failures show only among peers, as a wrong result that is outvoted, or to the controller.
-bool is_failure_besides(const Finding& finding, const std::vector<Finding>& known) {
+bool is_bad_besides(const Finding& finding, const std::vector<Finding>& known) {
     const auto is_same = [&](const Finding& other) {
         return other.is_bad() && other.benchmark == finding.benchmark && other.metric == finding.metric &&
                other.device == finding.device;
     };
-    return finding.is_bad() && (finding.outcome == Outcome::failed || finding.fault != FaultKind::none) &&
-           std::ranges::none_of(known, is_same);
+    return finding.is_bad() && std::ranges::none_of(known, is_same);
+}
+
+/// Some failures show only among peers, as a wrong result that is outvoted, or to the controller.
+bool may_escape_policy(const Finding& finding) {
+    return finding.outcome == Outcome::failed || finding.fault != FaultKind::none ||
+           finding.symptom == Symptom::digest;
+}
+
+bool is_speed_record(const Record& record) {
+    return record.outcome == Outcome::ok && record.better != Better::unknown && record.unit != "count" &&
+           agent::find_watch(record.benchmark) == nullptr;
 }
 
 }  // namespace
@@ -58,8 +67,14 @@ PolicyOverlay::PolicyOverlay(const PreflightJob& job)
     suite_ = version_of(job.campaign.suite);
     is_outdated_ = platform::current_time() - policy_->created > job.policy_expires;
     if (is_outdated_) return;
-    for (const Criterion& one : policy_->criteria.metrics) by_criteria_.emplace(one.cohort, one.benchmark);
-    for (const Record& one : policy_->past) by_past_.emplace(one.node, one.benchmark);
+    for (const Criterion& one : policy_->criteria.metrics) {
+        by_criteria_.emplace(one.cohort, one.benchmark, "");
+        by_criteria_.emplace(one.cohort, one.benchmark, one.metric);
+    }
+    for (const Record& one : policy_->past) {
+        by_past_.emplace(one.node, one.benchmark, "");
+        by_past_.emplace(one.node, one.benchmark, one.metric);
+    }
 }
 
 std::string PolicyOverlay::objection_to(const std::string& node) const {
@@ -83,12 +98,17 @@ PolicyOverlay::Opinion PolicyOverlay::ask_policy(std::vector<Record> records) {
     for (Record& record : records) {
         record.cohort = cohort;
         const std::string& benchmark = record.benchmark;
-        if (opinion.covered.contains(benchmark)) continue;
+        const auto has_standard = [&](std::string_view metric) {
+            return by_criteria_.contains({cohort, benchmark, metric}) ||
+                   by_past_.contains({node, benchmark, metric});
+        };
         const bool is_comparable = !job_.with_some_gpus.contains(node) &&
                                    !(has_fewer_cpus && depends_on_cpus(benchmark, job_.campaign.suite));
-        if (is_comparable &&
-            (by_criteria_.contains({cohort, benchmark}) || by_past_.contains({node, benchmark}))) {
+        if (is_comparable && has_standard("")) {
             opinion.covered.insert(benchmark);
+            if (!is_speed_record(record) || has_standard(record.metric)) continue;
+            opinion.new_metrics[benchmark].insert(record.metric);
+            uncovered_["a part of " + benchmark].insert(node);
         } else if (record.outcome == Outcome::ok && agent::find_watch(benchmark) == nullptr) {
             uncovered_[benchmark].insert(node);
         }
@@ -104,16 +124,28 @@ void PolicyOverlay::apply(NodeVerdict& verdict, const std::vector<Record>& recor
     if (opinion.records != records.size()) opinion = ask_policy(records);
     const NodeVerdict& theirs = opinion.verdict;
     const auto is_covered = [&](const std::string& benchmark) { return opinion.covered.contains(benchmark); };
+    const auto is_wholly_covered = [&](const std::string& benchmark) {
+        return is_covered(benchmark) && !opinion.new_metrics.contains(benchmark);
+    };
+    const auto is_of_new_metric = [&](const Finding& one) {
+        const auto metrics = opinion.new_metrics.find(one.benchmark);
+        return metrics != opinion.new_metrics.end() &&
+               (one.metric.empty() || metrics->second.contains(one.metric));
+    };
 
     // A job's environment differs from the nights', so its settings are compared only among its own nodes.
     std::erase_if(verdict.findings, [&](const Finding& one) {
-        return is_covered(one.benchmark) && !is_drift(one) && !is_failure_besides(one, theirs.findings);
+        if (!is_covered(one.benchmark) || is_drift(one)) return false;
+        if (one.symptom == Symptom::uncompared) return !is_of_new_metric(one);
+        return !((may_escape_policy(one) || is_of_new_metric(one)) && is_bad_besides(one, theirs.findings));
     });
     std::vector<Waiver> waivers = policy_->waivers;
     std::erase_if(waivers, [](const Waiver& one) { return one.until <= platform::current_time(); });
     validator::apply_waivers(verdict, waivers);
-    std::ranges::copy_if(theirs.findings, std::back_inserter(verdict.findings),
-                         [&](const Finding& one) { return is_covered(one.benchmark) || one.marks_part; });
+    std::ranges::copy_if(theirs.findings, std::back_inserter(verdict.findings), [&](const Finding& one) {
+        if (lacks_standard(one) && is_of_new_metric(one)) return false;
+        return is_covered(one.benchmark) || one.marks_part;
+    });
     std::ranges::copy_if(theirs.waived, std::back_inserter(verdict.waived),
                          [&](const Finding& one) { return is_covered(one.benchmark); });
     for (Finding& finding : verdict.findings) {
@@ -122,9 +154,12 @@ void PolicyOverlay::apply(NodeVerdict& verdict, const std::vector<Record>& recor
         finding.message += ", but the test is broken on most of the cohort";
     }
     for (const auto list : {&NodeVerdict::dips, &NodeVerdict::unverified, &NodeVerdict::without_past}) {
-        std::erase_if(verdict.*list, is_covered);
-        if (list != &NodeVerdict::without_past)
-            std::ranges::copy_if(theirs.*list, std::back_inserter(verdict.*list), is_covered);
+        std::erase_if(verdict.*list, is_wholly_covered);
+        if (list == &NodeVerdict::without_past) continue;
+        for (const std::string& benchmark : theirs.*list) {
+            if (is_covered(benchmark) && std::ranges::count(verdict.*list, benchmark) == 0)
+                (verdict.*list).push_back(benchmark);
+        }
     }
     if (!opinion.covered.empty()) {
         std::set<Basis> basis(verdict.basis.begin(), verdict.basis.end());
@@ -138,11 +173,12 @@ void PolicyOverlay::apply(NodeVerdict& verdict, const std::vector<Record>& recor
 void PolicyOverlay::apply(Judgement& judgement) const {
     judgement.criteria_version = policy_ == nullptr || is_outdated_ ? 0 : policy_->criteria.version;
     const auto is_decided = [&](const auto& one) {
-        return by_criteria_.contains({one.cohort, one.benchmark});
+        return by_criteria_.contains({one.cohort, one.benchmark, one.metric});
     };
     std::erase_if(judgement.sensitivity, is_decided);
     std::erase_if(judgement.findings, [&](const FleetFinding& one) {
-        return is_decided(one) && one.kind != FleetFinding::Kind::storage;
+        return is_decided(one) && one.kind != FleetFinding::Kind::storage &&
+               one.kind != FleetFinding::Kind::no_majority;
     });
 }
 

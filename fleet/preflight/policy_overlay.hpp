@@ -6,13 +6,21 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "fleet/preflight/preflight.hpp"
 
 namespace fleetvet::fleet {
 
-/// The policy decides about each benchmark for which it has a standard, and the nodes about the rest. With no
+/// Whether it only says that a result had nothing to be compared with. One that is too good to be true was
+/// not measured.
+[[nodiscard]] inline bool lacks_standard(const Finding& finding) {
+    return finding.symptom == Symptom::uncompared && finding.against != Against::health;
+}
+
+/// The policy decides about each metric for which it has a standard, and the nodes about the rest. With no
 /// policy it changes nothing.
 class PolicyOverlay {
 public:
@@ -40,11 +48,17 @@ public:
     [[nodiscard]] const std::map<std::string, std::set<std::string>>& uncovered() const { return uncovered_; }
 
 private:
+    /// Whose, the benchmark and the metric. An empty metric stands for any.
+    using Standards = std::set<std::tuple<std::string_view, std::string_view, std::string_view>>;
+
     /// The policy's verdict on so many records, and the benchmarks for which it counts.
     struct Opinion {
         std::size_t records = 0;
         NodeVerdict verdict;
         std::set<std::string> covered;
+
+        /// Their speeds that it has no standard for, as when the nights run other sizes. By benchmark.
+        std::map<std::string, std::set<std::string>> new_metrics;
     };
 
     [[nodiscard]] Opinion ask_policy(std::vector<Record> records);
@@ -53,8 +67,8 @@ private:
     const Policy* policy_;
     bool is_outdated_ = false;
     SuiteVersion suite_;
-    std::set<std::pair<std::string, std::string>> by_criteria_;  // cohorts and benchmarks
-    std::set<std::pair<std::string, std::string>> by_past_;      // nodes and benchmarks
+    Standards by_criteria_;  // by cohort
+    Standards by_past_;      // by node
     std::map<std::string, Opinion> opinions_;
     std::map<std::string, std::set<std::string>> uncovered_;
 };

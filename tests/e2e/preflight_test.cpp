@@ -239,6 +239,51 @@ TEST_F(Preflight, WhatAPolicyHasNoStandardForIsJudgedByTheNodes) {
     EXPECT_THAT(report["warnings"].dump(), HasSubstr("judged by each other on new"));
 }
 
+TEST_F(Preflight, AMetricThatAPolicyLacksIsJudgedByTheNodesThoughItKnowsTheBenchmark) {
+    const std::string policy = policy_after_a_night();
+    for (const std::string node : {"n1", "n2", "n3", "n4", "n5"}) {
+        site.stage(node, fmt::format(R"(echo '{{"metric":"other_size","better":"higher","values":[{}]}}')",
+                                     node == "n1" ? 500 : 1000));
+    }
+    const auto report = preflight("n[1-5]", {"--policy", policy});
+    EXPECT_EQ(verdicts_in(report), "n1 defective, n2 healthy, n3 healthy, n4 healthy, n5 healthy") << report;
+}
+
+TEST_F(Preflight, ANodeThatIsOutvotedIsNotFitUnderAPolicyAndOneThatIsOutnumberedIsPickedLast) {
+    const std::string policy = policy_after_a_night();
+    for (const std::string node : {"n1", "n2", "n3", "n4"}) {
+        site.stage(node, fmt::format(R"(echo '{{"metric":"loss","device":"d","digest":"{}"}}')",
+                                     node == "n1" ? "bb" : "aa"));
+    }
+    EXPECT_EQ(list_of(preflight("n[1-4]", {"--policy", policy})["fit"]), "n2 n3 n4");
+    EXPECT_EQ(list_of(preflight("n[1-3]", {"--policy", policy, "--pick", "2"})["picked"]), "n2 n3");
+}
+
+TEST_F(Preflight, ALoneNodeThatHangsInWhatTheNightsHaveTimedIsNotFit) {
+    const std::string policy = policy_after_a_night();
+    site.stage("n1", "[ $benchmark != second ] || exec sleep 3600");
+    const auto report = preflight("n1", {"--policy", policy, "--within", "15s"});
+    EXPECT_EQ(list_of(report["fit"]), "") << report;
+}
+
+TEST_F(Preflight, ASpeedThatIsTooGoodToBeTrueIsNoMeasurement) {
+    site.stage("n1", "value=1000000");
+    EXPECT_EQ(list_of(preflight("n[1-5]")["fit"]), "n2 n3 n4 n5");
+}
+
+TEST_F(Preflight, NodesThatCannotRunWhatHalfOfTheirCohortCanArePickedLast) {
+    for (const char* node : {"n1", "n2"})
+        site.stage(node, R"([ $benchmark != second ] || { echo '{"outcome":"unsupported"}'; exit; })");
+    EXPECT_EQ(list_of(preflight("n[1-4]", {"--pick", "2"})["picked"]), "n3 n4");
+}
+
+TEST_F(Preflight, AGroupThatFailsThoughItsHalvesPassIsPickedLast) {
+    add_network();
+    files.write("groups", R"(case $members in n1,*) echo '{"outcome":"failed"}'; exit 1;; esac)");
+    const auto report = preflight("n[1-8]", {"--pick", "4"});
+    EXPECT_EQ(list_of(report["picked"]), "n5 n6 n7 n8") << report;
+}
+
 TEST_F(Preflight, AMarkedPartIsNotPickedInWhicheverNodeItIs) {
     for (const char* node : {"n1", "n2", "n3", "n4", "n5", "n6"})
         site.stage(node, fmt::format("part=P{}", node));

@@ -261,6 +261,7 @@ public:
                     fmt::format("{} {} {}", about.first, some_of(metrics), explanation(about.second))));
             if (about.second == NoReference::Reason::no_peers)
                 findings.back().against = Against::history;  // the last resort
+            if (about.second == NoReference::Reason::too_good) findings.back().against = Against::health;
         }
     }
 
