@@ -20,24 +20,29 @@ struct NamedTrace {
     TorchTrace trace;
 };
 
-/// Ranks that run the same layers launch as many kernels in every step. A few more, as for a rank that logs,
-/// are no other work. It does nothing where the counts move with the input.
+/// Ranks that run the same layers launch as many kernels in every step. A few more, as for a rank or a step
+/// that logs, are no other work. It does nothing where the counts move with the input.
 void name_stages_by_launches(std::vector<NamedTrace>& traces) {
-    constexpr double same_work = 0.01;
+    const auto is_same_work = [](std::size_t a, std::size_t b) {
+        constexpr double few = 0.01;
+        return static_cast<double>(std::max(a, b)) <= static_cast<double>(std::min(a, b)) * (1 + few);
+    };
     std::map<std::size_t, std::vector<TorchTrace*>> by_count;
     for (auto& [file, trace] : traces) {
         std::vector<std::size_t> counts;
         for (const TorchTrace::Step& step : trace.steps) counts.push_back(step.launches);
         std::ranges::sort(counts);
         const std::size_t usual = counts[(counts.size() - 1) / 2];
-        if (!trace.stage.empty() || 2 * std::ranges::count(counts, usual) < std::ssize(counts)) return;
+        const auto alike =
+            std::ranges::count_if(counts, [&](std::size_t count) { return is_same_work(count, usual); });
+        if (!trace.stage.empty() || 2 * alike < std::ssize(counts)) return;
         by_count[usual].push_back(&trace);
     }
     std::map<std::size_t, std::vector<TorchTrace*>> stages;
+    std::size_t last = 0;
     for (const auto& [count, members] : by_count) {
-        const bool is_new =
-            stages.empty() ||
-            static_cast<double>(count) > static_cast<double>(stages.rbegin()->first) * (1 + same_work);
+        const bool is_new = stages.empty() || !is_same_work(count, last);
+        last = count;
         std::ranges::copy(members, std::back_inserter(is_new ? stages[count] : stages.rbegin()->second));
     }
     if (stages.size() < 2) return;

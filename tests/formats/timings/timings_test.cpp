@@ -100,6 +100,25 @@ TEST(TorchTrace, RanksThatLaunchOtherKernelsAreNoPeersAndAMissingOneIsADoubt) {
                 ::testing::HasSubstr("of one run"));
 }
 
+TEST(TorchTrace, AFewLaunchesMoreInSomeStepsStillShowTheStages) {
+    const Scratch files;
+    for (int rank = 0; rank < 4; ++rank) {
+        std::string events;
+        for (int step = 0; step < 3; ++step) {
+            events +=
+                fmt::format(R"({{"ph":"X","cat":"cpu_op","name":"ProfilerStep#{}","ts":{},"dur":900}},)",
+                            step, 1000 * step);
+            for (int i = 0; i < (rank < 2 ? 400 : 600) + step; ++i)
+                events += fmt::format(R"({{"ph":"X","cat":"kernel","name":"gemm","ts":{},"dur":1}},)",
+                                      1000 * step + i);
+        }
+        files.write(fmt::format("t/rank{}.json", rank), R"({"traceEvents":[)" + events + "{}]}");
+    }
+    const Triage triage = validator::find_stragglers(formats::read_timings({files.path("t")}).timings);
+    EXPECT_EQ(names_in(triage), "");
+    EXPECT_EQ(triage.groups, 2);
+}
+
 /// Recorded with PyTorch and Gloo on a busy machine, and cut to the larger operators. Rank 2 had four times
 /// the batch.
 TEST(TorchTrace, ARealRecordingNamesTheRankThatWasGivenMoreWork) {
