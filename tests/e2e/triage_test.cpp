@@ -119,6 +119,16 @@ TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFindin
     EXPECT_THAT(again.at("message"), HasSubstr("n2 (stored, defective"));
     EXPECT_NEAR(again.at("slowdown").get<double>(), 1, 1e-6);
     EXPECT_EQ(platform::read_file(db, 1 << 26), stored);
+
+    JobTimings timings =
+        testing::SyntheticJob{.ranks = 10, .ranks_per_node = 2, .slow = {{5, 1.3}}}.timings();
+    for (JobTimings::Rank& rank : timings.ranks) rank.node += ".example.org";
+    const nlohmann::json joined =
+        site.json({"triage", "--db", db, "--timings", files.write("full.csv", testing::to_table(timings))})
+            .at("suspects")
+            .at(0);
+    EXPECT_EQ(joined.at("node"), "n2");
+    EXPECT_THAT(joined.at("evidence").dump(), HasSubstr("stored, defective"));
 }
 
 TEST_F(TriageCommand, ItReadsTheStoreWhileANightRunsAndLeavesThatNightsGpusAlone) {

@@ -33,6 +33,18 @@ void use_names_of(const std::set<std::string>& nodes, JobTimings& timings) {
     }
 }
 
+/// The nodes that were read; or else the store's; or else the topology's.
+std::set<std::string> names_known_to(const validator::JobEvidence& evidence) {
+    std::set<std::string> names = evidence.nodes;
+    if (names.empty()) {
+        for (const NodeVerdict& node : evidence.stored.nodes) names.insert(node.node);
+    }
+    if (names.empty()) {
+        for (const auto& [node, path] : evidence.topology.paths) names.insert(node);
+    }
+    return names;
+}
+
 struct TriageCommand {
     std::string job;
     std::vector<std::string> timings;
@@ -102,18 +114,19 @@ struct TriageCommand {
         }
     }
 
-    /// Whoever runs a job may have no store, or no right to read it.
-    static void add_store(Session& session, const fleet::JudgeOptions& assessment,
-                          validator::JobEvidence& evidence, Triage& triage) {
+    /// Whoever runs a job may have no store, or no right to read it. Returns a note on that, if one is due.
+    static std::string add_store(Session& session, const fleet::JudgeOptions& assessment,
+                                 validator::JobEvidence& evidence) {
         const bool is_named = !session.config().db.empty();
         try {
             if (std::error_code absent; !is_named && !std::filesystem::exists(session.store_path(), absent))
-                return;
+                return "";
             history::Store& store = session.store(history::Store::IfMissing::refuse);
             evidence.stored = judge_store(store, assessment, criteria_or_none(store, assessment));
         } catch (const Error& error) {
-            triage.notes.push_back(fmt::format("No stored findings were used: {}", error.what()));
+            return fmt::format("No stored findings were used: {}", error.what());
         }
+        return "";
     }
 
     /// Of this command's options, those that the next must repeat.
@@ -148,7 +161,10 @@ struct TriageCommand {
 
         validator::JobEvidence evidence{.topology = assessment.topology};
         if (reads_nodes) read_nodes(config, evidence);
-        use_names_of(evidence.nodes, timed.timings);
+        const auto has_node = [](const JobTimings::Rank& rank) { return !rank.node.empty(); };
+        const bool knows_nodes = reads_nodes || std::ranges::any_of(timed.timings.ranks, has_node);
+        const std::string store_note = knows_nodes ? add_store(session, assessment, evidence) : "";
+        use_names_of(names_known_to(evidence), timed.timings);
         Triage triage = timings.empty() ? Triage{} : validator::find_stragglers(timed.timings);
         std::set<std::string, NaturalLess> others;
         for (const JobTimings::Rank& rank : timed.timings.ranks) {
@@ -161,7 +177,7 @@ struct TriageCommand {
         if (reads_nodes && std::ranges::any_of(triage.suspects, is_placeless))
             triage.notes.emplace_back(
                 "With a column 'node' in the timings, each rank would be joined with its node.");
-        if (!evidence.nodes.empty()) add_store(session, assessment, evidence, triage);
+        if (!store_note.empty()) triage.notes.push_back(store_note);
         add_job_evidence(triage, evidence);
         fleet::add_confirm_commands(triage, evidence.nodes, confirm_options(config));
 
