@@ -7,6 +7,7 @@
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
+#include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -219,8 +220,12 @@ private:
             }
             const bool keeps_pace = std::ranges::binary_search(triage_.nodes_timed, node);
             const auto counts = [&](const NodeSign* sign) {
+                // Noisy timings would not show a slowdown of that size.
+                const bool is_unseen =
+                    sign->slowdown >= min_rank_slowdown && sign->slowdown < triage_.detectable;
                 return sign->weight == NodeSign::Weight::failure ||
-                       (sign->weight == NodeSign::Weight::slows && (!keeps_pace || sign->is_of_network));
+                       (sign->weight == NodeSign::Weight::slows &&
+                        (!keeps_pace || is_unseen || sign->is_of_network));
             };
             const auto first = std::ranges::find_if(signs, counts);
             if (first == signs.end()) {

@@ -73,7 +73,15 @@ Agreement find_agreement(std::vector<double> levels, double sampling_variance) {
     constexpr double variance_in_window = 0.973;
     constexpr int max_rounds = 20;
     std::ranges::sort(levels);
-    Agreement found{.centre = levels[(levels.size() - 2) / 2]};
+    const std::size_t middle = (levels.size() - 2) / 2;
+    Agreement found{.centre = levels[middle]};
+    // One that agrees with nobody is no standard, if two faster ones agree.
+    const double near = window * std::sqrt(2 * (std::pow(prior_device_spread, 2) + sampling_variance));
+    for (std::size_t i = middle + 1; i > 0; --i) {
+        if (levels[i] - levels[i - 1] > near) continue;
+        found.centre = levels[std::min(i, middle)];
+        break;
+    }
     for (int round = 0; round < max_rounds; ++round) {
         const double devices =
             (prior_peers * std::pow(prior_device_spread, 2) + (found.count - 1) * found.device_variance) /
@@ -260,6 +268,7 @@ void RankComparison::find_slow(double risk) {
 
 void RankComparison::find_spells(double risk) {
     constexpr std::size_t min_slow_steps = 3;
+    constexpr double doubt_over_blame = 20;  // a doubt costs only a longer recording
     const double bar = std::max(tolerance_, 4 * step_noise_);
     double all = 0;
     double all_hits = 0;
@@ -282,10 +291,12 @@ void RankComparison::find_spells(double risk) {
         if (slow.size() < min_slow_steps || 3 * (latest + 1) <= 2 * member.steps) continue;
         const auto hits = static_cast<double>(slow.size());
         const auto steps = static_cast<double>(member.steps);
-        if (hypergeometric_tail(hits, steps, all_hits, all) >= risk) continue;
+        const double chance = hypergeometric_tail(hits, steps, all_hits, all);
+        if (chance >= doubt_over_blame * risk) continue;
         member.slow_steps = slow.size();
         member.spell_excess = lower_median(slow);
-        member.has_spells = std::expm1(member.spell_excess) * hits / steps >= min_rank_slowdown / 2;
+        if (std::expm1(member.spell_excess) * hits / steps >= min_rank_slowdown / 2)
+            (chance < risk ? member.has_spells : member.may_have_spells) = true;
     }
 }
 

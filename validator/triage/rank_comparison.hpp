@@ -29,9 +29,10 @@ public:
         double excess = 0;      ///< Above the peers that agree with each other.
         double tolerance = 0;   ///< The excess that chance and healthy devices could give.
         std::size_t slow_steps = 0;
-        bool is_slow = false;     ///< In most steps.
-        bool has_spells = false;  ///< In some steps only, and far more often than its peers.
-        double spell_excess = 0;  ///< The median of those steps.
+        bool is_slow = false;          ///< In most steps.
+        bool has_spells = false;       ///< In some steps only, and far more often than its peers.
+        bool may_have_spells = false;  ///< More often than they, but the steps are too few to be sure.
+        double spell_excess = 0;       ///< The median of those steps.
 
         [[nodiscard]] bool is_compared() const { return steps >= min_rank_steps; }
     };

@@ -17,6 +17,9 @@ using GroupOps = std::span<const GroupOp* const>;
 /// An operation with this share of the work is also compared by itself.
 constexpr double main_op_share = 0.2;
 
+/// No healthy device is this much faster than its peers.
+constexpr double faster_from = 0.08;
+
 /// Sums `time_of` over `ops`, for each member and step that has them all.
 std::vector<StepValue> sum_of(GroupOps ops, auto time_of) {
     std::vector<StepValue> sums;
@@ -67,6 +70,8 @@ public:
         for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
             const RankComparison::Member& member = whole.members()[i];
             const RankComparison::Member* best = fastest ? &fastest->members()[i] : nullptr;
+            if (member.is_compared() && -member.excess > std::max(member.tolerance, faster_from))
+                found_.faster.push_back(group_.ranks[i]);
             // Its whole time must bear the fastest calls out, as far as its noise lets it.
             if (best != nullptr && best->is_slow && member.excess > 0 &&
                 std::abs(best->excess - member.excess) < member.tolerance) {
@@ -88,6 +93,8 @@ public:
                         member.excess > own.excess * share / 2 && !makes_more_calls(i, member))
                         add_in_op(i, *op, std::expm1(own.excess) * share, own);
                 }
+                if (member.may_have_spells && !slow_.contains(i) && !makes_more_calls(i, member))
+                    found_.unsettled.push_back(group_.ranks[i]);
             }
         }
     }
@@ -124,6 +131,8 @@ public:
         const auto saved = [&](const GroupOp&, const OpCell& cell) { return -cell.total / base; };
         const RankComparison late = compare(sum_of(roles_.waiting, saved), roles_.work.empty() ? 1 : 0.1);
         if (roles_.work.empty()) take_scale(late);
+        if (roles_.is_whole_step && found_.detectable && std::isfinite(late.tolerance()))
+            found_.detectable = std::max(*found_.detectable, std::expm1(late.tolerance()));
         const auto& members = late.members();
         // Most ranks are not late: then it is the few that wait longer, for a rank that is not their peer.
         if (2 * static_cast<std::size_t>(std::ranges::count_if(members, &RankComparison::Member::is_slow)) >
@@ -319,11 +328,12 @@ OpRoles roles_in(const PeerGroup& group, std::span<const OpKind> kinds, const st
     }
     // Failing that, whatever it does in every step and is not known to be waiting.
     for (const OpKind kind : {OpKind::unknown, OpKind::whole_step}) {
-        if (!roles.work.empty() || (kind == OpKind::whole_step && !roles.waiting.empty())) break;
+        if (!roles.work.empty()) break;
         for (const GroupOp& op : group.ops) {
             if (kinds[op.op] != kind || !op.is_regular || op.typical <= 0) continue;
             roles.work.push_back(&op);
             std::erase(roles.other, &op);
+            roles.is_whole_step = kind == OpKind::whole_step;
         }
     }
     for (const GroupOp* op : roles.work) roles.work_time += op->typical;

@@ -16,7 +16,8 @@ struct OpRoles {
     std::vector<const GroupOp*> work;   ///< Regular and steady. Their sum is the rank's work.
     std::vector<const GroupOp*> other;  ///< Irregular, noisy, or run by only some stages: each is held alone.
     std::vector<const GroupOp*> waiting;
-    double work_time = 0;  ///< Of a typical member in a typical step.
+    double work_time = 0;        ///< Of a typical member in a typical step.
+    bool is_whole_step = false;  ///< No work is timed apart, so `work` has the waiting in it.
 };
 
 /// `everywhere` says of each operation whether every group runs it.
@@ -38,6 +39,8 @@ struct SlowRank {
 struct GroupFindings {
     std::vector<SlowRank> slow;
     std::vector<std::uint32_t> busier;      ///< Ranks that make more calls, each at their peers' speed.
+    std::vector<std::uint32_t> faster;      ///< Ranks whose work takes clearly less than the standard.
+    std::vector<std::uint32_t> unsettled;   ///< Ranks that are slow in too few steps to be named or cleared.
     std::vector<std::uint32_t> uncompared;  ///< Ranks with no peer, or too few steps in common with one.
     std::optional<double> detectable;
     double step_noise = 0;

@@ -145,11 +145,11 @@ private:
         const bool is_block = ranks.back() - ranks.front() + 1 == ranks.size();
         const bool may_be_one_node =
             nodes == 1 || (nodes == 0 && is_block && ranks.size() <= ranks_of_a_node);
-        if (pattern->excess > 0 && may_be_one_node && (nodes == 1 || !pattern->has_other_mix)) {
+        if (pattern->excess > 0 && may_be_one_node && !pattern->has_other_mix) {
             like_a_stage_.insert(ranks.begin(), ranks.end());
             return std::nullopt;
         }
-        if (pattern->excess > std::log1p(min_rank_slowdown) && !pattern->has_other_mix)
+        if (pattern->excess > std::log1p(min_rank_slowdown) && (nodes == 1 || !pattern->has_other_mix))
             triage_.doubts.push_back(fmt::format(
                 "The work of {} takes {} longer than the others'. They lie as a pipeline stage does, so they "
                 "may have more to do, or all be slow. A column 'stage' would tell.",
@@ -165,13 +165,17 @@ private:
                                               job_risk / static_cast<double>(timings_.ranks.size()));
         std::ranges::move(found.slow, std::back_inserter(slow_));
         std::ranges::copy(found.busier, std::back_inserter(busier_));
+        std::ranges::copy(found.unsettled, std::back_inserter(unsettled_));
+        std::ranges::copy(
+            found.faster,
+            std::back_inserter(4 * found.faster.size() > group.ranks.size() ? outpacing_ : lighter_));
         std::ranges::copy(found.uncompared, std::back_inserter(uncompared_));
         if (found.detectable)
             triage_.detectable = std::max(triage_.detectable.value_or(0), *found.detectable);
         if (roles.work_time > 0) work_times_.emplace_back(roles.work_time, &group);
         // In a large job the slowest rank is well ahead even where the noise is only the devices'.
         if (found.step_noise >= min_rank_slowdown) lead_ = std::max(lead_, found.typical_lead);
-        if (!roles.work.empty() && kinds_[roles.work.front()->op] == OpKind::whole_step)
+        if (roles.is_whole_step && roles.waiting.empty())
             in_lockstep_ = in_lockstep_.value_or(false) || found.step_noise < found.shared_noise / 2;
 
         if (timings_.steps < min_rank_steps && roles.work_time > 0) note_longest(group, roles);
@@ -290,6 +294,41 @@ private:
         if (!busier_.empty())
             triage_.uneven.push_back(
                 fmt::format("More calls a step, each at the usual speed, are made by {}.", name_of(busier_)));
+        if (!lighter_.empty())
+            triage_.uneven.push_back(
+                fmt::format("The work of {} takes clearly less time than the others'.", name_of(lighter_)));
+    }
+
+    void state_missing_ranks() {
+        const auto& ranks = timings_.ranks;
+        if (timings_.world_size > ranks.size()) {
+            triage_.doubts.push_back(
+                fmt::format("The job has {} ranks, and only {} of them are in the timings.",
+                            timings_.world_size, ranks.size()));
+        } else if (ranks.size() > 2) {
+            // A table may hold every nth rank, or another sample. Only a few holes are ranks that were lost.
+            std::int64_t stride = 0;
+            for (const JobTimings::Rank& rank : ranks)
+                stride = std::gcd(stride, rank.number - ranks[0].number);
+            const std::int64_t holes =
+                (ranks.back().number - ranks[0].number) / stride - (std::ssize(ranks) - 1);
+            const auto before = std::ranges::adjacent_find(
+                ranks, [&](const auto& low, const auto& high) { return high.number - low.number > stride; });
+            if (holes > 0 && holes <= std::ssize(ranks) / 3)
+                triage_.doubts.push_back(
+                    fmt::format("The timings lack rank {}{}.", before->number + stride,
+                                holes > 1 ? fmt::format(" and {} more", holes - 1) : ""));
+        }
+        std::vector<std::size_t> reached(ranks.size());
+        for (const JobTimings::Call& call : timings_.calls)
+            reached[call.rank] = std::max(reached[call.rank], std::size_t{call.step} + 1);
+        std::vector<std::uint32_t> silent;
+        for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+            if (3 * reached[rank] <= 2 * timings_.steps) silent.push_back(rank);
+        }
+        if (!silent.empty())
+            triage_.notes.push_back(
+                fmt::format("The last third of the steps has no timings of {}.", name_of(silent)));
     }
 
     void state_limits() {
@@ -299,10 +338,16 @@ private:
             triage_.doubts.push_back(fmt::format(
                 "Not compared, for want of {} steps in common with a rank that does the same work: {}.",
                 min_rank_steps, name_of(uncompared_)));
-        if (timings_.world_size > timings_.ranks.size())
+        state_missing_ranks();
+        if (!unsettled_.empty())
             triage_.doubts.push_back(
-                fmt::format("The job has {} ranks, and only {} of them are in the timings.",
-                            timings_.world_size, timings_.ranks.size()));
+                fmt::format("Slow in several steps, but too few to tell from pauses: {}. Record more steps.",
+                            name_of(unsettled_)));
+        if (!outpacing_.empty())
+            triage_.doubts.push_back(fmt::format(
+                "The work of {} takes clearly less time than the others'. They may have less to do, or the "
+                "others may all be slow. A column 'stage' would tell.",
+                name_of(outpacing_)));
         if (triage_.detectable.value_or(0) > max_hidden_slowdown)
             triage_.doubts.push_back(fmt::format(
                 "The times vary so much that a rank could be {} slower unseen. Record more steps.",
@@ -315,7 +360,7 @@ private:
     }
 
     void list_timed_nodes() {
-        if (!triage_.doubts.empty()) return;
+        if (!triage_.doubts.empty() || in_lockstep_.has_value()) return;
         std::vector<std::uint32_t> ranks(timings_.ranks.size());
         std::iota(ranks.begin(), ranks.end(), 0);
         std::set<std::string> nodes = nodes_of(ranks);
@@ -334,6 +379,9 @@ private:
     std::set<std::uint32_t> like_a_stage_;
     std::vector<SlowRank> slow_;
     std::vector<std::uint32_t> busier_;
+    std::vector<std::uint32_t> lighter_;    ///< Faster than their peers, and at most a quarter of them.
+    std::vector<std::uint32_t> outpacing_;  ///< Faster, and so many that they may be the only sound ones.
+    std::vector<std::uint32_t> unsettled_;
     std::vector<std::uint32_t> uncompared_;
     std::vector<std::pair<double, const PeerGroup*>> work_times_;
     double lead_ = 0;

@@ -64,7 +64,11 @@ bool mix_differs(std::span<const GroupOp* const> work, const StagePattern& patte
     std::ranges::stable_sort(largest, std::greater{}, &GroupOp::typical);
     std::vector<double> mix = logs_of(largest[0]->levels);
     const std::vector<double> second = logs_of(largest[1]->levels);
-    if (!Sides(mix, pattern.members).is_clear || !Sides(second, pattern.members).is_clear) return false;
+    const auto is_longer = [&](const std::vector<double>& times) {
+        const Sides of_op(times, pattern.members);
+        return of_op.is_clear && of_op.gap > min_rank_slowdown / 2;
+    };
+    if (!is_longer(mix) || !is_longer(second)) return false;
     for (std::size_t i = 0; i < mix.size(); ++i) mix[i] -= second[i];
     const Sides sides(mix, pattern.members);
     // A device that was slowed on purpose stretched its two passes to within an eighth of each other.

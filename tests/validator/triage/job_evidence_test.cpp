@@ -96,6 +96,9 @@ TEST_F(JobEvidenceTest, AStoredFindingCountsForTheJobsNodesUnlessTheirRanksKeepP
     ASSERT_EQ(suspects(), "n4");
     EXPECT_NEAR(result.suspects[0].slowdown.value_or(0), 100.0 / 80 - 1, 1e-9);
     timed.nodes_timed = {"n4"};
+    timed.detectable = 0.3;
+    EXPECT_EQ(suspects(), "n4");
+    timed.detectable = 0.05;
     EXPECT_EQ(suspects(), "");
     timed.suspects = {{.rank = 31, .node = "n4", .slowdown = 0.1}};
     ASSERT_EQ(suspects(), "31");

@@ -83,6 +83,30 @@ TEST(Stragglers, TwoSlowRanksAmongFewAreNotTheStandard) {
     EXPECT_EQ(stragglers_of(SyntheticJob{.ranks = 4, .slow = {{2, 1.1}, {3, 1.15}}}.timings()), "3 2");
 }
 
+TEST(Stragglers, ASlowRankThatHappensToLieInTheMiddleIsNotTheStandard) {
+    const Triage triage = find_stragglers(
+        SyntheticJob{.ranks = 8, .slow = {{0, 1.4}, {1, 1.1}, {3, 1.5}, {5, 1.6}, {6, 1.7}}}.timings());
+    ASSERT_EQ(names_in(triage), "6 5 3 0 1");
+    EXPECT_NEAR(triage.suspects[0].slowdown.value_or(0), 0.7, 0.05);
+}
+
+TEST(Stragglers, AFastMinorityLeavesTheRestInDoubtAndOneFastRankIsUnevenWork) {
+    const Triage several =
+        find_stragglers(SyntheticJob{.ranks = 8, .slow = {{1, 0.7}, {4, 0.7}, {6, 0.7}}}.timings());
+    EXPECT_EQ(names_in(several), "");
+    EXPECT_THAT(several.doubts, ElementsAre(HasSubstr("ranks 1, 4, 6")));
+    const Triage one = find_stragglers(SyntheticJob{.ranks = 8, .slow = {{4, 0.7}}}.timings());
+    EXPECT_THAT(one.doubts, IsEmpty());
+    EXPECT_THAT(one.uneven, ElementsAre(HasSubstr("rank 4")));
+}
+
+TEST(Stragglers, ALastStageOnOneNodeIsNotBlamedForItsOutputLayer) {
+    const Triage triage = find_stragglers(
+        without_stages(SyntheticJob{.ranks = 32, .stages = 4, .ranks_per_node = 8}.timings()));
+    EXPECT_EQ(names_in(triage), "");
+    EXPECT_THAT(triage.doubts, ElementsAre(HasSubstr("ranks 24-31")));
+}
+
 TEST(Stragglers, AHeavierStageIsUnevenWorkWithOrWithoutItsColumn) {
     SyntheticJob job{.ranks = 32, .stages = 4};
     for (const JobTimings& timings : {job.timings(), without_stages(job.timings())}) {
@@ -139,6 +163,45 @@ TEST(Stragglers, ARankThatHasJustBecomeSlowOrIsSlowEveryFewStepsIsNamed) {
     EXPECT_EQ(stragglers_of(with_steps_stretched(timings, 3, [](auto step) { return step % 4 == 0; })), "3");
 }
 
+TEST(Stragglers, ARankThatIsSlowInTheLastThreeOfTenStepsIsNotCleared) {
+    const Triage triage = find_stragglers(with_steps_stretched(
+        SyntheticJob{.ranks = 8, .steps = 10}.timings(), 3, [](auto step) { return step >= 7; }));
+    EXPECT_EQ(names_in(triage), "");
+    EXPECT_THAT(triage.doubts, ElementsAre(HasSubstr("pauses: rank 3")));
+}
+
+TEST(Stragglers, BesideCommunicationAWholeStepIsTheMeasureOfTheLoss) {
+    JobTimings timings = SyntheticJob{.slow = {{1, 1.2}}}.timings();
+    timings.ops = {"all_reduce", "step"};
+    for (JobTimings::Call& call : timings.calls) call.op = std::min(call.op, 1U);
+    const Triage apart = find_stragglers(with_calls_summed(timings));
+    ASSERT_EQ(names_in(apart), "1");
+    EXPECT_NEAR(apart.suspects[0].slowdown.value_or(0), 0.2, 0.025);
+
+    for (const JobTimings::Call& call : std::vector(timings.calls)) {
+        if (call.op == 0) timings.calls.push_back({call.rank, call.step, 1, call.duration});
+    }
+    const Triage within = find_stragglers(with_calls_summed(timings));
+    ASSERT_EQ(names_in(within), "1");
+    EXPECT_NEAR(within.suspects[0].slowdown.value_or(0), 0.2 / 1.4, 0.025);
+    EXPECT_THAT(within.doubts, IsEmpty());
+}
+
+TEST(Stragglers, WholeStepsAloneVouchForNoNode) {
+    JobTimings timings = with_only_ops(SyntheticJob{.ranks_per_node = 4}.timings(), "forward");
+    EXPECT_EQ(find_stragglers(timings).nodes_timed.size(), 4);
+    timings.ops.back() = "step";
+    EXPECT_THAT(find_stragglers(timings).nodes_timed, IsEmpty());
+}
+
+TEST(Stragglers, AHoleAmongTheRanksIsADoubtAndEveryNthRankIsNone) {
+    JobTimings timings = SyntheticJob{.ranks = 8}.timings();
+    for (JobTimings::Rank& rank : timings.ranks) rank.number *= 4;
+    EXPECT_THAT(find_stragglers(timings).doubts, IsEmpty());
+    timings.ranks.back().number += 4;
+    EXPECT_THAT(find_stragglers(timings).doubts, ElementsAre("The timings lack rank 28."));
+}
+
 TEST(Stragglers, ARankThatLosesItsTimeOutsideTheWorkArrivesLast) {
     JobTimings timings = SyntheticJob{}.timings();
     for (JobTimings::Call& call : timings.calls) call.duration += call.op == 0 && call.rank != 6 ? 0.3F : 0;
@@ -172,6 +235,7 @@ TEST(Stragglers, LostRowsChangeNothing) {
     });
     const Triage triage = find_stragglers(timings);
     EXPECT_EQ(names_in(triage), "4");
+    EXPECT_THAT(triage.notes, Contains(HasSubstr("no timings of rank 8")));
     EXPECT_THAT(triage.doubts, IsEmpty());
 }
 
