@@ -98,11 +98,8 @@ public:
         if (form == Form::data) join_(session_.stream(), side_.get());
     }
 
-    void poison_sums() {
-        for (const DeviceBuffer& sum : sums_) session_.poison(sum.as(), sum.size_bytes());
-    }
-
-    /// Checks the latest pass's products, and then its sums.
+    /// Checks the latest pass's products, and then its sums. It leaves the sums wrong, so that an all-reduce
+    /// that does nothing fails the next time.
     void verify() {
         if (attention_) attention_->verify(1);
         if (attention_gradient_) attention_gradient_->verify(1);
@@ -110,8 +107,9 @@ public:
             for (Gemm& product : *products) product.verify();
         }
         for (std::size_t i = 0; i < sums_.size(); ++i) {
-            if (summed_[i] != 0)
-                session_.verify(nccl_.sum_in(sums_[i].as<float>(), summed_[i]), "an all-reduce's sum");
+            if (summed_[i] == 0) continue;
+            session_.verify(nccl_.sum_in(sums_[i].as<float>(), summed_[i]), "an all-reduce's sum");
+            session_.poison(sums_[i].as(), summed_[i] * sizeof(float));
         }
     }
 
@@ -198,10 +196,7 @@ void measure_parallel(Blas& blas, Communicator& nccl, const Training& training, 
     if (layer && all_can) {
         layer->queue(form);
         nccl.finish();
-        nccl.together([&] {
-            layer->verify();
-            layer->poison_sums();
-        });
+        nccl.together([&] { layer->verify(); });
         result = {.metric = metric, .unit = "ms", .better = Better::lower};
         result.values = training.milliseconds(
             [&] { return nccl.time([&] { layer->queue(form); }, [&] { layer->verify(); }); });
