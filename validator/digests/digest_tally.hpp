@@ -48,7 +48,7 @@ public:
         return support_.at(digest).devices;
     }
     [[nodiscard]] std::size_t nodes_with(const std::string& digest) const {
-        return support_.at(digest).nodes;
+        return support_.contains(digest) ? support_.at(digest).nodes : 0;
     }
 
 private:

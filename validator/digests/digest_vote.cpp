@@ -22,7 +22,10 @@ constexpr double max_false_confirmations = 0.01;
 
 /// One node whose results differ now and then may have a fault. Two suggest that the work is not
 /// deterministic.
-constexpr std::size_t min_nodes_with_strays = 2;
+constexpr std::size_t min_sources_of_strays = 2;
+
+/// So many devices could have held a vote, had they done the same work.
+constexpr std::size_t min_unmet_devices = 4;
 
 /// One run on one node. Results with no time are told apart by the order of storing.
 using RunId = std::pair<Time, std::int64_t>;
@@ -40,6 +43,7 @@ struct RareResult {
     std::uint32_t node = 0;
     std::shared_ptr<const Series> series;
     RunId run;
+    std::string part;
 };
 
 struct EarlierTally {
@@ -47,11 +51,16 @@ struct EarlierTally {
     std::map<std::string, std::vector<RareResult>> rare;  // by digest
 };
 
+/// Why no part is to blame for a result that is outvoted.
+enum class Excuse { none, is_shared, is_of_another_round };
+
 /// One device in one benchmark.
 struct Voter {
-    DigestResult latest;  // one that is outvoted, if any is
+    DigestResult latest;                 // one that is outvoted, if any is
+    const DigestTally* tally = nullptr;  // that it is in; null if the device gives no digest any more
     bool is_outvoted = false;
-    bool is_with_others = false;  // that are outvoted with the same digest, so that no part is to blame
+    bool has_agreed = false;  // with a clear majority, in a latest result
+    Excuse excuse = Excuse::none;
     std::set<RunId> wrong_runs;
 };
 
@@ -59,16 +68,24 @@ using Voters = std::map<std::pair<std::string, std::string>, Voter>;  // by benc
 
 /// How often the devices of one cohort have been outvoted in one benchmark, and then agreed again.
 struct StrayRate {
+    using Source = std::pair<std::uint32_t, std::string>;
+
+    std::set<std::uint32_t> nodes;
     std::size_t devices = 0;
     std::size_t runs = 0;
-    std::map<std::uint32_t, std::size_t> strays;  // by node
+    std::map<Source, std::size_t> strays;
 
-    /// How many of the devices would be outvoted so many times by chance, at the rate of the nodes other than
-    /// `node`.
-    [[nodiscard]] double expected_with(std::size_t times, std::uint32_t node) const {
-        if (strays.size() - strays.count(node) < min_nodes_with_strays) return 0;
+    /// A node; or a device, where there are too few nodes to speak for each other.
+    [[nodiscard]] Source source_of(std::uint32_t node, const Voter& voter) const {
+        return {node, nodes.size() > min_sources_of_strays ? "" : voter.latest.series().device};
+    }
+
+    /// How many of the devices would be outvoted so many times by chance, at the rate of the sources other
+    /// than `own`.
+    [[nodiscard]] double expected_with(std::size_t times, const Source& own) const {
+        if (strays.size() - strays.count(own) < min_sources_of_strays) return 0;
         double others = 0;
-        for (const auto& [other, count] : strays) others += other == node ? 0 : static_cast<double>(count);
+        for (const auto& [other, count] : strays) others += other == own ? 0 : static_cast<double>(count);
         const auto trials = static_cast<double>(std::max(runs, devices));
         // The binomial's leading term. A device that was outvoted has had its reruns, however few the others
         // had.
@@ -120,6 +137,7 @@ struct Count {
     std::mutex mutex;
     std::map<Ballot, EarlierTally> earlier;
     std::map<TestId, StrayRate> rates;  // with only their `runs`
+    std::set<std::uint64_t> changing;   // see `find_changing_work`
 
     [[nodiscard]] Time round_of(Time time) const {
         using HalfDays = std::chrono::duration<std::int64_t, std::ratio<43200>>;
@@ -127,13 +145,33 @@ struct Count {
         return night != nullptr ? night->started : Time(std::chrono::floor<HalfDays>(time));
     }
 
-    /// Whether the result is of the part that is in its place now, and nobody has vouched for that since.
-    [[nodiscard]] bool still_counts(std::uint32_t node, const DigestResult& result) const {
-        const std::string& device = result.series().device;
-        const auto now = std::ranges::find_if(
-            latest[node], [&](const DigestResult& one) { return one.series().device == device; });
-        return now != latest[node].end() && now->snapshot->part(device) == result.snapshot->part(device) &&
-               !fleet.rules().roster.has_cleared(result.snapshot->node, result.snapshot->time);
+    /// Work on which the fleet has agreed in one way in one round, and in another way in another. Its inputs
+    /// change, and `digest_of` does not say so.
+    void find_changing_work() {
+        std::map<std::uint64_t, const std::string*> first;
+        for (const auto& [ballot, one] : earlier) {
+            const std::string* majority = one.tally.majority();
+            if (majority == nullptr || !one.tally.is_variant(*majority)) continue;
+            if (*first.try_emplace(ballot.first, majority).first->second != *majority)
+                changing.insert(ballot.first);
+        }
+    }
+
+    /// For changing work, the tally of the result's own round, if that has a majority. Otherwise null.
+    [[nodiscard]] const DigestTally* own_round(const DigestResult& result) const {
+        if (!changing.contains(result.work)) return nullptr;
+        const auto found = earlier.find({result.work, round_of(result.snapshot->time)});
+        return found != earlier.end() && found->second.tally.majority() != nullptr ? &found->second.tally
+                                                                                   : nullptr;
+    }
+
+    [[nodiscard]] const DigestTally& tally_of(const DigestResult& result) const {
+        const DigestTally* own = own_round(result);
+        return own != nullptr ? *own : tallies.at(result.work);
+    }
+
+    [[nodiscard]] bool is_vouched_for(std::uint32_t node, Time time) const {
+        return fleet.rules().roster.has_cleared(fleet.nodes()[node].name, time);
     }
 
     void add_earlier(std::uint32_t node, EarlierTally& ballot, std::span<const DigestResult> results) const {
@@ -141,82 +179,141 @@ struct Count {
         for (const DigestResult& one : results) {
             if (ballot.tally.is_variant(one.digest())) {
                 ballot.rare.erase(one.digest());
-            } else if (!is_of_whole_node(results, one.digest()) && still_counts(node, one)) {
-                ballot.rare[one.digest()].push_back(
-                    {node, (*one.snapshot->layout)[one.index], run_of(*one.snapshot)});
+            } else if (!is_of_whole_node(results, one.digest()) &&
+                       !is_vouched_for(node, one.snapshot->time)) {
+                ballot.rare[one.digest()].push_back({node, (*one.snapshot->layout)[one.index],
+                                                     run_of(*one.snapshot),
+                                                     std::string(one.snapshot->part(one.series().device))});
             }
         }
+    }
+
+    [[nodiscard]] Excuse excuse_for(std::uint32_t node, const DigestResult& outvoted) const {
+        if (changing.contains(outvoted.work) && own_round(outvoted) == nullptr)
+            return Excuse::is_of_another_round;
+        const auto siblings = std::ranges::equal_range(latest[node], outvoted.work, {}, work_of);
+        return tally_of(outvoted).is_variant(outvoted.digest()) ||
+                       is_of_whole_node(siblings, outvoted.digest())
+                   ? Excuse::is_shared
+                   : Excuse::none;
     }
 
     [[nodiscard]] Voters voters_of(std::uint32_t node) const {
         Voters voters;
         for (const DigestResult& one : latest[node]) {
+            const DigestTally& tally = tally_of(one);
             Voter& voter =
-                voters.try_emplace({one.series().benchmark, one.series().device}, Voter{one}).first->second;
-            const DigestTally& tally = tallies.at(one.work);
+                voters.try_emplace({one.series().benchmark, one.series().device}, Voter{one, &tally})
+                    .first->second;
             const std::string* majority = tally.majority();
-            if (majority == nullptr || *majority == one.digest()) continue;
-            const auto siblings = std::ranges::equal_range(latest[node], one.work, {}, work_of);
-            const bool is_with_others =
-                tally.is_variant(one.digest()) || is_of_whole_node(siblings, one.digest());
-            if (!voter.is_outvoted || (voter.is_with_others && !is_with_others)) {
+            if (majority == nullptr) continue;
+            if (*majority == one.digest()) {
+                voter.has_agreed = true;
+                continue;
+            }
+            const Excuse excuse = excuse_for(node, one);
+            if (!voter.is_outvoted || (voter.excuse != Excuse::none && excuse == Excuse::none)) {
                 voter.latest = one;
-                voter.is_with_others = is_with_others;
+                voter.tally = &tally;
+                voter.excuse = excuse;
             }
             voter.is_outvoted = true;
-            if (!is_with_others) voter.wrong_runs.insert(run_of(*one.snapshot));
+            if (excuse == Excuse::none) voter.wrong_runs.insert(run_of(*one.snapshot));
         }
         return voters;
     }
 
+    /// A latest result of each of the node's devices that is the part of `result`, in the same benchmark.
+    [[nodiscard]] std::map<std::string, DigestResult> slots_with(std::uint32_t node,
+                                                                 const RareResult& result) const {
+        std::map<std::string, DigestResult> slots;
+        const auto has_part = [&](const Snapshot& snapshot) {
+            return std::ranges::any_of(snapshot.parts,
+                                       [&](const auto& one) { return one.second == result.part; });
+        };
+        if (!result.part.empty() && std::ranges::none_of(fleet.nodes()[node].snapshots, has_part))
+            return slots;
+        fleet.for_each_current(fleet.nodes()[node],
+                               [&](const Snapshot& snapshot, std::uint32_t index, const FleetIndex::Key&) {
+                                   const Series& series = snapshot.series(index);
+                                   if (series.benchmark == result.series->benchmark && series.peer.empty() &&
+                                       series.group.empty() && snapshot.part(series.device) == result.part)
+                                       slots.try_emplace(series.device, DigestResult{&snapshot, index});
+                               });
+        return slots;
+    }
+
+    /// The voter that has the part of `result` now, which is added if it gives no digest any more. Null if
+    /// the part has gone, has moved under an id that several have, or has been vouched for where it is.
+    [[nodiscard]] Voter* heir_of(const RareResult& result, std::vector<Voters>& voters) const {
+        const auto voter_at = [&](std::uint32_t node, const DigestResult& now) {
+            return &voters[node]
+                        .try_emplace({now.series().benchmark, now.series().device}, Voter{now})
+                        .first->second;
+        };
+        const std::string& device = result.series->device;
+        const auto same = voters[result.node].find({result.series->benchmark, device});
+        if (same != voters[result.node].end() && same->second.latest.snapshot->part(device) == result.part)
+            return &same->second;
+        if (const auto own = slots_with(result.node, result); own.contains(device))
+            return voter_at(result.node, own.at(device));
+        if (result.part.empty()) return nullptr;
+        std::vector<std::pair<std::uint32_t, DigestResult>> places;
+        for (std::uint32_t node = 0; node < voters.size() && places.size() < 2; ++node) {
+            for (const auto& [slot, now] : slots_with(node, result)) places.emplace_back(node, now);
+        }
+        if (places.size() != 1 || is_vouched_for(places[0].first, result.run.first)) return nullptr;
+        return voter_at(places[0].first, places[0].second);
+    }
+
     void add_earlier_wrong_runs(std::vector<Voters>& voters) const {
         for (const auto& [ballot, one] : earlier) {
-            const std::string* majority = one.tally.majority();
             const auto now = tallies.find(ballot.first);
-            const std::string* latest_majority = now == tallies.end() ? nullptr : now->second.majority();
+            const bool meets_today = now != tallies.end() && !changing.contains(ballot.first);
+            // A device that was measured with too few others meets today's majority, if it is outvoted today.
+            const std::string* majority = one.tally.majority();
+            const std::string* right = majority == nullptr && meets_today ? now->second.majority() : majority;
+            if (right == nullptr) continue;
             for (const auto& [digest, results] : one.rare) {
+                if (digest == *right || (now != tallies.end() && now->second.is_variant(digest))) continue;
                 for (const RareResult& result : results) {
-                    const auto voter =
-                        voters[result.node].find({result.series->benchmark, result.series->device});
-                    if (voter == voters[result.node].end()) continue;
-                    // A device that was measured with too few others meets today's majority, if it is
-                    // outvoted today.
-                    const std::string* right = majority != nullptr         ? majority
-                                               : voter->second.is_outvoted ? latest_majority
-                                                                           : nullptr;
-                    const bool is_common_now = now != tallies.end() && now->second.is_variant(digest);
-                    if (right != nullptr && *right != digest && !is_common_now)
-                        voter->second.wrong_runs.insert(result.run);
+                    Voter* const voter = heir_of(result, voters);
+                    if (voter != nullptr && (majority != nullptr || voter->is_outvoted))
+                        voter->wrong_runs.insert(result.run);
                 }
             }
         }
     }
 
-    [[nodiscard]] std::string how_it_differs(const Voter& voter) const {
-        const DigestTally& tally = tallies.at(voter.latest.work);
-        if (!voter.is_outvoted)
-            return "gave other bits than devices that did the same work, and then the right ones";
+    [[nodiscard]] static std::string how_it_differs(const Voter& voter) {
+        if (!voter.is_outvoted) {
+            return fmt::format("gave other bits than devices that did the same work{}",
+                               voter.has_agreed ? ", and then the right ones" : "");
+        }
+        const DigestTally& tally = *voter.tally;
         const std::string* majority = tally.majority();
-        const std::string text =
-            fmt::format("gave other bits than {} of the {} devices that did the same work",
-                        tally.devices_with(*majority), tally.devices());
-        if (!voter.is_with_others) return text;
-        const std::size_t other_nodes = tally.nodes_with(voter.latest.digest()) - 1;
+        std::string text = fmt::format("gave other bits than {} of the {} devices that did the same work",
+                                       tally.devices_with(*majority), tally.devices());
+        if (voter.excuse == Excuse::is_of_another_round)
+            text += ", but at another time, and the work's inputs change; say how in `digest_of`";
+        if (voter.excuse != Excuse::is_shared) return text;
+        const std::size_t nodes = tally.nodes_with(voter.latest.digest());
         return fmt::format("{}, but the same as {}, so its software or its inputs may differ", text,
-                           other_nodes == 0 ? "its siblings" : counted(other_nodes, "other node"));
+                           nodes <= 1 ? "its siblings" : counted(nodes - 1, "other node"));
     }
 
     [[nodiscard]] std::optional<Finding> finding_of(std::uint32_t node, const Voter& voter,
                                                     const StrayRate& rate) const {
         const Snapshot& snapshot = *voter.latest.snapshot;
         const std::size_t times = voter.wrong_runs.size();
-        const bool is_confirmed = times >= 2 && rate.expected_with(times, node) <= max_false_confirmations;
+        const bool is_confirmed =
+            times >= 2 && rate.expected_with(times, rate.source_of(node, voter)) <= max_false_confirmations;
         const bool is_recent = times > 0 && voter.wrong_runs.rbegin()->first >=
                                                 fleet.rules().suites.start_of_round(snapshot.time);
         if (!voter.is_outvoted && !is_confirmed && !is_recent) return std::nullopt;
-        Finding finding =
-            finding_about(snapshot, voter.latest.index, Symptom::digest,
-                          tallies.at(voter.latest.work).nodes() > 1 ? Against::fleet : Against::siblings);
+        Finding finding = finding_about(
+            snapshot, voter.latest.index, Symptom::digest,
+            voter.tally != nullptr && voter.tally->nodes() == 1 ? Against::siblings : Against::fleet);
         // Which of its metrics was wrong earlier is not kept.
         if (!voter.is_outvoted) finding.metric.clear();
         if (times > 0) finding.since = voter.wrong_runs.begin()->first;
@@ -237,7 +334,7 @@ struct Count {
         std::map<TestId, FleetFinding> findings;
         for (std::uint32_t node = 0; node < latest.size(); ++node) {
             for (const DigestResult& one : latest[node]) {
-                const DigestTally& tally = tallies.at(one.work);
+                const DigestTally& tally = tally_of(one);
                 if (tally.digests() == 1 || tally.majority() != nullptr) continue;
                 const Series& series = one.series();
                 const auto [found, is_new] = findings.try_emplace({one.snapshot->cohort, series.benchmark});
@@ -266,6 +363,31 @@ struct Count {
         for (auto& [test, finding] : findings) all.push_back(std::move(finding));
         return all;
     }
+
+    /// Digests that nothing is compared with check nothing, and would otherwise look like a pass.
+    void add_unmet(std::vector<FleetFinding>& findings) const {
+        std::map<TestId, std::set<std::pair<std::uint32_t, std::string>>> unmet;
+        for (std::uint32_t node = 0; node < latest.size(); ++node) {
+            for (const DigestResult& one : latest[node]) {
+                if (tallies.at(one.work).devices() == 1)
+                    unmet[{one.snapshot->cohort, one.series().benchmark}].emplace(node, one.series().device);
+            }
+        }
+        for (const auto& [test, devices] : unmet) {
+            if (devices.size() < min_unmet_devices) continue;
+            FleetFinding finding{
+                .kind = FleetFinding::Kind::no_majority, .cohort = test.first, .benchmark = test.second};
+            finding.message = fmt::format(
+                "in {}, {} each did other work in {} than any other, so no vote checks their bits. Keep "
+                "`digest_of` and the versions the same on all of them",
+                cohort_phrase(test.first), counted(devices.size(), "device"), test.second);
+            for (const auto& [node, device] : devices) {
+                if (finding.nodes.empty() || finding.nodes.back() != fleet.nodes()[node].name)
+                    finding.nodes.push_back(fleet.nodes()[node].name);
+            }
+            findings.push_back(std::move(finding));
+        }
+    }
 };
 
 }  // namespace digests
@@ -289,7 +411,6 @@ DigestVote::~DigestVote() = default;
 
 void DigestVote::add_past(std::uint32_t node, std::span<const Snapshot> past) {
     State& state = *state_;
-    if (state.latest[node].empty()) return;
     // A node that has measured nothing twice has no past, and its votes still count beside the others'.
     if (past.empty()) past = state.fleet.nodes()[node].snapshots;
     std::map<Time, std::vector<DigestResult>> by_round;
@@ -304,6 +425,7 @@ void DigestVote::add_past(std::uint32_t node, std::span<const Snapshot> past) {
         for (const DigestResult& one : results) voters.emplace(one.series().benchmark, one.series().device);
         for (const auto& [benchmark, device] : voters) ++runs[{snapshot.cohort, std::string(benchmark)}];
     }
+    if (by_round.empty()) return;
     const std::lock_guard lock(state.mutex);
     for (const auto& [test, count] : runs) state.rates[test].runs += count;
     for (auto& round : by_round) {
@@ -314,7 +436,8 @@ void DigestVote::add_past(std::uint32_t node, std::span<const Snapshot> past) {
     }
 }
 
-DigestFindings DigestVote::conclude() const {
+DigestFindings DigestVote::conclude() {
+    state_->find_changing_work();
     const State& state = *state_;
     std::vector<digests::Voters> voters(state.latest.size());
     parallel_for(voters.size(),
@@ -329,10 +452,18 @@ DigestFindings DigestVote::conclude() const {
         for (const auto& [name, voter] : voters[node]) {
             digests::StrayRate& rate = rate_of(voter);
             ++rate.devices;
-            if (!voter.is_outvoted && !voter.wrong_runs.empty()) rate.strays[node] += voter.wrong_runs.size();
+            rate.nodes.insert(node);
+        }
+    }
+    for (std::uint32_t node = 0; node < voters.size(); ++node) {
+        for (const auto& [name, voter] : voters[node]) {
+            if (voter.is_outvoted || voter.wrong_runs.empty()) continue;
+            digests::StrayRate& rate = rate_of(voter);
+            rate.strays[rate.source_of(node, voter)] += voter.wrong_runs.size();
         }
     }
     DigestFindings findings{std::vector<std::vector<Finding>>(voters.size()), state.undecided()};
+    state.add_unmet(findings.fleet);
     for (std::uint32_t node = 0; node < voters.size(); ++node) {
         for (const auto& [name, voter] : voters[node]) {
             if (!voter.is_outvoted && voter.wrong_runs.empty()) continue;

@@ -28,7 +28,7 @@ public:
     /// agree on. Call it at most once for a node, from any thread.
     void add_past(std::uint32_t node, std::span<const Snapshot> past);
 
-    [[nodiscard]] DigestFindings conclude() const;
+    [[nodiscard]] DigestFindings conclude();
 
 private:
     struct State;

@@ -103,6 +103,68 @@ TEST(DigestVote, NoCleanRunMakesUpForTwoWrongOnesButANewPartDoes) {
               "");
 }
 
+TEST(DigestVote, WrongRunsFollowThePart) {
+    // The parts of n3 and n5 change places before the night `swapped`.
+    const auto wrong_twice = [](int swapped) {
+        return [=](At at, Record& record) {
+            const bool has_moved = at.night >= swapped && (at.node == 3 || at.node == 5);
+            record.device_id = fmt::format("GPU-{}", has_moved ? 8 - at.node : at.node);
+            if (record.device_id == "GPU-3" && at.night < 2) record.digest = "wrong";
+        };
+    };
+    EXPECT_EQ(votes(replays(8, 1, 2, wrong_twice(1))), "defective n5");
+    EXPECT_EQ(votes(replays(8, 1, 3, wrong_twice(2))), "defective n5");
+    EXPECT_EQ(votes(replays(8, 1, 3,
+                            [](At at, Record& record) {
+                                record.device_id = at.node == 3 && at.night == 2 ? "spare" : "unknown";
+                                if (at.night < 2) wrong_on(3)(at, record);
+                            })),
+              "");
+}
+
+TEST(DigestVote, ADeviceDoesNotEscapeByGivingNoDigest) {
+    const std::vector<Record> records = replays(8, 1, 3, [](At at, Record& record) {
+        wrong_on(3)(at, record);
+        if (at.node == 3 && at.night == 2) record.digest.clear();
+    });
+    EXPECT_EQ(votes(records), "defective n3");
+    EXPECT_THAT(judged(records).nodes[3].findings.at(0).message, Not(HasSubstr("the right ones")));
+}
+
+TEST(DigestVote, SaysWhenNoDevicesDidTheSameWork) {
+    EXPECT_EQ(votes(replays(8, 1, 1, [](At, Record& record) { record.digest_of = record.node; })),
+              "no_majority");
+    EXPECT_EQ(
+        votes(replays(8, 1, 1, [](At at, Record& record) { record.digest_of += at.node == 3 ? "?" : ""; })),
+        "");
+}
+
+TEST(DigestVote, InputsThatChangeUndeclaredCondemnNobodyWhoRanAtAnotherTime) {
+    const auto with_last_nights = [](const std::function<bool(const Record&)>& runs) {
+        std::vector<Record> records = replays(8, 1, 4, [](At at, Record& record) {
+            record.digest_of.clear();
+            record.digest = std::to_string(at.night);
+        });
+        std::erase_if(records, [&](const Record& one) { return one.time >= night(2) && !runs(one); });
+        return records;
+    };
+    EXPECT_EQ(votes(with_last_nights([](const Record& one) { return one.node != "n3"; })), "");
+    EXPECT_EQ(votes(with_last_nights([](const Record& one) { return one.node == "n3"; })), "suspect n3");
+}
+
+TEST(DigestVote, SiblingsThatStrayTooExcuseADeviceOfALoneNode) {
+    const auto strays = [](At at, Record& record) {
+        if (at.night == at.device || (at.device == 0 && at.night == 9)) record.digest = "stray";
+    };
+    EXPECT_EQ(votes(replays(1, 8, 12, strays)), "");
+    EXPECT_EQ(votes(replays(1, 8, 12,
+                            [&](At at, Record& record) {
+                                strays(at, record);
+                                wrong_on(0, 5)(at, record);
+                            })),
+              "defective n0");
+}
+
 TEST(DigestVote, SiblingsVoteOnALoneNode) {
     const std::vector<Record> records = replays(1, 4, 2, wrong_on(0, 1));
     EXPECT_EQ(votes(records), "defective n0");
