@@ -48,6 +48,14 @@ DispatchLimits limits_through(Launcher& launcher, DispatchLimits limits) {
     return limits;
 }
 
+/// A retest repeats the fleet's last work, since its few nodes may be too few for a vote.
+std::uint32_t seed_for(history::Store& store, const Night& night) {
+    const std::optional<Night> last = last_night(store);
+    const bool is_retest = last && last->id == night.id && last->is_retest;
+    return agent::seed_of(is_retest ? last_fleet_night(store, history::Nights::any).value_or(night).started
+                                    : night.started);
+}
+
 class Controller {
 public:
     Controller(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& campaign)
@@ -136,7 +144,7 @@ private:
                  static_cast<bool>(campaign_.show)};
         order.gpus = reset_gpus_[task.node];
         order.takes_samples = true;
-        order.seed = agent::seed_of(night_.started);
+        order.seed = seed_;
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
@@ -381,6 +389,7 @@ private:
     history::Store& store_;
     Launcher& launcher_;
     const Night& night_;
+    std::uint32_t seed_ = seed_for(store_, night_);
     const RunSpec& campaign_;
     NightJudge& judge_;
     Phases phases_;

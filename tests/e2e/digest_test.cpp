@@ -68,6 +68,15 @@ TEST_F(Replay, OneWrongResultHoldsNobodyAndAWordEndsAMark) {
     EXPECT_FALSE(is_held("n5"));
 }
 
+TEST_F(Replay, ARetestOfOneNodeMeetsTheFleetsDigests) {
+    ASSERT_EQ(site(nightly()).status, 0);
+    files.write("bad.n3", "digest=wrong; rm \"$SITE/bad.n3\"\n");
+    site(nightly("n3"));
+    const std::vector<std::string> seeds = split(*platform::read_attribute(files.path("seeds")), '\n');
+    EXPECT_THAT(std::set(seeds.begin(), seeds.end()), SizeIs(1));
+    EXPECT_THAT(verdicts_in(site.json({"judge"})), HasSubstr("n2 healthy, n3 suspect"));
+}
+
 TEST_F(Replay, ACheckVotesAmongSiblingsAndRemembers) {
     ASSERT_EQ(site(nightly()).status, 0);
     EXPECT_EQ(check("n2").status, 0);

@@ -75,16 +75,17 @@ bool DigestTally::is_variant(const std::string& digest) const {
     return found != support_.end() && found->second.nodes >= min_sharing_nodes;
 }
 
-bool is_of_whole_node(std::span<const DigestResult> results, const std::string& digest) {
-    const auto is_another_device = [&](const DigestResult& one) {
-        return one.series().device != results[0].series().device;
-    };
+bool is_shared_in_node(std::span<const DigestResult> results, const std::string& digest) {
+    std::vector<std::string_view> with;
+    for (const DigestResult& one : results) {
+        if (one.digest() == digest && std::ranges::count(with, one.series().device) == 0)
+            with.push_back(one.series().device);
+        if (with.size() == min_agreeing_devices) return true;
+    }
     const auto has_given_it = [&](const DigestResult& one) {
-        return one.digest() == digest || std::ranges::any_of(results, [&](const DigestResult& other) {
-                   return other.series().device == one.series().device && other.digest() == digest;
-               });
+        return std::ranges::count(with, one.series().device) > 0;
     };
-    return std::ranges::any_of(results, is_another_device) && std::ranges::all_of(results, has_given_it);
+    return with.size() > 1 && std::ranges::all_of(results, has_given_it);
 }
 
 }  // namespace fleetvet::validator

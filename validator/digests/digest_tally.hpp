@@ -63,8 +63,8 @@ private:
     std::size_t nodes_ = 0;
 };
 
-/// Whether a node has several devices among `results`, and each gave `digest`. What sets them apart from
-/// other nodes is then something that they share.
-[[nodiscard]] bool is_of_whole_node(std::span<const DigestResult> results, const std::string& digest);
+/// Whether three devices among one node's `results` gave `digest`, or both of two. What sets them apart is
+/// then something that they share.
+[[nodiscard]] bool is_shared_in_node(std::span<const DigestResult> results, const std::string& digest);
 
 }  // namespace fleetvet::validator

@@ -62,6 +62,12 @@ struct Voter {
     bool has_agreed = false;  // with a clear majority, in a latest result
     Excuse excuse = Excuse::none;
     std::set<RunId> wrong_runs;
+    std::map<std::string, std::set<RunId>> wrong_runs_by_metric;
+
+    void add_wrong(RunId run, const Series& series) {
+        wrong_runs.insert(run);
+        wrong_runs_by_metric[series.metric].insert(run);
+    }
 };
 
 using Voters = std::map<std::pair<std::string, std::string>, Voter>;  // by benchmark and device
@@ -179,7 +185,7 @@ struct Count {
         for (const DigestResult& one : results) {
             if (ballot.tally.is_variant(one.digest())) {
                 ballot.rare.erase(one.digest());
-            } else if (!is_of_whole_node(results, one.digest()) &&
+            } else if (!is_shared_in_node(results, one.digest()) &&
                        !is_vouched_for(node, one.snapshot->time)) {
                 ballot.rare[one.digest()].push_back({node, (*one.snapshot->layout)[one.index],
                                                      run_of(*one.snapshot),
@@ -193,7 +199,7 @@ struct Count {
             return Excuse::is_of_another_round;
         const auto siblings = std::ranges::equal_range(latest[node], outvoted.work, {}, work_of);
         return tally_of(outvoted).is_variant(outvoted.digest()) ||
-                       is_of_whole_node(siblings, outvoted.digest())
+                       is_shared_in_node(siblings, outvoted.digest())
                    ? Excuse::is_shared
                    : Excuse::none;
     }
@@ -218,7 +224,7 @@ struct Count {
                 voter.excuse = excuse;
             }
             voter.is_outvoted = true;
-            if (excuse == Excuse::none) voter.wrong_runs.insert(run_of(*one.snapshot));
+            if (excuse == Excuse::none) voter.add_wrong(run_of(*one.snapshot), one.series());
         }
         return voters;
     }
@@ -279,7 +285,7 @@ struct Count {
                 for (const RareResult& result : results) {
                     Voter* const voter = heir_of(result, voters);
                     if (voter != nullptr && (majority != nullptr || voter->is_outvoted))
-                        voter->wrong_runs.insert(result.run);
+                        voter->add_wrong(result.run, *result.series);
                 }
             }
         }
@@ -302,10 +308,22 @@ struct Count {
                            nodes <= 1 ? "its siblings" : counted(nodes - 1, "other node"));
     }
 
+    /// Another tool may give each metric of one run a time of its own.
+    [[nodiscard]] std::size_t times_wrong(const Voter& voter) const {
+        if (voter.wrong_runs.size() < 2) return voter.wrong_runs.size();
+        const Time first = voter.wrong_runs.begin()->first;
+        const bool may_be_one_run = voter.wrong_runs.rbegin()->first - first < std::chrono::hours{1} &&
+                                    fleet.rules().suites.night_at(first) == nullptr &&
+                                    std::ranges::all_of(voter.wrong_runs_by_metric, [](const auto& one) {
+                                        return one.second.size() == 1;
+                                    });
+        return may_be_one_run ? 1 : voter.wrong_runs.size();
+    }
+
     [[nodiscard]] std::optional<Finding> finding_of(std::uint32_t node, const Voter& voter,
                                                     const StrayRate& rate) const {
         const Snapshot& snapshot = *voter.latest.snapshot;
-        const std::size_t times = voter.wrong_runs.size();
+        const std::size_t times = times_wrong(voter);
         const bool is_confirmed =
             times >= 2 && rate.expected_with(times, rate.source_of(node, voter)) <= max_false_confirmations;
         const bool is_recent = times > 0 && voter.wrong_runs.rbegin()->first >=

@@ -216,6 +216,24 @@ TEST(DigestVote, NeverConfirmsBitsThatAWholeNodeOrSeveralNodesShare) {
     EXPECT_EQ(votes(replays(20, 1, 4, other_on(2))), "defective n[0-1]");
 }
 
+TEST(DigestVote, NeverConfirmsBitsThatHalfOfANodeShares) {
+    EXPECT_EQ(votes(replays(8, 8, 3,
+                            [](At at, Record& record) {
+                                record.digest = at.node == 0 && at.device < 4 ? "other" : "right";
+                            })),
+              "suspect n0");
+}
+
+TEST(DigestVote, TwoMetricsOfOneImportedRunAreNoRerun) {
+    std::vector<Record> records = replays(8, 1, 1, wrong_on(3));
+    for (Record record : std::vector(records)) {
+        record.metric = "logits";
+        record.time += 1min;
+        records.push_back(std::move(record));
+    }
+    EXPECT_THAT(votes(records), Not(HasSubstr("defective")));
+}
+
 TEST(DigestVote, WorkThatStraysByChanceDrainsNobodyAndStillShowsAConstantFault) {
     for (const double rate : {0.003, 0.02, 0.1}) {
         std::mt19937 random(1);
