@@ -75,6 +75,8 @@ JobBaseline::JobBaseline(const JobIndex& index, std::span<const JobTrial> trials
     // excused.
     add(length_prior, length_band, true);
     add(hours_prior, [](Job job) { return job.end.time_since_epoch() / fleet_hours; });
+    // A bad week is too long to be an outage, and its hours are each too short to show all of it.
+    add(hours_prior, [](Job job) { return job.end.time_since_epoch() / std::chrono::days{1}; });
 
     // Every node can fail. A user's program fails more often at scale, though not in proportion.
     double sum = 1;

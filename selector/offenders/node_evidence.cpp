@@ -63,7 +63,7 @@ struct TrialLikelihood {
 std::vector<TrialLikelihood> likelihoods_of(std::span<const NodeTrial> trials) {
     double mean_chance = 0;
     for (const NodeTrial& trial : trials)
-        mean_chance += failure_chance(trial.hazard) / static_cast<double>(trials.size());
+        mean_chance += failure_chance(trial.hazard - trial.of_others) / static_cast<double>(trials.size());
     const double mean_hazard = -std::log1p(-std::min(mean_chance, 1 - 1e-9));
     ByStrength of_success{};
     std::ranges::transform(ended_shares, of_success.begin(), [](double share) { return std::log1p(-share); });
@@ -71,14 +71,17 @@ std::vector<TrialLikelihood> likelihoods_of(std::span<const NodeTrial> trials) {
     std::vector<TrialLikelihood> likelihoods;
     likelihoods.reserve(trials.size());
     for (const NodeTrial& trial : trials) {
+        // Only the baseline is doubted, or one offender would hide another that shares its jobs.
+        const double if_underrated = trial.hazard + (underrated_by - 1) * (trial.hazard - trial.of_others);
+        const double if_alike = mean_hazard + trial.of_others;
         TrialLikelihood& own = likelihoods.emplace_back(
-            TrialLikelihood{of_success, (1 - underrated_by) * trial.hazard, trial.hazard - mean_hazard});
+            TrialLikelihood{of_success, trial.hazard - if_underrated, trial.hazard - if_alike});
         if (!trial.failed) continue;
         const double chance = failure_chance(trial.hazard);
         for (std::size_t i = 0; i < strengths; ++i)
             own.offender[i] = std::log1p(ended_shares[i] * (1 - chance) / chance);
-        own.underrated = std::log(failure_chance(underrated_by * trial.hazard) / chance);
-        own.all_alike = std::log(mean_chance / chance);
+        own.underrated = std::log(failure_chance(if_underrated) / chance);
+        own.all_alike = std::log(failure_chance(if_alike) / chance);
     }
     return likelihoods;
 }
@@ -87,10 +90,12 @@ std::vector<TrialLikelihood> likelihoods_of(std::span<const NodeTrial> trials) {
 NodeEvidence weigh_stretch(std::span<const NodeTrial> trials, std::span<const TrialLikelihood> likelihoods,
                            std::size_t first, std::size_t count) {
     TrialLikelihood all;
+    TrialLikelihood plain;
     std::unordered_map<std::uint32_t, TrialLikelihood> by_user;
     for (std::size_t i = first; i < first + count; ++i) {
         const std::optional<std::uint32_t> user = trials[i].user;
         (user ? by_user[*user] : all).add(likelihoods[i]);
+        plain.add(likelihoods[i]);
     }
     for (auto& [user, own] : by_user) {
         const double if_own =
@@ -111,7 +116,7 @@ NodeEvidence weigh_stretch(std::span<const NodeTrial> trials, std::span<const Tr
     const bool repeats =
         std::ranges::count(trials.subspan(first, count), true, &NodeTrial::failed) >= min_offences;
     return {repeats ? if_offender - if_sound : std::min(0.0, if_offender - if_sound), -std::log1p(-share),
-            first, count};
+            first, count, log_of_mean(plain.offender)};
 }
 
 /// The run of trials that is likeliest to be an offender's: its first, and how many.
@@ -141,11 +146,28 @@ NodeEvidence weigh_node(std::span<const NodeTrial> trials) {
     const NodeEvidence throughout = weigh_stretch(trials, likelihoods, 0, trials.size());
     const auto [first, count] = worst_stretch(likelihoods);
     NodeEvidence for_a_while = weigh_stretch(trials, likelihoods, first, count);
-    for_a_while.log_odds -=
+    const double any_start =
         std::log1p(static_cast<double>(trials.size()));  // it could have begun at any trial
+    for_a_while.log_odds -= any_start;
     NodeEvidence evidence = for_a_while.log_odds > throughout.log_odds ? for_a_while : throughout;
     evidence.log_odds = log_of_sum(throughout.log_odds, for_a_while.log_odds) - std::log(2);
+    evidence.log_likelihood = log_of_sum(throughout.log_likelihood, for_a_while.log_likelihood - any_start);
     return evidence;
+}
+
+double explained_hazard(std::span<const NodeTrial> trials, const NodeEvidence& evidence) {
+    constexpr int halvings = 16;
+    constexpr double sure_to_fail = 20;
+    double low = 0;
+    double high = sure_to_fail;
+    for (int i = 0; i < halvings; ++i) {
+        const double hazard = (low + high) / 2;
+        double slope = -1;  // of the log-likelihood, with one more success so that no failure is certain
+        for (const NodeTrial& trial : trials.subspan(evidence.first, evidence.count))
+            slope += trial.failed ? 1 / std::expm1(trial.hazard + hazard) : -1;
+        (slope > 0 ? low : high) = hazard;
+    }
+    return high;
 }
 
 double chance_still_offending(std::span<const NodeTrial> trials, const NodeEvidence& evidence,

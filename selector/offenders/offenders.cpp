@@ -77,6 +77,7 @@ public:
           site_account_(account),
           trials_of_(index.nodes.size()),
           evidence_(index.nodes.size()),
+          explained_(index.nodes.size()),
           added_(trials.size()) {
         for (std::uint32_t i = 0; i < trials.size(); ++i) {
             for (const std::uint32_t node : index.nodes_of(*trials[i].job)) trials_of_[node].push_back(i);
@@ -123,7 +124,8 @@ private:
         seen.reserve(trials_of_[node].size());
         for (const std::uint32_t i : trials_of_[node]) {
             const JobIndex::Job& job = *trials_[i].job;
-            seen.push_back({job.end, baseline_[i] + std::max(0.0, added_[i]), trials_[i].failed});
+            const double of_others = std::max(0.0, added_[i]);
+            seen.push_back({job.end, baseline_[i] + of_others, trials_[i].failed, std::nullopt, of_others});
             if (kind_ == FailureKind::any && job.user != site_account_) seen.back().user = job.user;
         }
         return seen;
@@ -132,14 +134,16 @@ private:
     void add_hazard(std::uint32_t node, double sign) {
         const NodeEvidence& evidence = evidence_[node];
         for (const std::uint32_t i : std::span(trials_of_[node]).subspan(evidence.first, evidence.count))
-            added_[i] += sign * evidence.hazard;
+            added_[i] += sign * explained_[node];
     }
 
     /// Weighs the node beside all others that are blamed.
     void reconsider(std::uint32_t node) {
         if (blamed_.erase(node) > 0) add_hazard(node, -1);
-        evidence_[node] = weigh_node(seen_by(node));
+        const std::vector<NodeTrial> seen = seen_by(node);
+        evidence_[node] = weigh_node(seen);
         if (!is_enough(evidence_[node].log_odds)) return;
+        explained_[node] = explained_hazard(seen, evidence_[node]);
         blamed_.insert(node);
         add_hazard(node, 1);
     }
@@ -199,7 +203,9 @@ private:
         std::vector<Candidate> candidates{{node, own}};
         for (const auto& [other, failures] : shared) {
             if (blamed_.contains(other) || 2 * failures < shared.at(node)) continue;
-            const NodeEvidence evidence = weigh_node(seen_by(other));
+            NodeEvidence evidence = weigh_node(seen_by(other));
+            evidence.log_odds =
+                std::min(evidence.log_odds, own.log_odds + evidence.log_likelihood - own.log_likelihood);
             if (evidence.log_odds - own.log_odds >= std::log(min_rival_odds))
                 candidates.push_back({other, evidence});
         }
@@ -239,6 +245,7 @@ private:
     std::optional<std::uint32_t> site_account_;
     std::vector<std::vector<std::uint32_t>> trials_of_;  ///< By node.
     std::vector<NodeEvidence> evidence_;                 ///< By node.
+    std::vector<double> explained_;                      ///< By blamed node: the hazard that it adds.
     std::set<std::uint32_t> blamed_;
     std::vector<double> baseline_;  ///< By trial.
     std::vector<double> added_;     ///< By trial: the hazard of the blamed nodes in it.

@@ -118,6 +118,26 @@ TEST_F(Offenders, ANodeBetweenTwoOffendersIsNone) {
     EXPECT_THAT(findings(), ::testing::UnorderedElementsAre("left offender", "right offender"));
 }
 
+TEST_F(Offenders, ANodeThatEndsEveryJobLeavesNoBlameForItsUsualNeighbour) {
+    for (int i = 0; i < 1200; ++i)
+        run(i % 12, i % 3 == 0 && i % 24 < 12 ? "hole" : "hole,next", i * 0.05, Ended::failed);
+    EXPECT_EQ(findings(), Findings{"hole offender"});
+}
+
+TEST_F(Offenders, OneDoesNotHideAnotherThatSharesMostOfItsJobs) {
+    for (int i = 0; i < 300; ++i) {
+        const bool together = i % 5 < 3;
+        const std::string alone = i % 5 == 3 ? "a" : "b";
+        const bool fails = (i / 5 + i / 60) % 4 < (together ? 3 : 2);
+        run(i % 12, together ? "a,b" : alone, i * 0.2, fails ? Ended::failed : Ended::completed);
+        for (int other = 0; other < 6; ++other) {
+            run((i + other) % 12, fmt::format("n[{}-{}]", 4 * other, 4 * other + i % 2),
+                i * 0.2 + 0.02 * other, Ended::completed);
+        }
+    }
+    EXPECT_THAT(findings(), ::testing::UnorderedElementsAre("a offender", "b offender"));
+}
+
 TEST_F(Offenders, AFewNodeFailuresAreEnoughAndSlurmsWordSettlesWhose) {
     for (int day = 10; day < 60; day += 8)
         run(0, "n[6-7]", day + 0.5, Ended::node_failure).failed_node = "n7";
