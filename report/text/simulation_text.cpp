@@ -173,11 +173,13 @@ std::string format_recommendation(const Recommendation& recommendation) {
         0);
     if (recommendation.config.empty())
         return text + "\nThere is no measurable gain, so no setting is recommended.\n";
-    return text +
-           fmt::format(
-               "\nRecommended, for the config file:\n  {}\nOr as options:\n  fleetvet nightly --budget {}\n"
-               "  fleetvet plan --threshold {} --for DURATION --nodes SET\n",
-               recommendation.config, best.budget_node_hours, best.threshold);
+    text += fmt::format("\nRecommended, for the config file:\n  {}\n", recommendation.config);
+    // Only the threshold and the budget have options, and the gain may rest on the other keys.
+    if (std::ranges::count(recommendation.config, ',') > 1) return text;
+    return text + fmt::format(
+                      "Or as options:\n  fleetvet nightly --budget {}\n"
+                      "  fleetvet plan --threshold {} --for DURATION --nodes SET\n",
+                      best.budget_node_hours, best.threshold);
 }
 
 }  // namespace fleetvet::report
