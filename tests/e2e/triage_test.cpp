@@ -106,13 +106,14 @@ TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFindin
     EXPECT_EQ(suspect.at("node"), "n2");
     EXPECT_FALSE(std::filesystem::exists(db));
 
-    for (std::size_t node = 0; node < nodes.size(); ++node) set_gpus(node, "");
+    for (std::size_t node = 0; node < nodes.size(); ++node) set_gpus(node, "busy=0");
     site.configure("scan: {nightly: none}\n");
     site.stage("n2", "value=500");
     const testing::Finished confirmed = paste(suspect);
     ASSERT_EQ(confirmed.status, 1) << confirmed.out << confirmed.err;
     EXPECT_EQ(testing::verdicts_in(nlohmann::json::parse(confirmed.out)),
-              "n0 healthy, n1 healthy, n2 defective, n3 healthy, n4 healthy");
+              "n0 healthy, n1 healthy, n2 defective, n3 healthy, n4 healthy")
+        << confirmed.out;
 
     const std::string stored = platform::read_file(db, 1 << 26);
     const nlohmann::json again = triage(1, {"--db", db}).at("suspects").at(0);
@@ -132,7 +133,7 @@ TEST_F(TriageCommand, ItsCommandConfirmsTheSlowRankAndTheNextTriageHasThatFindin
 }
 
 TEST_F(TriageCommand, ItReadsTheStoreWhileANightRunsAndLeavesThatNightsGpusAlone) {
-    for (std::size_t node = 0; node < nodes.size(); ++node) set_gpus(node, "");
+    for (std::size_t node = 0; node < nodes.size(); ++node) set_gpus(node, "busy=0");
     site.stage("n2", "value=500");
     ASSERT_EQ(site({"nightly", "--via", "ssh", "--nodes", "n[0-4]", "--scan", "none"}).status, 1);
     site.stage("n0", R"(touch "$SITE/began"; until [ -e "$SITE/go" ]; do sleep 0.05; done)");
@@ -141,7 +142,7 @@ TEST_F(TriageCommand, ItReadsTheStoreWhileANightRunsAndLeavesThatNightsGpusAlone
     const nlohmann::json report = triage(1);
     files.write("go", "");
     EXPECT_EQ(report.at("suspects").at(0).at("node"), "n2");
-    EXPECT_EQ(report.at("unread"), nlohmann::json::array({"n0"}));
+    EXPECT_EQ(report.at("unread"), nlohmann::json::array({"n0"})) << report;
     EXPECT_NE(night.wait().status, 2);
 }
 

@@ -110,7 +110,7 @@ HiddenWaits find_hidden_waits(std::span<const PeerGroup> groups, std::span<const
             const auto usual =
                 static_cast<std::size_t>(std::ranges::find(levels, longer.typical) - levels.begin());
             const double gap = levels[odd] - levels[usual];
-            if (gap <= min_rank_slowdown / 2 * all || !is_clear_gap(gap, longer, group) ||
+            if (gap <= min_rank_slowdown / 4 * all || !is_clear_gap(gap, longer, group) ||
                 !stands_apart(gap, longer))
                 continue;
             for (const GroupOp& shorter : group.ops) {
