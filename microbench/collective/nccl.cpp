@@ -157,10 +157,11 @@ void measure(GpuSession& session, Ranks& ranks, Communicator& nccl, const Sweep&
     const bool has_bus = ranks.count() > 1;
     session.progress().set_metric(name + (has_bus ? "_busbw" : "_algbw"));
     const std::size_t stride = output_stride(size_bytes);
+    const std::size_t stride_floats = stride / sizeof(float);
     std::vector<Exchange> exchanges;
     for (std::size_t output = 0; output < CheckedWork::outputs_within(out.size_bytes(), stride); ++output) {
         exchanges.emplace_back(nccl, operation, size_bytes, in.as<float>(),
-                               out.as<float>() + output * stride / sizeof(float));
+                               out.as<float>() + output * stride_floats);
     }
     const CheckedWork work{
         exchanges.size(), [&](std::size_t output) { exchanges[output].queue(session.stream()); },
