@@ -63,7 +63,7 @@ function goodputTotals({ policies }) {
     total("points of goodput, by the selector", selector.gain, points),
     total("points of goodput, by the full set", full.gain, points),
     selector.gain_share.mean === null
-      ? statistic(share, "undefined", "the full set has no measurable gain")
+      ? statistic(share, "n/a", "the full set has no measurable gain")
       : total(share, selector.gain_share, finePercent),
     total("of the full set's validation time", selector.time_share, finePercent),
   ]);
