@@ -14,7 +14,7 @@
 
 namespace fleetvet::cli {
 
-/// The site's settings; docs/configuration.md lists the keys. An option on the command line wins.
+/// The site's settings; docs/reference/configuration.md lists the keys. An option on the command line wins.
 struct Config {
     std::filesystem::path file;  ///< Where it came from; empty for the defaults.
     std::filesystem::path db;

@@ -1,5 +1,5 @@
 # What each NVIDIA Xid says about a GPU. Tools disagree on some of these, so edit it to suit your site. An entry
-# is its meaning, or a map that also has a `fault` and an `action` as docs/formats.md lists them.
+# is its meaning, or a map that also has a `fault` and an `action` as docs/reference/formats.md lists them.
 #
 # Source: the "immediate action" column of NVIDIA's Xid catalog,
 # https://docs.nvidia.com/deploy/xid-errors/analyzing-xid-catalog.html, as of 2025-10-29 and as mirrored in

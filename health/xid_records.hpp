@@ -64,7 +64,7 @@ private:
 /// Whether the text has the mark of an Xid or an SXid anywhere.
 [[nodiscard]] bool mentions_xid(std::string_view text);
 
-/// The records of `gpu-xid` for a node with these GPUs; docs/gpu-health.md lists them.
+/// The records of `gpu-xid` for a node with these GPUs; docs/reference/gpu-health.md lists them.
 [[nodiscard]] std::vector<Record> xid_records(const XidLog& log, const XidTable& table,
                                               const std::vector<platform::PciGpu>& gpus);
 

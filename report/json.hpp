@@ -1,6 +1,6 @@
 #pragma once
 
-// What the commands print with --json; docs/formats.md describes it.
+// What the commands print with --json; docs/reference/formats.md describes it.
 
 #include <concepts>
 #include <cstdint>

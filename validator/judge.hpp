@@ -27,8 +27,8 @@ struct References {
     bool needs_criteria = false;
 };
 
-/// The verdict on every node, as docs/verdicts.md describes. It does not depend on the order of the
-/// input or the number of threads.
+/// The verdict on every node, as docs/how-it-works/verdicts.md describes. It does not depend on the order of
+/// the input or the number of threads.
 [[nodiscard]] Judgement judge(const FleetIndex& fleet, const References& references);
 
 /// The verdicts that `judge` gives those of `nodes` that have results, except that none is `explained` or has

@@ -1,6 +1,6 @@
 #pragma once
 
-// What telemetry adds to a judgement. docs/telemetry.md gives the rules.
+// What telemetry adds to a judgement. docs/how-it-works/telemetry.md gives the rules.
 
 #include <vector>
 

@@ -10,7 +10,8 @@
 
 namespace fleetvet::agent {
 
-/// How a site runs its GPU jobs, so that benchmarks run the same way. docs/suites.md gives the file's format.
+/// How a site runs its GPU jobs, so that benchmarks run the same way. docs/reference/suites.md gives the
+/// file's format.
 struct Profile {
     std::string name;  ///< Empty for none.
     std::string description;

@@ -19,7 +19,7 @@ struct SuiteEntry {
     std::string format;  ///< The tool whose output the command prints. Empty if it prints records.
 };
 
-/// docs/suites.md gives the file's format.
+/// docs/reference/suites.md gives the file's format.
 struct Suite {
     std::string name;
     std::string description;

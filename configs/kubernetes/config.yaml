@@ -1,4 +1,4 @@
-# The controller's /etc/fleetvet/config.yaml. docs/configuration.md lists the keys.
+# The controller's /etc/fleetvet/config.yaml. docs/reference/configuration.md lists the keys.
 db: /store/fleetvet.db
 suite: quick
 nightly:

@@ -1,4 +1,4 @@
-# Serves the gauges that the nightly job exports, on port 9100. docs/monitoring.md says how to scrape them.
+# Serves the gauges that the nightly job exports, on port 9100. docs/reference/monitoring.md says how to scrape them.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: fleetvet-gauges, namespace: fleetvet}

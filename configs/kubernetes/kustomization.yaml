@@ -1,4 +1,4 @@
-# The nightly job: kubectl apply -k configs/kubernetes. docs/kubernetes.md is the manual.
+# The nightly job: kubectl apply -k configs/kubernetes. docs/guides/kubernetes.md is the manual.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -1,5 +1,5 @@
 # `fleetvet watch` every minute on each GPU node. It takes no GPU from the jobs. It cordons a node that fails only
-# with `act: true` in config.yaml and the rights of quarantine.yaml. docs/watch.md is the manual.
+# with `act: true` in config.yaml and the rights of quarantine.yaml. docs/reference/watch.md is the manual.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: fleetvet-watch, namespace: fleetvet}
@@ -62,7 +62,7 @@ spec:
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: config, configMap: {name: fleetvet}}
-        # With no shared file system, make this an emptyDir. docs/watch.md says what is lost without the policy.
+        # With no shared file system, make this an emptyDir. docs/reference/watch.md says what is lost without the policy.
         - {name: exports, persistentVolumeClaim: {claimName: fleetvet-exports, readOnly: true}}
         - {name: state, hostPath: {path: /var/lib/fleetvet, type: DirectoryOrCreate}}
         - {name: lock, hostPath: {path: /run/lock, type: DirectoryOrCreate}}

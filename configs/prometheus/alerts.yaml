@@ -1,4 +1,4 @@
-# Alerts on the gauges of `fleetvet export --format prometheus`; docs/monitoring.md explains each.
+# Alerts on the gauges of `fleetvet export --format prometheus`; docs/reference/monitoring.md explains each.
 # Each instance that serves a file counts as one fleet.
 groups:
   - name: fleetvet

@@ -38,7 +38,7 @@ slow:
   every: 238d                  # for each node, exponential
   percent: [1.3, 1.6, 1.7, 4.8, 12.7]   # each as likely
 
-# The validator's rates on synthetic fleets with real fleets' noise, from "Finding faults" in docs/figures.md.
+# The validator's rates on synthetic fleets with real fleets' noise, from "Finding faults" in docs/how-it-works/figures.md.
 validator:
   finds: {1: 44, 2: 79, 3: 85, 5: 98, 10: 100}   # percent found after one rerun, by percent slower; a miss is for good
   reruns: 0.094                # of healthy nodes that run the full set, those that run some of it again

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the selector learns from, and what it decides. docs/selector.md explains both.
+// What the selector learns from, and what it decides. docs/how-it-works/selector.md explains both.
 
 #include <cstddef>
 #include <optional>
@@ -61,7 +61,8 @@ struct PlanSettings {
     /// What an incident costs each of the job's nodes: half of an hour between checkpoints, and a restart.
     Duration incident_loss = std::chrono::minutes{45};
 
-    /// How often a node turns slow, and by how much on average, as GPUs of Longhorn did (docs/figures.md).
+    /// How often a node turns slow, and by how much on average, as GPUs of Longhorn did
+    /// (docs/how-it-works/figures.md).
     Duration slow_every = std::chrono::days{240};
     double slowdown = 0.045;
 };

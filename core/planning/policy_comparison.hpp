@@ -1,6 +1,6 @@
 #pragma once
 
-// What `simulate` finds. docs/simulator.md defines each figure.
+// What `simulate` finds. docs/how-it-works/simulator.md defines each figure.
 
 #include <cstddef>
 #include <limits>

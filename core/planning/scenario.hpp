@@ -1,6 +1,6 @@
 #pragma once
 
-// Every assumption of a simulation. docs/simulator.md gives the file's keys.
+// Every assumption of a simulation. docs/how-it-works/simulator.md gives the file's keys.
 
 #include <map>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What is wrong with a part, and what to do about it. docs/formats.md lists the spellings.
+// What is wrong with a part, and what to do about it. docs/reference/formats.md lists the spellings.
 
 #include <optional>
 #include <string>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Faults that are laid to a part, and the marks that they leave on it. docs/parts.md gives the rules.
+// Faults that are laid to a part, and the marks that they leave on it. docs/reference/parts.md gives the
+// rules.
 
 #include <string_view>
 

@@ -32,7 +32,7 @@ enum class Outcome {
 /// Software name to its version.
 using Versions = std::map<std::string, std::string>;
 
-/// One metric of one device in one run. docs/formats.md gives its JSON line.
+/// One metric of one device in one run. docs/reference/formats.md gives its JSON line.
 struct Record {
     std::string node;
     Time time = unknown_time;

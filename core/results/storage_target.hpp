@@ -16,7 +16,7 @@
 
 namespace fleetvet::inline core {
 
-/// docs/storage.md describes each key.
+/// docs/reference/storage.md describes each key.
 struct StorageTarget {
     std::string name;
     std::string path;            ///< An absolute folder, or s3://BUCKET/PREFIX.

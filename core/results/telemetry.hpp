@@ -1,7 +1,7 @@
 #pragma once
 
 // Samples that were taken while the node did its own work. They are kept apart from results, so that none
-// can vouch for a node. docs/telemetry.md says how they are judged.
+// can vouch for a node. docs/how-it-works/telemetry.md says how they are judged.
 
 #include <span>
 #include <string>
@@ -52,7 +52,7 @@ struct TelemetryRecord {
     std::vector<std::string> retest_with;  ///< See `Finding::retest_with`. The best first.
 };
 
-/// Compact bytes, with times in whole seconds and values in tenths. docs/formats.md has the layout.
+/// Compact bytes, with times in whole seconds and values in tenths. docs/reference/formats.md has the layout.
 [[nodiscard]] std::string encode_series(std::span<const TimeSeries> series);
 
 /// Throws `Error` for bytes that `encode_series` did not give.

@@ -11,7 +11,7 @@
 
 namespace fleetvet::inline core {
 
-/// One of a site's rules, as SuperBench defines them. docs/superbench.md says what each part means.
+/// One of a site's rules, as SuperBench defines them. docs/reference/superbench.md says what each part means.
 struct Rule {
     enum class Function {
         variance,       ///< The criteria get each value's distance from the baseline, as a share of it.

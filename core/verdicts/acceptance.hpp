@@ -1,6 +1,6 @@
 #pragma once
 
-// What the burn-in of a delivery has come to. docs/accept.md says how.
+// What the burn-in of a delivery has come to. docs/reference/accept.md says how.
 
 #include <map>
 #include <optional>

@@ -7,7 +7,7 @@
 
 namespace fleetvet::inline core {
 
-/// One JSON object on one line, as docs/formats.md describes. It reads back exactly.
+/// One JSON object on one line, as docs/reference/formats.md describes. It reads back exactly.
 [[nodiscard]] std::string to_json(const Criteria& criteria);
 
 /// Throws `Error` if `text` is not what `to_json` writes.

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a difference in configuration counts. docs/drift.md says how one is found.
+// How a difference in configuration counts. docs/how-it-works/drift.md says how one is found.
 
 #include <cstddef>
 #include <string>

@@ -10,7 +10,7 @@
 
 namespace fleetvet::inline core {
 
-/// From best to worst. docs/verdicts.md says how each is reached.
+/// From best to worst. docs/how-it-works/verdicts.md says how each is reached.
 enum class Verdict { healthy, inconclusive, suspect, defective };
 
 /// What a result was held against.

@@ -77,7 +77,7 @@ struct Policy {
 [[nodiscard]] Policy make_policy(history::Store& store, const JudgeOptions& assessment, agent::Suite full,
                                  agent::Suite routine);
 
-/// docs/formats.md describes the file.
+/// docs/reference/formats.md describes the file.
 [[nodiscard]] std::string policy_to_json(const Policy& policy);
 
 /// Throws `Error`, naming `file`, for what is no policy, is damaged, or is of a newer format. With

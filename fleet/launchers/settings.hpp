@@ -6,8 +6,8 @@
 
 namespace fleetvet::fleet {
 
-/// The site's settings for each engine; docs/configuration.md lists the keys. `options` are passed to the
-/// engine's client as they are.
+/// The site's settings for each engine; docs/reference/configuration.md lists the keys. `options` are passed
+/// to the engine's client as they are.
 struct EngineSettings {
     struct Ssh {
         std::vector<std::string> options;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The message of a set of changes, as plain JSON and in Slack's form. docs/notify.md describes both.
+// The message of a set of changes, as plain JSON and in Slack's form. docs/reference/notify.md describes
+// both.
 
 #include <map>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a site can set about notifications; docs/notify.md gives the keys.
+// What a site can set about notifications; docs/reference/notify.md gives the keys.
 
 #include <filesystem>
 #include <string>

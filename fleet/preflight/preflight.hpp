@@ -1,6 +1,7 @@
 #pragma once
 
-// Testing a job's nodes together before it starts, within a time limit. docs/preflight.md is the manual.
+// Testing a job's nodes together before it starts, within a time limit. docs/reference/preflight.md is the
+// manual.
 
 #include <functional>
 #include <optional>

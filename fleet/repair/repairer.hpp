@@ -1,6 +1,6 @@
 #pragma once
 
-// Making the steps that should mend held nodes. docs/repair.md gives the rules.
+// Making the steps that should mend held nodes. docs/reference/repair.md gives the rules.
 
 #include <chrono>
 #include <functional>

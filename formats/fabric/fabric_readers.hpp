@@ -1,6 +1,7 @@
 #pragma once
 
-// The output of iblinkinfo and ibqueryerrors, which docs/fabric.md describes. One file may hold both.
+// The output of iblinkinfo and ibqueryerrors, which docs/reference/fabric.md describes. One file may hold
+// both.
 
 #include <string>
 #include <string_view>

@@ -1,7 +1,7 @@
 #pragma once
 
-// A site's incident log: a table, Slurm's `sacctmgr show event -P`, or JSON events. docs/risk.md has the
-// layouts.
+// A site's incident log: a table, Slurm's `sacctmgr show event -P`, or JSON events. docs/how-it-works/risk.md
+// has the layouts.
 
 #include <map>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What Slurm's `sacct` prints. docs/offenders.md says which of its options matter.
+// What Slurm's `sacct` prints. docs/how-it-works/offenders.md says which of its options matter.
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which machine a series is of. docs/prometheus-import.md gives the rules.
+// Which machine a series is of. docs/reference/prometheus-import.md gives the rules.
 
 #include <map>
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
-// The readers of topologies; docs/scan.md describes the formats. Each throws `Error` with file and line,
-// and keeps to the limits in formats/topology/switch_graph.hpp.
+// The readers of topologies; docs/reference/scan.md describes the formats. Each throws `Error` with file and
+// line, and keeps to the limits in formats/topology/switch_graph.hpp.
 
 #include <filesystem>
 #include <functional>

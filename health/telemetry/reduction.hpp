@@ -1,6 +1,7 @@
 #pragma once
 
-// From a node's samples to a few records that do not depend on the job. docs/telemetry.md gives the rules.
+// From a node's samples to a few records that do not depend on the job. docs/how-it-works/telemetry.md gives
+// the rules.
 
 #include <vector>
 

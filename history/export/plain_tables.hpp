@@ -1,6 +1,7 @@
 #pragma once
 
-// The store's content as plain SQLite tables, for other programs to query. docs/analysis.md lists them.
+// The store's content as plain SQLite tables, for other programs to query. docs/reference/analysis.md lists
+// them.
 
 #include <functional>
 #include <string_view>

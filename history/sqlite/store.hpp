@@ -20,7 +20,7 @@ struct StoreOptions {
     std::function<void(std::string_view line)> tell;
 };
 
-/// One SQLite file of results and criteria; docs/formats.md describes it. The other headers of this
+/// One SQLite file of results and criteria; docs/reference/formats.md describes it. The other headers of this
 /// folder read and write it. Every failure is an `Error` that names the file. Any number of processes
 /// may use a store, each waiting its turn to write; one `Store` serves one thread at a time.
 class Store {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The benchmark `mpi`. docs/network-benchmarks.md gives its metrics and parameters.
+// The benchmark `mpi`. docs/reference/network-benchmarks.md gives its metrics and parameters.
 //
 // Each member is started by itself, and nodes may be unable to log in to each other. So there is no mpirun:
 // each member starts its own rank, and serves it as Slurm would, through PMIx. Only MPI's addresses cross

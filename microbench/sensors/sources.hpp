@@ -1,6 +1,6 @@
 #pragma once
 
-// The table of `node-health`'s sources. docs/node-health.md lists their records.
+// The table of `node-health`'s sources. docs/reference/node-health.md lists their records.
 
 #include <span>
 #include <string_view>

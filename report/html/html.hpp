@@ -1,6 +1,7 @@
 #pragma once
 
-// The HTML report: one file that needs nothing else. docs/report.md describes it, and page/ holds its source.
+// The HTML report: one file that needs nothing else. docs/reference/report.md describes it, and page/ holds
+// its source.
 
 #include <functional>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
-// Repeat offenders: nodes that are in failed jobs more often than those jobs explain. docs/offenders.md has
-// the method.
+// Repeat offenders: nodes that are in failed jobs more often than those jobs explain.
+// docs/how-it-works/offenders.md has the method.
 
 #include <map>
 #include <span>

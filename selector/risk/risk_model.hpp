@@ -1,6 +1,6 @@
 #pragma once
 
-// The chance that a node has an incident. docs/risk.md describes the models.
+// The chance that a node has an incident. docs/how-it-works/risk.md describes the models.
 //
 //     const RiskFit fit = fit_risk(log, now);                  // selector/risk/model_selection.hpp
 //     const auto model = make_risk_model(fit);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Who meets whom in a network scan. docs/scan.md describes the modes.
+// Who meets whom in a network scan. docs/reference/scan.md describes the modes.
 
 #include <functional>
 #include <vector>

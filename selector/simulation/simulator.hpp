@@ -1,6 +1,6 @@
 #pragma once
 
-// One run of a cluster under one policy, by discrete events. docs/simulator.md gives its rules.
+// One run of a cluster under one policy, by discrete events. docs/how-it-works/simulator.md gives its rules.
 
 #include "selector/simulation/fault_source.hpp"
 #include "selector/simulation/job_queue.hpp"

@@ -1,4 +1,4 @@
-// Input past each limit in docs/limits.md, given to a program that has little memory.
+// Input past each limit in docs/reference/limits.md, given to a program that has little memory.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
 // Scores fleetvet beside simpler detectors on fleets whose faults are known: synthetic ones, and real
-// ones with planted faults. It prints the table of docs/figures.md.
+// ones with planted faults. It prints the table of docs/how-it-works/figures.md.
 //
 //     build/tests/perf/accuracy [FIRST_SEED [SEEDS]]
 

@@ -1,5 +1,6 @@
 // The share of faults that fleetvet finds, by their size, on synthetic fleets with the noise of real ones.
-// Beside it, robust z-scores that are allowed as many false alarms. It prints the tables of docs/figures.md.
+// Beside it, robust z-scores that are allowed as many false alarms. It prints the tables of
+// docs/how-it-works/figures.md.
 //
 //     build/tests/perf/detection_curve [FIRST_SEED [NODES [ROWS]]]     NODES in all, for each row
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Changes one assumption of the cautious scenario at a time, and prints the table of docs/figures.md.
+"""Changes one assumption of the cautious scenario at a time, and prints the table of docs/how-it-works/figures.md.
 
 usage: simulator_sensitivity.py FLEETVET [OPTIONS OF simulate]
 """

@@ -1,6 +1,7 @@
 #pragma once
 
-// A seeded synthetic fleet with the noise of real ones. docs/figures.md says where each figure comes from.
+// A seeded synthetic fleet with the noise of real ones. docs/how-it-works/figures.md says where each figure
+// comes from.
 
 #include <array>
 #include <cstdint>

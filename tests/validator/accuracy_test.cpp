@@ -1,5 +1,5 @@
-// The rates of docs/figures.md, on fewer fleets. Each bound is the target, loosened by what chance can do to
-// a sample of this size.
+// The rates of docs/how-it-works/figures.md, on fewer fleets. Each bound is the target, loosened by what
+// chance can do to a sample of this size.
 
 #include <gtest/gtest.h>
 

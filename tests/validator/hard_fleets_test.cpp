@@ -1,5 +1,5 @@
 // Small and oddly shaped fleets. Each row is what one of the validator's special rules is for: its bound lies
-// between the rates with that rule and without it. The rates are printed, for docs/figures.md.
+// between the rates with that rule and without it. The rates are printed, for docs/how-it-works/figures.md.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Whose fault a finding of `node-health` is, and what to do about it. docs/node-health.md has the reasons.
+// Whose fault a finding of `node-health` is, and what to do about it. docs/reference/node-health.md has the
+// reasons.
 
 #include <map>
 #include <string>

@@ -1,7 +1,7 @@
 #pragma once
 
 // Silent corruption, by vote: devices that did the same deterministic work must give the same bits.
-// docs/integrity.md gives the rules.
+// docs/how-it-works/integrity.md gives the rules.
 
 #include <cstdint>
 #include <memory>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Drift by consensus: the settings and versions in which a node differs from its cohort. See docs/drift.md.
+// Drift by consensus: the settings and versions in which a node differs from its cohort. See
+// docs/how-it-works/drift.md.
 
 #include <span>
 #include <vector>

@@ -25,8 +25,8 @@ struct Tally {
     std::vector<Minority> rollouts;
 };
 
-/// Counts ballots by the rule in docs/drift.md. It reads the pasts of a few nodes, and only where some
-/// differ.
+/// Counts ballots by the rule in docs/how-it-works/drift.md. It reads the pasts of a few nodes, and only
+/// where some differ.
 class Teller {
 public:
     /// `past` may be empty.

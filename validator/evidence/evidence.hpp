@@ -1,7 +1,7 @@
 #pragma once
 
 // The step between the store and the detectors: which stored results count as evidence.
-// docs/verdicts.md gives the rule.
+// docs/how-it-works/verdicts.md gives the rule.
 
 #include <functional>
 #include <optional>

@@ -14,7 +14,7 @@
 
 namespace fleetvet::fleet::kubernetes {
 
-/// configs/kubernetes/ and docs/kubernetes.md repeat these names.
+/// configs/kubernetes/ and docs/guides/kubernetes.md repeat these names.
 inline constexpr std::string_view field_manager = "fleetvet";
 inline constexpr std::string_view hold_taint = "fleetvet/held";
 inline constexpr std::string_view hold_condition = "FleetvetHeld";

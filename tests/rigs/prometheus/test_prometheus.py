@@ -125,7 +125,7 @@ class Gauges(unittest.TestCase):
 
     def test_every_gauge_is_documented_and_every_alert_reads_a_real_one(self):
         exported = set(re.findall(r"^# TYPE (\w+) gauge$", self.exported, re.MULTILINE))
-        documented = re.findall(r"^\| `(fleetvet_\w+)", (REPOSITORY / "docs/monitoring.md").read_text(), re.MULTILINE)
+        documented = re.findall(r"^\| `(fleetvet_\w+)", (REPOSITORY / "docs/reference/monitoring.md").read_text(), re.MULTILINE)
         self.assertCountEqual(documented, exported)
         self.assertLessEqual(set(re.findall(r"fleetvet_\w+", ALERTS.read_text())), exported)
 
