@@ -5,7 +5,7 @@ install(TARGETS fleetvet RUNTIME DESTINATION bin COMPONENT main)
 install(TARGETS fleetvet-reaper RUNTIME DESTINATION libexec/fleetvet COMPONENT main)
 install(DIRECTORY configs data DESTINATION share/fleetvet COMPONENT main USE_SOURCE_PERMISSIONS
   PATTERN "Dockerfile*" EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(FILES README.md DESTINATION share/doc/fleetvet COMPONENT main)
+install(FILES README.md CONTRIBUTING.md DESTINATION share/doc/fleetvet COMPONENT main)
 install(DIRECTORY docs DESTINATION share/doc/fleetvet COMPONENT main)
 
 # Installs what the program prints about itself. The empty config keeps this machine's settings out of it.
