@@ -11,6 +11,7 @@ fleetvet_library(report
     html/network_json.cpp
     html/node_details.cpp
     html/page_json.cpp
+    html/states_json.cpp
     html/telemetry_json.cpp
     json.cpp
     prometheus.cpp

@@ -75,6 +75,11 @@ selector::OffenderRanking offenders_from_store(history::Store& store, const Inci
 
 selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
                                     const std::vector<std::string>& more_nodes, const Judgement& judgement) {
+    return outlook_from_store(store, at, horizon, more_nodes, judgement).risk;
+}
+
+Outlook outlook_from_store(history::Store& store, Time at, Duration horizon,
+                           const std::vector<std::string>& more_nodes, const Judgement& judgement) {
     const history::StoredRiskFit usable = usable_risk_fit(store, at);
     IncidentLog log = load_incident_log(store, at);
     if (usable.fit.uses_signs) add_signs(store, at, at, log);
@@ -99,11 +104,15 @@ selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration hor
         doubts.insert({node.node, {doubt->message, selector::telemetry_hazard_ratio}});
         log.nodes.try_emplace(node.node, NodeWatch{at, Time::max()});
     }
-    selector::FleetRisk risk = selector::fleet_risk(log, usable.fit, at, horizon, doubts);
+    Outlook outlook{selector::fleet_risk(log, usable.fit, at, horizon, doubts)};
+    for (const selector::Offender& node : offenders.nodes) {
+        if (node.raises_risk()) outlook.offenders.emplace(node.node, node);
+    }
+    selector::FleetRisk& risk = outlook.risk;
     risk.version = usable.version;
-    if (std::ranges::any_of(offenders.nodes, &selector::Offender::raises_risk))
+    if (!outlook.offenders.empty())
         risk.warnings.insert(risk.warnings.end(), offenders.warnings.begin(), offenders.warnings.end());
-    return risk;
+    return outlook;
 }
 
 void refresh_risk_fit(history::Store& store, Time now) {

@@ -2,6 +2,7 @@
 
 // The risk models, fed from the store.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,16 @@ namespace fleetvet::fleet {
 [[nodiscard]] selector::FleetRisk risk_from_store(history::Store& store, Time at, Duration horizon,
                                                   const std::vector<std::string>& more_nodes = {},
                                                   const Judgement& judgement = {});
+
+struct Outlook {
+    selector::FleetRisk risk;
+    std::map<std::string, selector::Offender> offenders;  ///< Those that raise it, by node.
+};
+
+/// The same risk, for a caller that shows the repeat offenders too.
+[[nodiscard]] Outlook outlook_from_store(history::Store& store, Time at, Duration horizon,
+                                         const std::vector<std::string>& more_nodes,
+                                         const Judgement& judgement);
 
 /// Fits and stores a model if there is history enough, and no stored fit is from the last week. A kind and a
 /// seed that the operator chose are kept.

@@ -6,7 +6,9 @@
 #include "fleet/analysis/filter.hpp"
 #include "fleet/analysis/fleet_view.hpp"
 #include "fleet/analysis/risk.hpp"
+#include "fleet/quarantine/quarantine.hpp"
 #include "fleet/reporting/finding_plots.hpp"
+#include "fleet/reporting/standing.hpp"
 #include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/earlier_runs.hpp"
 #include "history/ledger/holds.hpp"
@@ -94,10 +96,14 @@ std::string report_of(FleetView& view, const ReportSubject& subject) {
     const bool is_now = assessment.until == Time::max();
     for (const Incident& incident : load_incident_log(store, assessment.until).incidents)
         content.incidents.emplace(incident.node, incident);
-    content.risk = risk_from_store(store, is_now ? content.written : assessment.until, std::chrono::days{1},
-                                   {}, content.judgement);
+    Outlook outlook = outlook_from_store(store, is_now ? content.written : assessment.until,
+                                         std::chrono::days{1}, {}, content.judgement);
+    content.risk = std::move(outlook.risk);
+    content.offenders = std::move(outlook.offenders);
     if (is_now) {
         content.holds = current_holds(store);
+        content.blocked = blocked_holds(store, content.written);
+        content.repairs = repairs_of_holds(store);
         content.simulation = latest_comparison(store);
         try {
             content.plan = subject.plan();

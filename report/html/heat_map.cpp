@@ -141,6 +141,10 @@ std::string HeatMap::heat(const NodeVerdict& verdict) const {
         }
     }
     cells.resize(benchmarks_.size(), '.');
+    for (const Finding& finding : verdict.waived) {
+        const std::size_t cell = position_of(benchmarks_, finding.benchmark);
+        if (cell < cells.size()) cells[cell] = 'w';
+    }
     std::vector<Verdict> worst(cells.size(), Verdict::healthy);
     for (const Finding& finding : verdict.findings) {
         const std::size_t cell = position_of(benchmarks_, finding.benchmark);

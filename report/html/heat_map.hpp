@@ -58,7 +58,7 @@ public:
     [[nodiscard]] std::span<const Weakest> weakest(std::uint32_t node) const;
 
     /// A character for each of `benchmarks`: `d`, `s` or `i` for the worst finding in it; `p` if it
-    /// depends on a shared part that is at fault; or else a digit for
+    /// depends on a shared part that is at fault; `w` if a waiver covers it; or else a digit for
     /// the tenths of the tolerance that are used up, `u` if that is not known, and `.` if nothing was
     /// measured.
     [[nodiscard]] std::string heat(const NodeVerdict& verdict) const;

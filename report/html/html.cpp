@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/results/synthetic_run.hpp"
+#include "report/finding_kind.hpp"
 #include "report/html/document.hpp"
 #include "report/html/node_details.hpp"
 #include "report/html/page_json.hpp"
 #include "report/html/page_sections.hpp"
 #include "report/html/page_source.hpp"
-#include "report/text/terminal.hpp"
 #include "report/text/verdict_text.hpp"
 #include "validator/text/messages.hpp"
 
@@ -39,12 +40,12 @@ bool is_synthetic(const validator::FleetIndex& fleet) {
 /// `Summary` of page/types.d.ts.
 class Summary {
 public:
-    /// A node has up to six texts here, which in the largest fleets are cut so that they cannot fill the
+    /// A node has up to eight texts here, which in the largest fleets are cut so that they cannot fill the
     /// file.
     Summary(const ReportContent& content, const HeatMap& standings, std::size_t max_bytes)
         : content_(content),
           standings_(standings),
-          longest_(std::clamp<std::size_t>(max_bytes / 8 / (content.judgement.nodes.size() + 1), 80,
+          longest_(std::clamp<std::size_t>(max_bytes / 10 / (content.judgement.nodes.size() + 1), 80,
                                            longest_text)) {}
 
     std::string text() {
@@ -77,8 +78,7 @@ public:
             .add("newest", unix_seconds(content_.fleet.newest()));
         json.add("synthetic", is_synthetic(content_.fleet))
             .add("criteria", content_.judgement.criteria_version);
-        if (!content_.judgement.retired.empty())
-            json.add("retired", shown(brief_hostlist(content_.judgement.retired)));
+        json.add("states", states_page_json(content_));
         json.add("notes", notes).add("benchmarks", shown(standings_.benchmarks())).add("runs", runs);
         json.add_json("cohorts", cohorts_.text()).add_json("racks", racks_.text());
         json.add_json("problems", problems_.text()).add("findings", findings).add("nodes", nodes);
@@ -130,33 +130,50 @@ private:
         if (const std::uint32_t index = standings_.find_node(node.node); index != validator::FleetIndex::none)
             json.add("time", unix_seconds(content_.fleet.nodes()[index].newest));
         if (!node.findings.empty()) add_reason(json, node);
-        if (const auto caveat = validator::unverified_speed(node)) json.add("unverified", shown(*caveat));
+        if (const auto caveat = validator::unverified_speed(node))
+            json.add("unverified", shown(*caveat, longest_));
         if (!node.dips.empty()) json.add("dips", shown(join(node.dips, ", ")));
-        if (const auto hold = content_.holds.find(node.node); hold != content_.holds.end())
-            json.add("held", unix_seconds(hold->second.since))
-                .add("heldFor", shown(hold->second.reason, longest_));
-        add_roster(json, node);
+        add_basis(json, node);
+        add_states(json, node);
         add_past(json, node);
         return json;
     }
 
-    void add_roster(JsonText& json, const NodeVerdict& node) const {
+    static void add_basis(JsonText& json, const NodeVerdict& node) {
+        std::string letters;
+        for (const Basis basis : node.basis) letters += to_string(basis).front();
+        json.add("basis", letters);
+        if (node.measured != unknown_time) json.add("oldest", unix_seconds(node.measured));
+    }
+
+    void add_states(JsonText& json, const NodeVerdict& node) const {
+        const auto state = [&](Time since, std::string_view reason) {
+            return JsonText().add("since", unix_seconds(since)).add("reason", shown(reason, longest_));
+        };
+        if (const auto hold = content_.holds.find(node.node); hold != content_.holds.end()) {
+            JsonText held = state(hold->second.since, hold_reason(hold->second));
+            if (hold->second.is_manual()) held.add("byHand", true);
+            if (const auto steps = content_.repairs.find(node.node); steps != content_.repairs.end()) {
+                const Repair& last = steps->second.back();
+                held.add("step", last.name()).add("state", to_string(last.state));
+            }
+            json.add("held", held);
+        }
+        if (content_.blocked.contains(node.node)) json.add("blocked", true);
         const Roster& roster = content_.fleet.rules().roster;
         if (const auto absence = roster.absent.find(node.node); absence != roster.absent.end())
-            json.add("maintenance", shown(absence->second.reason, longest_));
-        std::vector<std::string> waivers;
-        for (const Waiver& one : roster.waivers) {
-            if (one.node != node.node) continue;
-            waivers.push_back(fmt::format("{} until {} ({})", validator::terms_of(one),
-                                          format_time(one.until).substr(0, 10), one.reason));
-        }
-        if (!node.waived.empty()) waivers.push_back("at present " + node.waived[0].message);
-        if (!waivers.empty()) json.add("waived", shown(join(waivers, "; "), longest_));
+            json.add("maintenance", state(absence->second.since, absence->second.reason));
+        if (!node.waived.empty()) json.add("waived", shown(node.waived[0].message, longest_));
+        if (const auto offender = content_.offenders.find(node.node); offender != content_.offenders.end())
+            json.add("offender", to_string(offender->second.standing));
     }
 
     void add_reason(JsonText& json, const NodeVerdict& node) {
         const Finding& leading = node.findings[0];
         json.add("reason", shown(leading.message, longest_)).add("findings", node.findings.size());
+        std::set<std::string> kinds;
+        for (const Finding& finding : node.findings) kinds.emplace(kind_of(finding));
+        json.add("kinds", std::vector(kinds.begin(), kinds.end()));
         if (leading.deviation) json.add_json("deviation", short_number(*leading.deviation));
         if (!node.problems.empty()) json.add("problem", problems_.index_of(problem_json(node.problems[0])));
         if (std::ranges::any_of(node.findings,
@@ -217,10 +234,12 @@ std::string html_report(const ReportContent& content, std::size_t max_bytes) {
                                    is_synthetic(content.fleet) ? "This fleet is synthetic.\n\n" : "",
                                    plain_verdicts(content.judgement));
     data += data_element("summary", "json", Summary(content, standings, max_bytes).text());
-    const NodeDetails details =
-        node_details(content, standings, max_bytes - std::min(max_bytes, page_source.size() + data.size()));
-    data += data_element("tables", "json", details.tables);
-    data += data_element("details", "x-ndjson", details.lines);
+    const auto elements_of = [](const NodeDetails& details) {
+        return data_element("tables", "json", details.tables) +
+               data_element("details", "x-ndjson", details.lines);
+    };
+    const std::size_t spent = page_source.size() + data.size() + elements_of({}).size();
+    data += elements_of(node_details(content, standings, max_bytes - std::min(max_bytes, spent)));
     constexpr std::string_view mark = "{{data}}";
     return std::string(page_source).replace(page_source.find(mark), mark.size(), data);
 }

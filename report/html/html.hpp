@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,11 @@
 #include "core/planning/night.hpp"
 #include "core/planning/plan.hpp"
 #include "core/planning/policy_comparison.hpp"
+#include "core/planning/repair.hpp"
 #include "core/results/result_filter.hpp"
 #include "core/verdicts/run_verdicts.hpp"
 #include "report/html/telemetry_json.hpp"
+#include "selector/offenders/offenders.hpp"
 #include "selector/risk/risk_reasons.hpp"
 #include "validator/judge.hpp"
 
@@ -33,10 +36,13 @@ struct ReportContent {
     std::vector<std::string> notes;  ///< What a reader must know before trusting it.
     std::vector<RunVerdicts> runs;   ///< Those before this one, oldest first.
     std::map<std::string, Hold> holds;
-    std::multimap<std::string, Incident> incidents;  ///< By node, oldest first.
+    std::set<std::string> blocked;  ///< The nodes whose holds the circuit breaker has stopped.
+    std::map<std::string, std::vector<Repair>> repairs;  ///< Of the holds that stand: by node, oldest first.
+    std::multimap<std::string, Incident> incidents;      ///< By node, oldest first.
 
     std::vector<NetworkMatrix> networks;  ///< The page has room for the newest few.
     std::optional<selector::FleetRisk> risk;
+    std::map<std::string, selector::Offender> offenders;  ///< Those that raise a risk, by node.
     std::optional<NightPlan> plan;
     std::optional<PolicyComparison> simulation;
 

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/results/settings.hpp"
 #include "core/stats/ecdf.hpp"
+#include "report/finding_kind.hpp"
 #include "report/html/page_json.hpp"
 #include "validator/model/criterion_fit.hpp"
 #include "validator/text/messages.hpp"
@@ -70,11 +71,18 @@ std::vector<double> thinned(std::span<const double> steps, double median) {
     return kept;
 }
 
+/// A chart of its speed would tell nothing of a device's bits.
+bool is_about_values(const Subject& subject) {
+    return std::ranges::any_of(
+        subject, [](const Finding* one) { return one->is_bad() && one->symptom != Symptom::digest; });
+}
+
 JsonText words_of(const Subject& subject) {
     std::vector<JsonText> findings;
     for (const Finding* finding : subject) {
         JsonText& json = findings.emplace_back();
         json.add("severity", to_string(finding->severity)).add("message", shown(finding->message));
+        json.add("kind", kind_of(*finding));
         if (finding->confirmed) json.add("confirmed", true);
         if (finding->since) json.add("since", unix_seconds(*finding->since));
     }
@@ -140,7 +148,7 @@ public:
             if (!take(words.text())) break;
             if (charts < max_charts && is_telemetry(subject[0]->benchmark)) {
                 charts += add_plots(words, verdict, *subject[0]) ? 1U : 0U;
-            } else if (charts < max_charts && subject[0]->is_bad()) {
+            } else if (charts < max_charts && is_about_values(subject)) {
                 const std::optional<JsonText> chart = chart_of(subject);
                 const bool fits = chart && take(R"(,"chart":)" + chart->text());
                 if (fits) words.add("chart", *chart);
@@ -155,6 +163,7 @@ public:
         };
         add("problems", problems_of(verdict));
         add("parts", parts_of(verdict));
+        add("repairs", repairs_of(verdict.node));
         add("references", references_of(verdict));
         add("events", events(verdict.node));
         if (room_ > frame_bytes) add("results", results());
@@ -207,6 +216,18 @@ private:
         for (std::size_t i = 1; i < verdict.problems.size(); ++i)
             problems.push_back(problem_json(verdict.problems[i]));
         return array_of(problems);
+    }
+
+    [[nodiscard]] std::string repairs_of(const std::string& node) const {
+        const auto steps = content_.repairs.find(node);
+        if (steps == content_.repairs.end()) return "[]";
+        std::vector<JsonText> rows;
+        for (const Repair& step : steps->second) {
+            JsonText& row = rows.emplace_back();
+            row.add("time", unix_seconds(step.began)).add("step", shown(step.describe()));
+            row.add("state", to_string(step.state)).add("detail", shown(step.detail));
+        }
+        return array_of(rows);
     }
 
     bool take(const std::string& json) {
@@ -389,7 +410,8 @@ JsonText problem_json(const Problem& problem) {
     JsonText json;
     return json.add("devices", shown(validator::some_of(devices)))
         .add("cause", shown(problem.cause))
-        .add("next", shown(problem.next_step));
+        .add("next", shown(problem.next_step))
+        .add("action", to_string(problem.action));
 }
 
 NodeDetails node_details(const ReportContent& content, const HeatMap& standings, std::size_t max_bytes) {
@@ -403,7 +425,7 @@ NodeDetails node_details(const ReportContent& content, const HeatMap& standings,
     const std::size_t unwell = nodes.size() - content.judgement.count(Verdict::healthy);
     Writer writer(content, standings);
     std::vector<std::string> lines(nodes.size());
-    std::size_t spent = nodes.size();  // on the ends of lines
+    std::size_t spent = nodes.size() + writer.tables().size();  // on the ends of lines, and empty tables
     for (std::size_t rank = 0; rank < order.size(); ++rank) {
         const std::size_t left = max_bytes - std::min(max_bytes, spent + writer.tables_bytes());
         // Among the unwell, the healthy count as one more node.

@@ -4,6 +4,7 @@
 
 #include "core/network/network_matrix.hpp"
 #include "core/planning/plan.hpp"
+#include "report/html/html.hpp"
 #include "report/json.hpp"
 #include "selector/risk/risk_reasons.hpp"
 
@@ -17,5 +18,11 @@ namespace fleetvet::report {
 /// `Network`, with the judgement's findings on that benchmark.
 [[nodiscard]] JsonText network_page_json(const NetworkMatrix& matrix, const Judgement& judgement,
                                          std::size_t longest);
+
+/// `States`: the waivers, the marked parts, and the nodes that have a state but no verdict.
+[[nodiscard]] JsonText states_page_json(const ReportContent& content);
+
+/// Without the words that tell our holds from others'.
+[[nodiscard]] std::string hold_reason(const Hold& hold);
 
 }  // namespace fleetvet::report

@@ -8,7 +8,9 @@ set(scripts
   cells.js
   evidence.js
   telemetry.js
-  sensitivity.js
+  glossary.js
+  basis.js
+  states.js
   overview.js
   heat_map.js
   network.js

@@ -41,6 +41,12 @@ export function span(names, ...children) {
   return html("span", { class: names }, children);
 }
 
+/** fleetvet's own words, in which a command stands between backticks.
+ * @param {string} text */
+export function withCode(text) {
+  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 === 1 ? html("code", {}, piece) : piece));
+}
+
 /** @param {Child[]} children */
 export function aside(...children) {
   return html("p", { class: "muted" }, children);

@@ -13,13 +13,16 @@ export function heatLook(letter) {
   if (letter === ".") return "absent";
   if (letter === "u") return "uncompared";
   if (letter === "p") return "shared";
+  if (letter === "w") return "waived";
   return verdictOfLetter(letter) ?? `heat${Math.floor(Number(letter) / 2)}`;
 }
 
-/** Telemetry has a cell only where it has a finding.
+/** Telemetry and settings have a cell only where they have a finding.
  * @param {string} letter @param {string} benchmark */
 export function heatMeaning(letter, benchmark) {
-  if (letter === ".") return ["telemetry", "watch"].includes(benchmark) ? "no finding" : "not measured";
+  if (letter === ".")
+    return ["telemetry", "watch", "node-settings"].includes(benchmark) ? "no finding" : "not measured";
+  if (letter === "w") return "waived";
   if (letter === "u") return "measured, with no criterion";
   if (letter === "p") return "behind a shared part that is at fault";
   return verdictOfLetter(letter) ?? (letter === "9" ? "at or past the band's edge" : "within the band");
@@ -60,6 +63,7 @@ function describeCell(node, benchmark) {
  * @param {NodeGroup[]} groups @param {number} left @param {number} right @param {number} cell */
 function layOutBands(groups, left, right, cell) {
   const rackGap = 10;
+  const labelRoom = 3 * cell;
   /** @type {{node: FleetNode, band: number, x: number}[]} */
   const columns = [];
   /** @type {{first: number, labels: {name: string, x: number, width: number}[]}[]} */
@@ -69,13 +73,14 @@ function layOutBands(groups, left, right, cell) {
   for (const { name, nodes } of groups) {
     for (let first = 0; first < nodes.length; first += most) {
       const part = nodes.slice(first, first + most);
-      if (x + part.length * cell > right) {
+      const width = Math.max(part.length * cell, labelRoom);
+      if (x + width > right) {
         bands.push({ first: columns.length, labels: [] });
         x = left;
       }
-      bands[bands.length - 1].labels.push({ name, x, width: part.length * cell });
+      bands[bands.length - 1].labels.push({ name, x, width });
       for (const [i, node] of part.entries()) columns.push({ node, band: bands.length - 1, x: x + i * cell });
-      x += part.length * cell + rackGap;
+      x += width + rackGap;
     }
   }
   return { columns, bands };
@@ -195,11 +200,12 @@ export function heatMapView(chosen) {
       div(
         "row spread",
         legend([
-          ["ramp", "Healthy: from the criterion to the band's edge"],
+          ["ramp", "Healthy: from typical to nearly flagged"],
           ["cell suspect", "Suspect"],
           ["cell defective", "Defective"],
           ["cell inconclusive", "Inconclusive"],
           ["cell shared", "Behind a faulty switch or store"],
+          ["cell waived", "Waived"],
           ["cell uncompared", "No criterion"],
           ["cell absent", "Not measured"],
         ]),

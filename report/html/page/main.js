@@ -2,6 +2,7 @@
 
 import { nodesByName, report } from "./data.js";
 import { addressOf, div, html, span } from "./elements.js";
+import { glossary } from "./glossary.js";
 import { heatMapView } from "./heat_map.js";
 import { networkView } from "./network.js";
 import { nodeListView, searchNodes } from "./node_list.js";
@@ -9,6 +10,7 @@ import { nodeView } from "./node_page.js";
 import { planView, riskView } from "./outlook.js";
 import { overviewView } from "./overview.js";
 import { simulationView } from "./simulation.js";
+import { statesView } from "./states.js";
 import { formatTime } from "./words.js";
 
 /** @type {{id: string, title?: string, show: (argument: string) => Child}[]} */
@@ -16,6 +18,7 @@ const views = [
   { id: "overview", title: "Overview", show: overviewView },
   { id: "heat", title: "Heat map", show: heatMapView },
   { id: "nodes", title: "Nodes", show: nodeListView },
+  { id: "states", title: "States", show: statesView },
   { id: "network", title: "Network", show: networkView },
   { id: "risk", title: "Risk", show: riskView },
   { id: "plan", title: "Plan", show: planView },
@@ -105,6 +108,7 @@ document.body.append(
   html(
     "footer",
     {},
+    glossary(),
     `Written by fleetvet ${report.version} from ${report.source} at ${formatTime(report.written)}. This file loads nothing and sends nothing.`,
   ),
 );

@@ -15,6 +15,7 @@ import {
   nodeLink,
   pageTitle,
   span,
+  withCode,
 } from "./elements.js";
 import { sortableTable } from "./table.js";
 import { counted, formatDeviation, formatNumber, formatTime } from "./words.js";
@@ -177,7 +178,8 @@ function slowestCard(network, slow) {
 /** @param {string} benchmark */
 export function networkView(benchmark) {
   const network = report.networks.find((one) => one.benchmark === benchmark) ?? report.networks[0];
-  if (!network) return pageTitle("Network", "The store has no results between nodes. `fleetvet scan` measures them.");
+  if (!network)
+    return pageTitle("Network", withCode("The store has no results between nodes. `fleetvet scan` measures them."));
   const pairs = network.cells.reduce((sum, cell) => sum + cell[2], 0);
   const slow = network.cells.reduce((sum, cell) => sum + cell[3], 0);
   const pooled = network.groups.length < network.nodes.length;

@@ -1,6 +1,6 @@
 import { changeOf, problemOf, rackOf, report, urgency } from "./data.js";
 import { aside, badge, div, nodeLink, pageTitle } from "./elements.js";
-import { nodeTags } from "./overview.js";
+import { nodeTags, stateWords } from "./states.js";
 import { sortableTable } from "./table.js";
 import { counted, formatDate, formatDeviation, formatNumber } from "./words.js";
 
@@ -11,13 +11,8 @@ let searchTexts;
  * @param {string} query */
 export function searchNodes(query) {
   searchTexts ??= report.nodes.map((node) => {
-    const states = [
-      node.verdict,
-      changeOf(node) && "changed",
-      node.held !== undefined && "held",
-      node.maintenance && "maintenance",
-      node.waived && "waived",
-    ];
+    const { service, rest } = stateWords(node);
+    const states = [node.verdict, changeOf(node) && "changed", ...service, ...rest];
     const texts = [node.name, rackOf(node), report.cohorts[node.cohort].name, node.reason, problemOf(node)?.cause];
     return [...states, ...texts].filter(Boolean).join("\n").toLowerCase();
   });
@@ -47,7 +42,12 @@ export function nodeListView(query) {
       key: (node) => report.cohorts[node.cohort].name,
       look: "tight",
     },
-    { title: "Leading finding", show: (node) => [node.reason, " ", nodeTags(node)], key: (node) => node.reason ?? "" },
+    {
+      title: "Leading finding",
+      show: (node) => [node.reason && `${node.reason} `, nodeTags(node)],
+      key: (node) => node.reason ?? "",
+      look: "plain",
+    },
     {
       title: "Deviation",
       show: (node) => node.deviation !== undefined && formatDeviation(node.deviation),
@@ -63,10 +63,7 @@ export function nodeListView(query) {
     },
   ];
   const found = query.trim() ? `${formatNumber(nodes.length)} of ${all} match “${query}”.` : `All ${all}, worst first.`;
-  const title = pageTitle(
-    "Nodes",
-    `${found} Search by name, rack, cohort, verdict or finding, or for “changed”, “held”, “waived” or “maintenance”.`,
-  );
+  const title = pageTitle("Nodes", `${found} Search by name, rack, cohort, verdict, finding or tag, or for “changed”.`);
   title.lastElementChild?.setAttribute("role", "status");
   const shown = columns.flatMap((column) => column || []);
   return [

@@ -1,9 +1,23 @@
+import { basisOf } from "./basis.js";
 import { detailOf, nodesByName, problemOf, report, tables, verdictOfLetter } from "./data.js";
-import { addressOf, aside, badge, card, div, html, inBatches, nodeLink, pageTitle, span } from "./elements.js";
+import {
+  addressOf,
+  aside,
+  badge,
+  card,
+  div,
+  html,
+  inBatches,
+  nodeLink,
+  pageTitle,
+  span,
+  withCode,
+} from "./elements.js";
 import { evidenceCharts } from "./evidence.js";
 import { heatLook, heatMeaning } from "./heat_map.js";
 import { outlookOf } from "./outlook.js";
-import { causeOf, nodeTags } from "./overview.js";
+import { causeOf } from "./overview.js";
+import { nodeTags, repairPhrase, specialKinds, waiverEnd, waiversOf } from "./states.js";
 import { sortableTable } from "./table.js";
 import { telemetryCharts } from "./telemetry.js";
 import { capitalized, counted, formatDate, formatDay, formatDeviation, formatNumber, formatTime } from "./words.js";
@@ -30,6 +44,7 @@ function subjectCard(subject, events) {
   return card(
     subject.title || "The node",
     html("ul", { class: "findings" }, findings),
+    [...new Set(subject.findings.map(({ kind }) => specialKinds[kind]?.means))].map((means) => means && aside(means)),
     subject.chart && evidenceCharts(subject, subject.chart, events),
     subject.plots && telemetryCharts(subject, subject.plots),
     isOfLink && html("a", { href: addressOf("network", subject.benchmark) }, "See it in the network's matrix"),
@@ -42,26 +57,62 @@ function diagnosisCard(node, detail) {
   const problems = first ? [first, ...(detail.problems ?? [])] : [];
   const lines = [
     ...problems.map((problem) =>
-      html("li", {}, html("strong", {}, causeOf(problem)), div("", `Next: ${problem.next}.`)),
+      html(
+        "li",
+        {},
+        html("strong", {}, causeOf(problem)),
+        div(
+          "",
+          withCode(`Next: ${problem.next}. `),
+          html("span", { class: "tag", title: "The action's code, as in the JSON." }, problem.action),
+        ),
+      ),
     ),
     ...(detail.parts ?? []).map((part) => html("li", { class: "muted" }, `${part}.`)),
-    node.unverified && html("li", {}, `Healthy: ${node.unverified}.`),
     ...report.findings
       .filter(({ nodes }) => nodes.includes(node.index))
       .map(({ message }) => html("li", {}, `${message}.`)),
-    node.held !== undefined &&
-      html("li", {}, html("strong", {}, `Held since ${formatTime(node.held)}`), div("", node.heldFor)),
-    node.maintenance && html("li", {}, html("strong", {}, "In maintenance"), div("", node.maintenance)),
-    node.waived && html("li", {}, html("strong", {}, "Waived"), div("", node.waived)),
     node.dips &&
       html("li", {}, `It dipped once in ${node.dips}, as healthy nodes can. Run it again: a repeat will be flagged.`),
     node.was && html("li", {}, `In the run before: ${node.was}.`),
   ].filter(Boolean);
-  const nothing = node.reason ?? "All that was expected was measured, and passed.";
+  const passed = node.unverified
+    ? capitalized(node.unverified)
+    : "All that was expected was measured, and no fault counts";
   return card(
-    first ? "Likely cause" : "State",
-    lines.length > 0 ? html("ul", { class: "changes" }, lines) : aside(nothing),
+    first ? "Likely cause" : "Verdict",
+    html(
+      "ul",
+      { class: "changes" },
+      !first && html("li", {}, `${node.reason ?? passed}.`),
+      lines,
+      html("li", { class: "muted" }, basisOf(node)),
+    ),
   );
+}
+
+/** @param {FleetNode} node @param {NodeDetail} detail */
+function serviceCard(node, { repairs = [] }) {
+  const { held, maintenance } = node;
+  /** @param {Child} title @param {Child[]} texts */
+  const line = (title, ...texts) =>
+    html(
+      "li",
+      {},
+      html("strong", {}, title),
+      texts.map((text) => text && div("", text)),
+    );
+  const lines = [
+    held && line(`Held ${held.byHand ? "by hand " : ""}since ${formatTime(held.since)}`, held.reason),
+    ...repairs.map(({ time, step, state, detail }) =>
+      line(`Repair of ${formatTime(time)}`, repairPhrase(step, state) + (detail && `: ${detail}`)),
+    ),
+    node.blocked && line("Not held", "The circuit breaker stopped its hold, so it is still in service."),
+    maintenance && line(`In maintenance since ${formatTime(maintenance.since)}`, maintenance.reason),
+    ...waiversOf(node).map((waiver) => line(["Waived until ", waiverEnd(waiver)], `${waiver.terms}: ${waiver.reason}`)),
+    node.waived && line("Waived at present", node.waived),
+  ].filter(Boolean);
+  return lines.length > 0 && card("State", html("ul", { class: "changes" }, lines));
 }
 
 /** @param {NodeDetail} detail */
@@ -110,7 +161,7 @@ function resultsCard(node, { results }) {
     {
       title: "Standing",
       show: ({ letter, name }) => span("row", span(`swatch cell ${heatLook(letter)}`), heatMeaning(letter, name)),
-      key: ({ letter }) => "dsi9876543210u.".indexOf(letter),
+      key: ({ letter }) => "dsipw9876543210u.".indexOf(letter),
       look: "tight",
     },
     {
@@ -194,7 +245,7 @@ export function nodeView(name) {
         neighbours[1] && span("", nodeLink(neighbours[1].name), " →"),
       ),
     ),
-    div("pair", diagnosisCard(node, detail), verdictsCard(node)),
+    div("pair", diagnosisCard(node, detail), serviceCard(node, detail), verdictsCard(node)),
     referencesCard(detail),
     evidence,
     inBatches(evidence, subjects, (subject) => subjectCard(subject, events), 6, 30),

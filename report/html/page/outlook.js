@@ -36,14 +36,17 @@ export function riskView() {
     { title: "Node", show: ({ node }) => markedNode(node), key: ({ node }) => node, look: "tight" },
     {
       title: `Chance of an incident in ${formatDuration(risk.horizon)}`,
-      show: ({ chance }) => meter(chance / highest, formatPercent(chance, 2)),
+      show: ({ chance }) => meter(chance / highest, `${(100 * chance).toFixed(2)}%`),
       key: ({ chance }) => chance,
       look: "tight",
     },
     { title: "Why", show: ({ reasons }) => reasons, key: ({ reasons }) => reasons },
   ];
   return [
-    pageTitle("Risk ranking", `From what was known at ${formatTime(risk.at)}. ${risk.model}`),
+    pageTitle(
+      "Risk ranking",
+      `From what was known at ${formatTime(risk.at)}. ${risk.model} A reason with ×2 doubles the risk.`,
+    ),
     warningNotes(risk.warnings),
     div("card", sortableTable("Risk ranking", columns, rows, { sortedBy: 0, first: 25 })),
   ];
@@ -114,7 +117,7 @@ export function planView() {
         statistic("To validate", formatNumber(chosen), `of ${counted(plan.nodes.length, "node")}`),
         statistic("Node-hours", hours(plan.cost), `of ${hours(plan.fullCost)} for everything`),
         !!plan.findable &&
-          statistic("Expected to find", formatPercent((plan.expected ?? 0) / plan.findable), "of all findable"),
+          statistic("Expected to find", formatPercent((plan.expected ?? 0) / plan.findable), "of the findable defects"),
       ),
     ),
     warningNotes(plan.warnings),
@@ -138,7 +141,7 @@ export function outlookOf({ index }) {
         html(
           "strong",
           {},
-          `${formatPercent(risk.nodes[rank][1], 2)} chance of an incident in ${formatDuration(risk.horizon)}, rank ${formatNumber(rank + 1)}`,
+          `${formatPercent(risk.nodes[rank][1], 2)} chance of an incident in ${formatDuration(risk.horizon)}, rank\u00a0${formatNumber(rank + 1)}`,
         ),
         div("muted", risk.texts[risk.nodes[rank][2]].text),
       ),

@@ -1,5 +1,6 @@
 // The first screen: which nodes need attention, why, and what has changed.
 
+import { basisCard } from "./basis.js";
 import {
   changeOf,
   detailOf,
@@ -25,9 +26,10 @@ import {
   pageTitle,
   span,
   verdictMark,
+  withCode,
 } from "./elements.js";
 import { sparkline } from "./evidence.js";
-import { sensitivityCard } from "./sensitivity.js";
+import { nodeTags, statesLink } from "./states.js";
 import { capitalized, counted, formatDay, formatNumber, formatTime } from "./words.js";
 
 const unjudged = "Not fully judged";
@@ -41,20 +43,6 @@ function isUrgent(finding) {
 /** @param {Problem} problem */
 export function causeOf({ devices, cause }) {
   return devices ? `${devices}: ${cause}` : capitalized(cause);
-}
-
-/** @param {FleetNode} node */
-export function nodeTags(node) {
-  const change = changeOf(node);
-  return [
-    change === "new" && span("tag strong", "first run"),
-    change === "worse" && span("tag strong", earlierVerdict(node) === "healthy" ? "new" : "worse"),
-    node.held !== undefined && span("tag strong", "held"),
-    node.maintenance && span("tag strong", "maintenance"),
-    node.waived && span("tag", "waived"),
-    node.confirmed && span("tag", "confirmed"),
-    !!node.since && span("tag", `since ${formatDay(node.since)}`),
-  ];
 }
 
 /** @param {Verdict} verdict @param {Child} who @param {Child} why @param {Child} picture */
@@ -72,7 +60,7 @@ function flaggedItem(node) {
     [
       div("row", html("strong", {}, problem ? causeOf(problem) : unjudged), nodeTags(node)),
       div("", node.reason),
-      problem && div("muted", `Next: ${problem.next}.`),
+      problem && div("muted", withCode(`Next: ${problem.next}.`)),
     ],
     chart && sparkline(chart, node.verdict),
   );
@@ -136,8 +124,7 @@ function attentionCard() {
     ...flagged.map((node) => ({ rank: urgency(node), show: () => flaggedItem(node) })),
     ...[...unknown.values()].map((nodes) => ({ rank: 2 + 1 / nodes.length, show: () => unknownItem(nodes) })),
   ].sort((a, b) => a.rank - b.rank);
-  if (items.length === 0)
-    return card("Needs attention", aside("Nothing. All that was expected was measured, and passed."));
+  if (items.length === 0) return card("Needs attention", aside("Nothing. No fault was found in a node in service."));
   const list = html("ul", { class: "attention" });
   return card(
     "Needs attention",
@@ -179,17 +166,6 @@ function changesCard() {
     changed.length > 6 &&
       html("a", { href: addressOf("nodes", "changed") }, `All ${formatNumber(changed.length)} changes`),
   );
-}
-
-function excusedCard() {
-  const inMaintenance = report.nodes.filter((node) => node.maintenance);
-  const waived = report.nodes.filter((node) => node.waived);
-  const lines = [
-    inMaintenance.length > 0 && html("li", {}, html("strong", {}, "In maintenance"), nodeLinks(inMaintenance, 6)),
-    waived.length > 0 && html("li", {}, html("strong", {}, "With a waiver"), nodeLinks(waived, 6)),
-    report.retired && html("li", {}, html("strong", {}, "Retired"), div("", report.retired)),
-  ].filter(Boolean);
-  return lines.length > 0 ? card("Set aside", html("ul", { class: "changes" }, lines)) : undefined;
 }
 
 function fleetNotesCard() {
@@ -242,23 +218,28 @@ function headline() {
   if (unwell + parts > 0)
     return `${subjects.filter(Boolean).join(" and ")} ${unwell + parts === 1 ? "needs" : "need"} attention`;
   if (report.nodes.length === 0) return "No node has results";
+  const unverified = report.nodes.filter((node) => node.unverified && !node.maintenance).length;
+  if (unverified > 0) return `No fault found; speed not verified on ${counted(unverified, "node")}`;
   if (report.nodes.some((node) => node.verdict !== "healthy")) return "All nodes in service are healthy";
   return report.nodes.length === 1 ? "The node is healthy" : `All ${all} are healthy`;
 }
 
 export function overviewView() {
-  const held = report.nodes.filter((node) => node.held !== undefined).length;
   const isMeasured = report.networks.length > 0 || report.nodes.some((node) => node.time !== undefined);
   const undated = isMeasured ? "The results have no times" : "No benchmark has measured these nodes";
   const facts = [
     report.newest ? `Results up to ${formatTime(report.newest)}` : undated,
     report.criteria > 0 ? `criteria version ${report.criteria}` : isMeasured && "criteria learned for this report",
-    held > 0 && `${counted(held, "node")} held`,
   ];
+  const states = statesLink();
   return [
-    div("masthead", pageTitle(headline(), facts.filter(Boolean).join(" · ")), div("totals", verdicts.map(totalTile))),
+    div(
+      "masthead",
+      pageTitle(headline(), facts.filter(Boolean).join(" · "), states && [html("br"), states]),
+      div("totals", verdicts.map(totalTile)),
+    ),
     report.notes.map((note) => html("p", { class: "note" }, note)),
-    div("columns", attentionCard(), div("stack", changesCard(), excusedCard(), racksCard(), fleetNotesCard())),
-    sensitivityCard(),
+    div("columns", attentionCard(), div("stack", changesCard(), racksCard(), fleetNotesCard())),
+    basisCard(),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { Chart, numberAxis } from "./chart.js";
 import { report } from "./data.js";
-import { aside, card, div, html, meter, pageTitle, span, statistic } from "./elements.js";
+import { aside, card, div, html, meter, pageTitle, span, statistic, withCode } from "./elements.js";
 import { sortableTable } from "./table.js";
 import { counted, formatNumber, formatPercent, formatTime } from "./words.js";
 
@@ -58,14 +58,14 @@ function goodputTotals({ policies }) {
   if (!selector || !full || !hasGoodput(policies)) return null;
   /** @param {string} name @param {Estimate} estimate @param {(value: number) => string} format */
   const total = (name, estimate, format) => statistic(name, format(estimate.mean ?? 0), intervalOf(estimate, format));
-  const share = "the selector's share of the full set's gain";
+  const share = "The selector's share of that gain";
   return div("totals roomy", [
-    total("points of goodput, by the selector", selector.gain, points),
-    total("points of goodput, by the full set", full.gain, points),
+    total("The selector's gain in goodput, in points", selector.gain, points),
+    total("The full set's gain in goodput, in points", full.gain, points),
     selector.gain_share.mean === null
       ? statistic(share, "n/a", "the full set has no measurable gain")
       : total(share, selector.gain_share, finePercent),
-    total("of the full set's validation time", selector.time_share, finePercent),
+    total("Its share of the full set's validation time", selector.time_share, finePercent),
   ]);
 }
 
@@ -82,7 +82,7 @@ function advantagesCard({ advantages, policies }) {
   const signed = (value) => `${value > 0 ? "+" : ""}${threeDigits(value)}`;
   /** @type {import("./table.js").Column<Advantage>[]} */
   const columns = [
-    { title: "The selector, less", show: ({ over }) => policyNames[over] ?? over },
+    { title: "The selector, against", show: ({ over }) => policyNames[over] ?? over },
     column("Goodput, points", (row) => row.goodput, points),
     column("Incidents", (row) => row.incidents, signed),
     column("Validation, node-hours", (row) => row.validation_hours, signed),
@@ -200,9 +200,10 @@ function replayCard({ replay }) {
 
 export function simulationView() {
   const { simulation } = report;
-  if (!simulation) return pageTitle("Simulation", "The store has no simulation. `fleetvet simulate` runs one.");
+  if (!simulation)
+    return pageTitle("Simulation", withCode("The store has no simulation. `fleetvet simulate` runs one."));
   const { scenario, nodes, days, seeds, time, ratios, trade_off: tradeOff, sources } = simulation;
-  const facts = `Simulated, not measured: ${counted(nodes, "node")} over ${counted(days, "day")}, with ${counted(seeds, "seed")}. It was run at ${formatTime(Date.parse(time) / 1000)}.`;
+  const facts = `Simulated, not measured: ${counted(nodes, "node")} over ${counted(days, "day")}, with ${counted(seeds, "seed")}. Each range is a 95% interval. It was run at ${formatTime(Date.parse(time) / 1000)}.`;
   const headlines = ratios.map(({ name, ours, paper, is_share: isShare }) => {
     const format = isShare
       ? finePercent

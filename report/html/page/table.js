@@ -8,6 +8,7 @@ import { div, html, inBatches } from "./elements.js";
  * @property {string} [look] The class of its cells. */
 
 /** A table that its headings sort. It starts in the order of `rows`, which is that of the column `sortedBy`.
+ * On a narrow screen, a row's cells wrap under one another.
  * @template Row @param {string} label @param {Column<Row>[]} columns @param {Row[]} rows */
 export function sortableTable(label, columns, rows, { sortedBy = -1, first = 100 } = {}) {
   const body = html("tbody");
@@ -17,7 +18,7 @@ export function sortableTable(label, columns, rows, { sortedBy = -1, first = 100
     html(
       "tr",
       {},
-      columns.map((column) => html("td", { class: column.look }, column.show(row))),
+      columns.map((column) => html("td", { class: column.look, "data-title": column.title }, column.show(row))),
     );
   /** @param {Row[]} ordered */
   const fill = (ordered) => {

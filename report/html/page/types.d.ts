@@ -12,8 +12,7 @@ interface Summary {
   /** 0 for criteria that were learned for this report alone. */
   criteria: number;
   notes: string[];
-  /** A host list. */
-  retired?: string;
+  states: States;
   benchmarks: string[];
   /** The runs before this one, oldest first. `night` is 0 for a run that was no fleet job. */
   runs: { night: number; time: number }[];
@@ -31,6 +30,24 @@ interface Summary {
   simulation?: Comparison;
 }
 
+interface States {
+  /** The first to end comes first. */
+  waivers: Waiver[];
+  /** Nodes that have a state and no verdict, such as the retired. `names` is a host list. */
+  unjudged: { names: string; count: number; state: string; since: number; reason: string }[];
+  /** One with no node has been taken out, or its node is retired. */
+  marks: { id: string; serial: string; time: number; message: string; node?: number; device?: string }[];
+  /** The rows of those three that found no room. */
+  leftOut: number;
+}
+
+interface Waiver {
+  nodes: number[];
+  terms: string;
+  reason: string;
+  until: number;
+}
+
 /** The smallest faults that a metric shows, as shares. */
 interface Sensitivity {
   cohort: string;
@@ -45,6 +62,7 @@ interface Problem {
   devices: string;
   cause: string;
   next: string;
+  action: string;
 }
 
 interface FleetFinding {
@@ -81,12 +99,20 @@ interface FleetNode {
   dips?: string;
   /** That it is healthy with its speed not verified, as a sentence. */
   unverified?: string;
-  held?: number;
-  heldFor?: string;
-  /** Why it is in maintenance. */
-  maintenance?: string;
-  /** Its waivers, and what they cover at present. */
+  /** The first letter of each reference that its speed met: fleet, siblings, past, model. */
+  basis: string;
+  /** The time of the oldest result that its verdict rests on. */
+  oldest?: number;
+  /** Those of its findings; see report/finding_kind.hpp. */
+  kinds?: string[];
+  /** `step` and `state` are those of the last repair under the hold. */
+  held?: { since: number; reason: string; byHand?: boolean; step?: string; state?: string };
+  /** The circuit breaker has stopped its hold. */
+  blocked?: boolean;
+  maintenance?: { since: number; reason: string };
+  /** The worst finding that a waiver covers. */
   waived?: string;
+  offender?: "offender" | "ambiguous";
   /** Its reason last time, if it is better now. */
   was?: string;
 }
@@ -113,6 +139,8 @@ interface NodeDetail {
   problems?: Problem[];
   /** The ids and serials of the parts that its problems are about. */
   parts?: string[];
+  /** The steps under its hold, oldest first. */
+  repairs?: { time: number; step: string; state: string; detail: string }[];
   /** Its weakest results beside what healthy GPUs of its model reach. */
   references?: { subject: string; observed: number; expected: number; unit: string; allowance: string }[];
   events?: { time: number; text: string }[];
@@ -125,7 +153,7 @@ interface NodeDetail {
 interface Subject {
   title: string;
   benchmark: string;
-  findings: { severity: Verdict; message: string; confirmed?: boolean; since?: number }[];
+  findings: { severity: Verdict; kind: string; message: string; confirmed?: boolean; since?: number }[];
   chart?: Evidence;
   /** In place of the chart, for a finding of telemetry. */
   plots?: Plot[];

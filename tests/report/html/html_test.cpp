@@ -214,6 +214,17 @@ TEST(HtmlReport, ATightLimitCostsChartsAndLesserFindingsButNoVerdict) {
     }
 }
 
+TEST(HtmlReport, MarkedPartsPastTheLimitAreCountedAndNotListed) {
+    Judged judged(healthy(8, "a"));
+    for (int i = 0; i < 502; ++i) {
+        const Finding mark{.device = fmt::format("gpu{}", i), .marks_part = true};
+        judged.judgement.nodes[0].findings.insert(judged.judgement.nodes[0].findings.end(), 2, mark);
+    }
+    const json states = judged.page().summary["states"];
+    EXPECT_EQ(states["marks"].size(), 500);
+    EXPECT_EQ(states["leftOut"], 2);
+}
+
 TEST(HtmlReport, ALargeNetworkIsPooledByRackWithEachCellsWorstPair) {
     Judged judged(healthy(8, "a"));
     NetworkMatrix& matrix = judged.content.networks.emplace_back(NetworkMatrix{.benchmark = "tcp"});

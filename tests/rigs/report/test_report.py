@@ -12,7 +12,7 @@ from browser import Browser
 FOLDER = Path(os.environ["RIG_FOLDER"])
 PROGRAM = Path(os.environ["RIG_PROGRAMS"]) / "fleetvet"
 DEMO = FOLDER / "demo/report.html"
-VIEWS = ["overview", "heat", "nodes", "network", "risk", "plan", "simulation"]
+VIEWS = ["overview", "heat", "nodes", "states", "network", "risk", "plan", "simulation"]
 AWKWARD = [
     "</script><script>window.ran=1</script>",
     "<img src=x onerror=window.ran=1>",
@@ -27,6 +27,7 @@ AWKWARD = [
 
 def fleetvet(*arguments, status=0):
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(FOLDER), "FLEETVET_LOCK": str(FOLDER / "lock")}
+    environment["FLEETVET_ROOT"] = str(FOLDER)  # so that this machine's own health adds no finding
     result = subprocess.run([PROGRAM, *arguments], env=environment, capture_output=True, text=True, timeout=240)
     if result.returncode != status:
         raise AssertionError(f"{arguments} gave {result.returncode}:\n{result.stdout}{result.stderr}")
@@ -230,6 +231,12 @@ class Report(unittest.TestCase):
         self.assertIn("traces are private", self.page.text("main"))
         self.visit_every_view()
 
+    def test_a_part_that_was_taken_out_keeps_its_mark(self):
+        self.page.open(DEMO, "states")
+        cells = self.page.texts("table[aria-label='Marked parts'] td")
+        self.assertEqual(cells[:2], ["GPU-synthetic-023-2", "taken out"])
+        self.assertEqual(cells[2], "it has fallen off the bus 2 times, last in demo-023")
+
     def test_headings_sort_both_ways(self):
         self.page.open(DEMO, "nodes/rack2")
         self.assertEqual(self.page.texts("td .name")[0], "demo-017")
@@ -261,6 +268,8 @@ class Report(unittest.TestCase):
         for view in [*VIEWS, "node/demo-058"]:
             self.page.go(view)
             self.assertLessEqual(self.page.run("document.documentElement.scrollWidth"), 390, view)
+            sideways = "[...document.querySelectorAll('.scroll')].some((one) => one.scrollWidth > one.clientWidth)"
+            self.assertFalse(self.page.run(sideways), view)
 
     def test_awkward_names_stay_text_and_each_has_a_link_that_works(self):
         everything = " ".join(AWKWARD)
