@@ -5,9 +5,11 @@
 #include "fleet/analysis/filter.hpp"
 #include "fleet/analysis/risk.hpp"
 #include "fleet/quarantine/quarantine.hpp"
+#include "fleet/reporting/standing.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
+#include "history/notify/announced.hpp"
 #include "history/notify/outbox.hpp"
 #include "history/results/latest_runs.hpp"
 #include "report/html/heat_map.hpp"
@@ -57,13 +59,17 @@ std::string gauges_of(FleetView& view, const ResultFilter& filter, Time now) {
                !filter.has_node(hold.first) ||
                !filter.has_cohort(cohort == cohorts.end() ? "" : cohort->second);
     });
-    status.blocked_holds = blocked_holds(store, now).size();
+    status.blocked = blocked_holds(store, now);
+    status.waivers = view.index().rules().roster.waivers;
+    status.faults = standing_faults(store);
+    for (auto& [node, steps] : repairs_of_holds(store)) status.nodes[node].repair = std::move(steps.back());
     status.undelivered_messages = list_outbox(store).size();
     add_deviations({status.judgement, view.index(), references, filter}, status);
     add_ages(store, filter, now, status);
-    for (const selector::NodeRisk& node :
-         risk_from_store(store, now, std::chrono::days{1}, {}, status.judgement).nodes)
-        status.nodes[node.node].risk = node.probability;
+    const Outlook outlook = outlook_from_store(store, now, std::chrono::days{1}, {}, status.judgement);
+    for (const selector::NodeRisk& node : outlook.risk.nodes) status.nodes[node.node].risk = node.probability;
+    for (const auto& [node, offender] : outlook.offenders)
+        status.nodes[node].offender = to_string(offender.standing);
     one_moment.commit();
     return format_prometheus(status);
 }

@@ -38,6 +38,8 @@ class Packages(unittest.TestCase):
     def test_the_deb_runs_the_main_job_and_leaves_nothing_when_removed(self):
         dpkg, prefix = dpkg_install(only("fleetvet_*.deb"))
         self.assert_main_job_runs(User(prefix), "--suite", "quick")
+        for name in "grafana/fleetvet.json", "prometheus/alerts.yaml":
+            self.assertTrue((prefix / "share/fleetvet/configs" / name).is_file(), name)
         output_of(*dpkg, "--purge", "fleetvet")
         self.assertEqual([path for path in prefix.rglob("*") if not path.is_dir()], [])
 

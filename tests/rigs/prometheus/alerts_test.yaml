@@ -1,4 +1,4 @@
-# For `promtool test rules`. Each alert is shown firing, and staying quiet in the nearest case.
+# For `promtool test rules`. How long the alerts wait, and what they say; test_alerts.py has which fault raises which.
 rule_files: [../../../configs/prometheus/alerts.yaml]
 evaluation_interval: 5m
 tests:
@@ -104,17 +104,16 @@ tests:
       - {series: 'fleetvet_node_verdict{node="always",verdict="suspect"}', values: 1x864}
       - {series: 'fleetvet_node_verdict{node="at-times",verdict="inconclusive"}', values: 1x287 0x287 1x288}
       - {series: 'fleetvet_node_verdict{node="fine",verdict="healthy"}', values: 1x864}
-      - {series: 'fleetvet_node_held{node="waiting"}', values: 1x2016}
-      - {series: 'fleetvet_node_held{node="fine"}', values: 0x2016}
+      - {series: 'fleetvet_node_held_timestamp_seconds{node="waiting",holder="hand"}', values: -259200x1152}
     alert_rule_test:
       - alertname: FleetvetNodeUnresolved
         eval_time: 3d
         exp_alerts:
           - exp_labels: {severity: info, node: always, verdict: suspect}
             exp_annotations: {summary: always has been suspect for three days}
-      - {alertname: FleetvetNodeHeldLong, eval_time: 6d}
+      - {alertname: FleetvetNodeHeldLong, eval_time: 3d23h}
       - alertname: FleetvetNodeHeldLong
-        eval_time: 7d
+        eval_time: 4d
         exp_alerts:
           - exp_labels: {severity: info, node: waiting}
             exp_annotations: {summary: waiting has been held for a week}
@@ -130,3 +129,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "2 of fleetvet's messages have not been delivered; see fleetvet status"}
+
+  - name: a group and a setting are told once, with their number of nodes
+    interval: 5m
+    input_series:
+      - {series: 'fleetvet_node_verdict{node="a",verdict="defective"}', values: 1x12}
+      - {series: 'fleetvet_node_verdict{node="b",verdict="defective"}', values: 1x12}
+      - {series: 'fleetvet_node_explained{node="a",kind="rack",part="r1"}', values: 1x12}
+      - {series: 'fleetvet_node_explained{node="b",kind="rack",part="r1"}', values: 1x12}
+      - {series: 'fleetvet_node_problem{node="c",kind="drift"}', values: 1x12}
+      - {series: 'fleetvet_node_drift{node="c",setting="governor"}', values: 1x12}
+    alert_rule_test:
+      - {alertname: FleetvetDefectiveGroupInService, eval_time: 10m}
+      - alertname: FleetvetDefectiveGroupInService
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: rack, part: r1}
+            exp_annotations: {summary: "2 defective nodes share a cause (rack r1), and fleetvet does not hold them"}
+      - {alertname: FleetvetDrift, eval_time: 55m}
+      - alertname: FleetvetDrift
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: info, setting: governor}
+            exp_annotations: {summary: governor differs from the cohort's on 1 of the nodes; correct it or waive it}

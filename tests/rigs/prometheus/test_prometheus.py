@@ -1,4 +1,4 @@
-"""The gauges of a real night, read by promtool and node_exporter, and the shipped alerts on them."""
+"""The gauges of a real night, read by promtool and node_exporter."""
 
 import json
 import os
@@ -84,14 +84,6 @@ def labels_of(series):
     return {name: json.loads(value) for name, value in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*")', series)}
 
 
-class Rules(unittest.TestCase):
-    def test_each_alert_fires_when_it_should(self):
-        self.assertIn("SUCCESS", run(PROGRAMS / "promtool", "check", "rules", ALERTS))
-        self.assertIn("SUCCESS", run(PROGRAMS / "promtool", "test", "rules", HERE / "alerts_test.yaml"))
-        tested = set(re.findall(r"alertname: (\w+)", (HERE / "alerts_test.yaml").read_text()))
-        self.assertEqual(tested, set(re.findall(r"alert: (\w+)", ALERTS.read_text())))
-
-
 class Gauges(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -125,19 +117,7 @@ class Gauges(unittest.TestCase):
 
     def test_every_gauge_is_documented_and_every_alert_reads_a_real_one(self):
         exported = set(re.findall(r"^# TYPE (\w+) gauge$", self.exported, re.MULTILINE))
-        documented = re.findall(r"^\| `(fleetvet_\w+)", (REPOSITORY / "docs/reference/monitoring.md").read_text(), re.MULTILINE)
+        manual = (REPOSITORY / "docs/reference/monitoring.md").read_text()
+        documented = re.findall(r"^\| `(fleetvet_\w+)", manual, re.MULTILINE)
         self.assertCountEqual(documented, exported)
         self.assertLessEqual(set(re.findall(r"fleetvet_\w+", ALERTS.read_text())), exported)
-
-    def test_the_defective_node_that_is_not_held_raises_the_alerts(self):
-        firing = ['{alertname="FleetvetDefectiveNodeInService",node="slow2"}', '{alertname="FleetvetHoldsBlocked"}']
-        query = {
-            "expr": 'count by (alertname, node) (ALERTS{alertstate="firing", severity="critical"})',
-            "eval_time": "20m",
-            "exp_samples": [{"labels": labels, "value": 1} for labels in firing],
-        }
-        ours = {series: value for series, value in self.scraped.items() if series.startswith("fleetvet_")}
-        series = [{"series": series, "values": f"{value}+0x20"} for series, value in ours.items()]
-        test = {"interval": "1m", "input_series": series, "promql_expr_test": [query]}
-        (FOLDER / "night_test.yaml").write_text(json.dumps({"rule_files": [str(ALERTS)], "tests": [test]}))
-        self.assertIn("SUCCESS", run(PROGRAMS / "promtool", "test", "rules", FOLDER / "night_test.yaml"))
