@@ -4,7 +4,7 @@ import { html } from "./elements.js";
 
 const meanings = {
   defective: "Clearly at fault. It should leave service.",
-  suspect: "Measurably off, but not enough to be called defective.",
+  suspect: "Worse than it should be, but not enough to be a defect; or set up unlike its cohort.",
   inconclusive: "Something that was expected was not measured, is too old, or had nothing to be compared with.",
   healthy: "All that was expected was measured, and no fault showed.",
   confirmed: "An earlier result showed it too.",
