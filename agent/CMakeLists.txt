@@ -12,6 +12,7 @@ fleetvet_library(agent
     doctor/storage_advice.cpp
     health/fabric_manager.cpp
     health/gpu_health.cpp
+    health/hip_commands.cpp
     health/monitor.cpp
     health/node_health.cpp
     health/port_wait.cpp
@@ -46,5 +47,5 @@ fleetvet_library(agent
     watch/sightings.cpp
   PUBLIC fleetvet_health
   PRIVATE fleetvet_descriptions fleetvet_formats PkgConfig::hwloc nlohmann_json::nlohmann_json Threads::Threads)
-add_dependencies(fleetvet_agent fleetvet-sensors) # every run starts it
+add_dependencies(fleetvet_agent fleetvet-amdgpu fleetvet-sensors) # runs start them unasked
 target_compile_options(fleetvet_agent PRIVATE $<$<CONFIG:Release>:-O1>) # it waits for other programs

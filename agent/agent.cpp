@@ -6,6 +6,7 @@
 #include "agent/benchmarks/catalogue.hpp"
 #include "agent/benchmarks/collect.hpp"
 #include "agent/health/gpu_health.hpp"
+#include "agent/health/hip_commands.hpp"
 #include "agent/inventory/cohort.hpp"
 #include "agent/inventory/cpu_limit.hpp"
 #include "agent/inventory/node_settings.hpp"
@@ -87,6 +88,9 @@ public:
         const fs::path file = cohort_file(context_.state_folder, context_.node);
         cohort_ = derive_cohort(context_.inventory, file);
         remember_cohort(context_.inventory, file);
+        recall_gpu_vendor(cohort_, settings.root, context_.inventory);
+        if (has_amd_gpus())
+            context_.environment["FLEETVET_HIP_DEVICES"] = std::to_string(hip_devices_of(context_).size());
         if (!settings.cohort.empty()) cohort_.name = settings.cohort;
         if (const auto cpus = cpu_limit_for(cohort_.name)) {
             confine_to_cpus(*cpus);
@@ -116,8 +120,7 @@ public:
     bool measure(const SuiteEntry& entry) {
         const Time start = next_time();
         progress_.begin(entry.name, entry.timeout);
-        std::vector<Record> records =
-            entry.command.empty() ? run_worker(entry) : run_command(entry, entry.command);
+        std::vector<Record> records = entry.command.empty() ? run_worker(entry) : run_external(entry);
         if (!entry.command.empty()) file_under(entry.name, records);
 
         const bool idle = std::ranges::all_of(records, is_unsupported);
@@ -158,12 +161,14 @@ public:
     }
 
 private:
+    [[nodiscard]] bool has_amd_gpus() const { return context_.inventory.gpu_vendor == &amd_vendor; }
+
     /// GPUs that have all vanished are still expected.
     [[nodiscard]] bool has_hardware_for(const SuiteEntry& entry) const {
         if (uses_targets(entry)) return !targets_of(entry).empty();
         const Hardware hardware = find_benchmark(entry.name)->hardware;
         return has_hardware(context_.inventory, hardware) ||
-               (hardware == Hardware::gpu && !cohort_.vanished_gpus.empty());
+               (hardware == Hardware::gpu && !cohort_.vanished_gpus.empty() && !has_amd_gpus());
     }
 
     std::vector<Record> run_worker(const SuiteEntry& entry) {
@@ -186,7 +191,7 @@ private:
         }
         // CUDA's libraries take seconds to load from a cold disk, and may not be installed here.
         if ((known.hardware == Hardware::gpu || known.hardware == Hardware::several_gpus) &&
-            !may_have_gpus(context_)) {
+            (has_amd_gpus() || !may_have_gpus(context_))) {
             return lone_record(Outcome::unsupported, "this node has no NVIDIA GPU");
         }
         if (uses_targets(entry)) {
@@ -194,6 +199,18 @@ private:
                                    [&](Duration elapsed) { progress_.tick(elapsed); });
         }
         return run_command(entry, {program, entry.name});
+    }
+
+    std::vector<Record> run_external(const SuiteEntry& entry) {
+        if (!has_amd_gpus()) return run_command(entry, entry.command);
+        if (std::string user = hip_devices_in_use(context_); !user.empty())
+            return lone_record(Outcome::busy, std::move(user));
+        // Before the load, after which a GPU may no longer tell who it is.
+        if (!gpu_reading_) gpu_reading_ = read_gpus(context_);
+        const std::vector<platform::KfdDevice> devices = hip_devices_of(context_);
+        std::vector<Record> records = run_command(entry, entry.command);
+        place_hip_devices(records, devices, context_.inventory.gpus, *gpu_reading_);
+        return records;
     }
 
     std::vector<Record> run_command(const SuiteEntry& entry, std::vector<std::string> arguments) {
@@ -226,6 +243,7 @@ private:
     Cohort cohort_;
     Versions gpu_settings_;
     Versions node_settings_;
+    std::optional<std::vector<Record>> gpu_reading_;
 };
 
 /// Before the inventory is taken, since a card whose driver has yet to load would be missing from it.

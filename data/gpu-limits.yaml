@@ -28,6 +28,14 @@ limits:
   - {metric: retired_pages, what: memory pages retired, lifetime: true, fail: 63,
      fault: memory, action: replace-part, source: *dcgm}
 
+  # AMD's. The driver has a threshold of its own for all bad pages, and logs when a GPU reaches it.
+  - {metric: bad_pages, what: new bad pages, warn: 1,
+     fault: memory, action: run-diagnostics, source: *ours}
+  - {metric: ecc_deferred, what: deferred ECC errors, warn: 1,
+     fault: memory, action: run-diagnostics, source: *ours}
+  - {metric: xgmi_corrected, what: corrected xGMI errors, warn: 60, per: 1m,
+     fault: link, action: run-diagnostics, source: *ours}
+
   # `per_lane` has what each lane is allowed, from generation 1 up: 31 a minute on 16 lanes of generation 5.
   # `warn` is for a link that is not known.
   - {metric: pcie_replays, what: PCIe replays, warn: 32, per: 1m, per_lane: [0.15, 0.3, 0.48, 0.96, 1.92, 3.84],

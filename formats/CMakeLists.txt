@@ -68,6 +68,7 @@ fleetvet_library(formats
     tools/stream.cpp
     tools/tool_run.cpp
     tools/tools.cpp
+    tools/transferbench.cpp
     topology/ansible_inventory.cpp
     topology/ibnetdiscover.cpp
     topology/slurm_network.cpp

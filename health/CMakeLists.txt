@@ -1,5 +1,6 @@
 fleetvet_library(health
   SOURCES
+    amdgpu_log.cpp
     gpu_limits.cpp
     gpu_status.cpp
     kernel_log.cpp

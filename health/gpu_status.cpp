@@ -36,9 +36,8 @@ public:
     void add_memory() {
         counter("ecc_corrected", gpu_.ecc_corrected);
         context("ecc_corrected_total", "errors", gpu_.lifetime_ecc_corrected);
-        fail_if_set(counter("ecc_uncorrected", gpu_.ecc_uncorrected), FaultKind::memory, Action::reset_gpu,
-                    fmt::format("has had uncorrectable ECC errors since its last reset: {}",
-                                gpu_.ecc_uncorrected.value));
+        fail_if_set(counter("ecc_uncorrected", gpu_.ecc_uncorrected), FaultKind::memory, gpu_.clears_errors,
+                    uncorrectable("ECC", gpu_.ecc_uncorrected));
         const DriverValue rows = gpu_.rows_corrected + gpu_.rows_uncorrected;
         counter("remapped_rows", rows);
         context("remapped_rows_total", "rows", rows);
@@ -55,6 +54,26 @@ public:
                     "has a bad memory channel or TPC, whose repair waits for a reset");
         fail_if_set(flag("unrepairable_memory", gpu_.unrepairable_memory), FaultKind::memory,
                     Action::replace_part, "has bad memory that cannot be repaired");
+    }
+
+    void add_ras() {
+        const auto counter_if_known = [&](const char* metric, const DriverValue& value) {
+            return value.outcome == Outcome::unsupported ? nullptr : counter(metric, value);
+        };
+        counter_if_known("ecc_deferred", gpu_.ecc_deferred);
+        counter_if_known("bad_pages", gpu_.bad_pages);
+        context("bad_pages_total", "pages", gpu_.bad_pages);
+        // The driver takes such a page out of use once its program has freed it.
+        Record* unreserved = context("bad_pages_unreserved", "pages", gpu_.unreserved_bad_pages);
+        if (gpu_.unreserved_bad_pages.is_set()) {
+            warn(*unreserved, FaultKind::memory, Action::run_diagnostics,
+                 fmt::format("has bad pages that are not out of use: {}", gpu_.unreserved_bad_pages.value));
+        }
+        counter_if_known("xgmi_corrected", gpu_.xgmi_corrected);
+        fail_if_set(counter_if_known("xgmi_uncorrected", gpu_.xgmi_uncorrected), FaultKind::link,
+                    gpu_.clears_errors, uncorrectable("xGMI", gpu_.xgmi_uncorrected));
+        fail_if_set(counter_if_known("pcie_uncorrected", gpu_.pcie_uncorrected), FaultKind::link,
+                    gpu_.clears_errors, uncorrectable("PCIe", gpu_.pcie_uncorrected));
     }
 
     void add_pcie() {
@@ -160,6 +179,11 @@ public:
     std::vector<Record> records;
 
 private:
+    [[nodiscard]] std::string uncorrectable(std::string_view kind, const DriverValue& count) const {
+        return fmt::format("has had uncorrectable {} errors since {}: {}", kind,
+                           gpu_.clears_errors == Action::reboot ? "the boot" : "its last reset", count.value);
+    }
+
     /// The reference lasts until the next record is added.
     Record& add(const char* metric, const char* unit, Better better, const DriverValue& value) {
         Record& record = records.emplace_back(gpu_.subject);
@@ -244,6 +268,7 @@ RecoveryAdvice advice_for_recovery(int action) {
 std::vector<Record> gpu_status_records(const GpuStatus& gpu) {
     StatusRecords status(gpu);
     status.add_memory();
+    status.add_ras();
     status.add_pcie();
     status.add_nvlinks();
     status.add_fabric();

@@ -1,7 +1,7 @@
 #pragma once
 
-// One reading of a node's GPUs, whether NVML gave it or nvidia-smi printed it, and the rules that need no
-// more than that.
+// One reading of a node's GPUs, whether NVML or amdgpu gave it or nvidia-smi printed it, and the rules that
+// need no more than that.
 
 #include <string>
 #include <string_view>
@@ -65,6 +65,14 @@ struct GpuStatus {
     DriverValue unrepairable_memory;
     DriverValue inforom_corrupt;
     DriverValue recovery_action;
+
+    Action clears_errors = Action::reset_gpu;  ///< What starts the counts of errors again.
+    DriverValue ecc_deferred;                  ///< This and the next five are amdgpu's.
+    DriverValue bad_pages;
+    DriverValue unreserved_bad_pages;
+    DriverValue pcie_uncorrected;
+    DriverValue xgmi_corrected;
+    DriverValue xgmi_uncorrected;
 
     bool awake = false;  ///< In performance state P0 to P2.
     DriverValue pcie_width;

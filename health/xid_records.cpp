@@ -67,6 +67,7 @@ XidTable::Entry classify_switch_error(const Xid& xid, const XidTable& table) {
 }
 
 XidTable::Entry classify(const Xid& xid, const XidTable& table) {
+    if (xid.amdgpu) return xid.amdgpu->entry;
     if (!xid.nvswitch.empty()) return classify_switch_error(xid, table);
     if (const auto change = recovery_change(xid)) {
         const RecoveryAdvice advice = advice_for_recovery(change->second);
@@ -105,8 +106,10 @@ std::string as_logged(const Xid& xid) {
 class XidTally {
 public:
     void add(const Xid& xid, const XidTable::Entry& entry) {
-        const std::size_t of_its_kind = ++counts_[fmt::format(
-            "{}Xid {} ({})", xid.nvswitch.empty() ? "" : "S", xid.code, printable(entry.meaning))];
+        const std::size_t of_its_kind =
+            ++counts_[xid.amdgpu ? entry.meaning
+                                 : fmt::format("{}Xid {} ({})", xid.nvswitch.empty() ? "" : "S", xid.code,
+                                               printable(entry.meaning))];
         if (of_its_kind <= lines_of_a_kind && lines_.size() < max_lines) lines_.push_back(as_logged(xid));
         ++total_;
         // Xid 154 says what to do, and the Xid beside it says why.
@@ -255,11 +258,15 @@ bool XidLog::add(const KernelLine& line) {
     if (fresh_start.is_in(message)) {
         standing.clear();
         has_start = true;
+        has_hung_job_ = false;
     } else if (message.starts_with(reset_mark)) {
         std::erase_if(standing, [slot = platform::pci_slot_of(message.substr(reset_mark.size()))](
                                     const Xid& xid) { return xid.address == slot; });
     } else if (std::optional<Xid> xid = parse_xid(line)) {
         keep(std::move(*xid));
+        return true;
+    } else if (const auto amdgpu = parse_amdgpu_message(message)) {
+        keep(*amdgpu, line);
         return true;
     } else if (const auto fallen = off_the_bus.group_in(message); !fallen.empty()) {
         // The driver says this beside Xid 79, and sometimes alone.
@@ -291,8 +298,28 @@ void XidLog::keep(Xid xid) {
     if (!change || change->second != 0) standing.push_back(std::move(xid));
 }
 
+void XidLog::keep(const AmdgpuMessage& message, const KernelLine& line) {
+    using Step = AmdgpuMessage::Step;
+    if (message.step == Step::job_hung) has_hung_job_ = true;
+    if (message.step == Step::reset_succeeded) {
+        has_hung_job_ = false;
+        std::erase_if(standing, [&](const Xid& earlier) {
+            return earlier.address == message.address && earlier.amdgpu &&
+                   earlier.amdgpu->step == Step::reset_failed;
+        });
+    }
+    if (message.entry.kind < XidClass::watch || message.address.empty() ||
+        (message.step == Step::reset_began && has_hung_job_))
+        return;
+    standing.push_back({.address = message.address,
+                        .since_boot = line.since_boot,
+                        .date = line.date,
+                        .message = std::string(line.message),
+                        .amdgpu = message});
+}
+
 bool may_concern_xids(std::string_view line) {
-    constexpr std::array marks{"NVRM: ", "SXid", "fleetvet: ", "Linux version "};
+    constexpr std::array marks{"NVRM: ", "SXid", "amdgpu", "fleetvet: ", "Linux version "};
     return std::ranges::any_of(marks,
                                [&](const char* mark) { return line.find(mark) != std::string_view::npos; });
 }
@@ -319,7 +346,7 @@ std::vector<std::string> log_lines_in(const Record& record) {
 
 bool mentions_xid(std::string_view text) {
     static const platform::Regex mark(R"(NVRM:\W{0,3}Xid|SXid\W{0,3}\()");
-    return text.find("Xid") != std::string_view::npos && mark.is_in(text);
+    return (text.find("Xid") != std::string_view::npos && mark.is_in(text)) || mentions_amdgpu_error(text);
 }
 
 std::vector<Record> xid_records(const XidLog& log, const XidTable& table,

@@ -3,6 +3,7 @@ option(FLEETVET_MPI "Build the workers that need MPI where it is found" ON)
 
 add_subdirectory(worker)
 add_subdirectory(nvml)
+add_subdirectory(amdgpu)
 add_subdirectory(sensors)
 
 # In the order of `fleetvet list`.

@@ -10,6 +10,7 @@ fleetvet_library(platform
     http/client.cpp
     http/url.cpp
     interrupt.cpp
+    kfd.cpp
     mounts.cpp
     nccl_settings.cpp
     paths.cpp

@@ -1,6 +1,10 @@
 #include "platform/pci.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 
 #include "core/base/text.hpp"
 #include "platform/files.hpp"
@@ -14,21 +18,42 @@ fs::path system_root() {
     return environment_value("FLEETVET_ROOT").value_or("/");
 }
 
-std::vector<PciGpu> find_pci_gpus(const fs::path& root) {
+std::vector<PciGpu> find_pci_gpus(const fs::path& root, const GpuVendor& vendor) {
     std::vector<PciGpu> gpus;
-    std::error_code no_bus;
-    for (const fs::directory_entry& entry : fs::directory_iterator(root / "sys/bus/pci/devices", no_bus)) {
-        const auto attribute = [&](const char* name) {
-            return read_attribute(entry.path() / name).value_or("");
+    std::error_code absent;
+    for (const fs::directory_entry& entry : fs::directory_iterator(root / "sys/bus/pci/devices", absent)) {
+        const auto digits = [&](const char* name) {
+            const std::string number = read_attribute(entry.path() / name).value_or("");
+            return number.substr(number.starts_with("0x") ? 2 : 0);
         };
-        // Class 03 is a display or 3D controller, which leaves out NVSwitches and audio functions.
-        if (attribute("vendor") != "0x10de" || !attribute("class").starts_with("0x03")) continue;
-        const std::string device = attribute("device");
-        gpus.push_back({.address = entry.path().filename(),
-                        .part = "10de:" + device.substr(device.starts_with("0x") ? 2 : 0)});
+        if (digits("vendor") != vendor.pci_id) continue;
+        const std::string device = digits("device");
+        const std::string kind = digits("class") + ':' + device;
+        if (std::ranges::none_of(vendor.pci_kinds,
+                                 [&](std::string_view one) { return matches_pattern(one, kind); }))
+            continue;
+        // A host that lends an AMD GPU to guests shows it once more for each. NVML sorts out NVIDIA's.
+        if (&vendor != &nvidia_vendor && fs::is_symlink(entry.path() / "physfn", absent)) continue;
+        gpus.push_back(
+            {.address = entry.path().filename(), .part = std::string(vendor.pci_id) + ':' + device});
     }
     std::ranges::sort(gpus, pci_address_less, &PciGpu::address);
     return gpus;
+}
+
+const GpuVendor& find_gpu_vendor(const fs::path& root) {
+    for (const GpuVendor* vendor : gpu_vendors) {
+        if (!find_pci_gpus(root, *vendor).empty()) return *vendor;
+    }
+    return nvidia_vendor;
+}
+
+bool is_off_the_bus(const fs::path& device) {
+    // A read that no device answers gives all ones. So does the vendor's number of a sound virtual function.
+    std::array<unsigned char, 16> header{};
+    const FileDescriptor config(::open((device / "config").c_str(), O_RDONLY | O_CLOEXEC));
+    return config && ::read(config.get(), header.data(), header.size()) == std::ssize(header) &&
+           std::ranges::count(header, 0xff) == std::ssize(header);
 }
 
 std::size_t count_nvswitches(const fs::path& root) {

@@ -30,6 +30,7 @@ fleetvet_library(validator
     detect/presence.cpp
     detect/small_fleet.cpp
     detect/stale_defects.cpp
+    detect/unmeasured_gpus.cpp
     detect/unused_floors.cpp
     detect/unused_ports.cpp
     detect/vs_history.cpp

@@ -26,6 +26,7 @@
 #include "validator/detect/outcomes.hpp"
 #include "validator/detect/small_fleet.hpp"
 #include "validator/detect/stale_defects.hpp"
+#include "validator/detect/unmeasured_gpus.hpp"
 #include "validator/detect/unused_floors.hpp"
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
@@ -229,6 +230,10 @@ public:
             add(coverage_findings(fleet_, census_, id, shortfalls_[i], cases_[i].uncompared,
                                   outcomes.by_node[i]));
             add(std::move(outcomes.by_node[i]));
+            // Of a node that was busy, that says it all.
+            if (std::ranges::count(verdict.findings, Outcome::busy, &Finding::outcome) == 0) {
+                if (auto unmeasured = unmeasured_gpus(node.snapshots)) add({std::move(*unmeasured)});
+            }
             add_outvoted(std::move(outvoted.by_node[i]), verdict.findings);
             // A kernel log is dated by its last line, which may be far older than the rest of an archive.
             const bool takes_stale = fleet_.rules().is_archive && fleet_.rules().since == Time::min();

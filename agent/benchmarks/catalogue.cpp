@@ -72,9 +72,10 @@ std::vector<std::string> benchmark_names() {
 }
 
 bool has_hardware(const Inventory& inventory, Hardware hardware) {
+    const std::size_t gpus = inventory.gpu_vendor->suite.empty() ? inventory.gpus.size() : 0;
     switch (hardware) {
-        case Hardware::gpu: return !inventory.gpus.empty();
-        case Hardware::several_gpus: return inventory.gpus.size() > 1;
+        case Hardware::gpu: return gpus > 0;
+        case Hardware::several_gpus: return gpus > 1;
         case Hardware::rdma: return !inventory.rdma_devices.empty();
         case Hardware::host: break;
     }

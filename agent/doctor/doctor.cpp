@@ -8,6 +8,8 @@
 #include <map>
 
 #include "agent/benchmarks/catalogue.hpp"
+#include "agent/health/gpu_health.hpp"
+#include "agent/health/hip_commands.hpp"
 #include "agent/health/xid.hpp"
 #include "agent/inventory/cohort.hpp"
 #include "agent/state/node_lock.hpp"
@@ -37,13 +39,36 @@ Check check_gpus(const Inventory& inventory, const Cohort& cohort, const fs::pat
                             join(cohort.vanished_gpus, " and ")),
                 "power-cycle or reseat; if they were removed on purpose, delete " + memory.string()};
     }
-    if (inventory.gpus.empty()) return {"gpu", Status::absent, "no NVIDIA GPU is on the PCI bus"};
-    const std::string found = counted(inventory.gpus.size(), "NVIDIA GPU");
-    const auto driver = inventory.versions.find("nvidia-driver");
-    if (driver != inventory.versions.end())
+    if (inventory.gpus.empty())
+        return {"gpu", Status::absent, "no NVIDIA GPU or AMD Instinct is on the PCI bus"};
+    if (const auto foreign = foreign_gpus_record(inventory))
+        return {"gpu", Status::problem, foreign->detail, "give each vendor's GPUs nodes of their own"};
+    const GpuVendor& vendor = *inventory.gpu_vendor;
+    const std::string found = counted(inventory.gpus.size(), fmt::format("{} GPU", vendor.name));
+    const auto driver = inventory.versions.find(std::string(vendor.driver_key));
+    if (driver != inventory.versions.end() && driver->second != driver_not_loaded)
         return {"gpu", Status::ok, fmt::format("{}, driver {}", found, driver->second)};
     return {"gpu", Status::problem, found + " on the PCI bus, but no driver is loaded",
-            "install NVIDIA's driver, or load it with `modprobe nvidia`"};
+            fmt::format("install {}'s driver, or load it with `modprobe {}`", vendor.name, vendor.driver)};
+}
+
+/// Whether the commands of the suite `amd` could measure the node's GPUs.
+std::vector<Check> examine_rocm(const WatchContext& context) {
+    const std::vector<platform::KfdDevice> devices = hip_devices_of(context);
+    std::vector<Check> checks{
+        {"rocm", Status::ok, counted(devices.size(), "HIP device") + ", which `--suite amd` measures"}};
+    if (devices.size() < context.inventory.gpus.size()) {
+        checks[0] = {
+            "rocm", Status::problem,
+            fmt::format("HIP can use {} of the {} GPUs", devices.size(), context.inventory.gpus.size()),
+            "join the group that owns /dev/kfd and /dev/dri/renderD*, and ask for the whole node"};
+    }
+    for (const std::string tool : {"TransferBench", "all_reduce_perf"}) {
+        if (platform::find_program(tool) || platform::find_program("/opt/rocm/bin/" + tool)) continue;
+        checks.push_back({"rocm", Status::warning, tool + " is not on PATH or in /opt/rocm/bin",
+                          "install it, or leave it out of a copy of the suite `amd`"});
+    }
+    return checks;
 }
 
 Check check_kernel_log(const fs::path& root) {
@@ -135,6 +160,11 @@ std::vector<Check> examine_node(const AgentSettings& settings) {
     const platform::Variables platform = platform_settings(settings.root);
     platform::Variables environment = platform;
     environment.merge(profile_additions(settings.profile, platform, inventory));
+    if (inventory.gpu_vendor == &amd_vendor) {
+        std::ranges::move(
+            examine_rocm({.inventory = inventory, .root = settings.root, .environment = environment}),
+            std::back_inserter(checks));
+    }
     std::ranges::move(examine_rdma(settings.root, environment), std::back_inserter(checks));
     std::ranges::move(examine_sensors(settings.root), std::back_inserter(checks));
 

@@ -55,7 +55,7 @@ void check_device_order(const Profile& profile, const platform::Variables& in_fo
                                       counted(order->second.size(), "device"), gpus),
                           "use this machine's own profile; `fleetvet order` recommends an order"});
     }
-    const auto visible = in_force.find("CUDA_VISIBLE_DEVICES");
+    const auto visible = in_force.find(std::string(inventory.gpu_vendor->visible_devices));
     if (visible == in_force.end() || visible->second.empty() || visible->second == "-1") return;
     if (const std::size_t shown = split(visible->second, ',').size(); shown < gpus) {
         checks.push_back({"settings", Check::Status::warning,

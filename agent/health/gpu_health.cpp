@@ -8,14 +8,31 @@
 #include "agent/benchmarks/catalogue.hpp"
 #include "agent/benchmarks/collect.hpp"
 #include "agent/health/fabric_manager.hpp"
+#include "agent/health/hip_commands.hpp"
 #include "health/gpu_limits.hpp"
 
 namespace fleetvet::agent {
+namespace {
+
+/// Sysfs shows an AMD GPU's health even to a container that may not use it.
+std::size_t count_hidden(const WatchContext& context) {
+    if (context.inventory.gpu_vendor != &amd_vendor) return hidden_gpus(read_gpus(context)).size();
+    const std::vector<platform::KfdDevice> devices = hip_devices_of(context);
+    return static_cast<std::size_t>(
+        std::ranges::count_if(context.inventory.gpus, [&](const platform::PciGpu& gpu) {
+            return std::ranges::count(devices, platform::pci_slot_of(gpu.address),
+                                      &platform::KfdDevice::slot) == 0;
+        }));
+}
+
+}  // namespace
 
 std::vector<Record> read_gpus(const WatchContext& context, Duration timeout) {
-    return collect_records("gpu-health", {.arguments = {worker_program("nvml"), "gpu-health"},
-                                          .environment = context.environment,
-                                          .timeout = timeout});
+    return collect_records(
+        "gpu-health",
+        {.arguments = {worker_program(context.inventory.gpu_vendor->health_worker), "gpu-health"},
+         .environment = context.environment,
+         .timeout = timeout});
 }
 
 bool may_have_gpus(const WatchContext& context) {
@@ -44,11 +61,20 @@ std::vector<std::string> hidden_gpus(const std::vector<Record>& reading) {
     return hidden;
 }
 
+std::optional<Record> foreign_gpus_record(const Inventory& inventory) {
+    if (inventory.foreign_gpus == 0) return std::nullopt;
+    return Record{.metric = "foreign_gpus",
+                  .outcome = Outcome::unsupported,
+                  .detail = fmt::format("only the node's {} GPUs are read, and not its {} of another vendor",
+                                        inventory.gpu_vendor->name, inventory.foreign_gpus),
+                  .required = true};
+}
+
 std::string unreserved_gpus(const WatchContext& context, std::size_t reserved) {
     const std::size_t installed = context.inventory.gpus.size();
     // Slices and shares of some GPUs can outnumber them all, so the count alone does not tell.
     if (installed > 0 && reserved >= installed)
-        reserved = installed - std::min(installed, hidden_gpus(read_gpus(context)).size());
+        reserved = installed - std::min(installed, count_hidden(context));
     if (reserved >= installed) return "";
     return fmt::format("fleetvet was given {} of the node's {} GPUs, and a job may be running on the rest",
                        reserved, installed);
@@ -60,6 +86,7 @@ WatchEnd watch_gpu_health(const WatchContext& context) {
         const auto elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
         std::vector<Record> records = health::gpu_health_between(before, read_gpus(context), elapsed);
         if (auto manager = fabric_manager_record(context.root)) records.push_back(std::move(*manager));
+        if (auto foreign = foreign_gpus_record(context.inventory)) records.push_back(std::move(*foreign));
         return records;
     };
 }

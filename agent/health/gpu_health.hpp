@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,7 @@ namespace fleetvet::agent {
 
 inline constexpr std::string_view gpu_health_watch = "gpu-health";
 
-/// One reading by fleetvet-nvml, whose counters are totals. The default deadline allows for a driver
+/// One reading by the vendor's worker, whose counters are totals. The default deadline allows for a driver
 /// without persistence mode, which starts every GPU anew.
 [[nodiscard]] std::vector<Record> read_gpus(const WatchContext& context,
                                             Duration timeout = std::chrono::seconds{90});
@@ -20,6 +21,9 @@ inline constexpr std::string_view gpu_health_watch = "gpu-health";
 
 /// The GPUs that a reading counts and has no record of, since a container or cgroup keeps them from us.
 [[nodiscard]] std::vector<std::string> hidden_gpus(const std::vector<Record>& reading);
+
+/// What keeps a node with GPUs of several vendors from being healthy.
+[[nodiscard]] std::optional<Record> foreign_gpus_record(const Inventory& inventory);
 
 /// Why a job may be running on some of the node's GPUs, given that a scheduler has `reserved` so many for us;
 /// or nothing.

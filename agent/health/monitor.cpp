@@ -11,8 +11,9 @@ namespace fleetvet::agent {
 
 std::span<const HealthMonitor> watches() {
     static const std::vector<HealthMonitor> table{
-        {gpu_health_watch, "Memory, PCIe, NVLink, the fabric and slowdowns, through NVML", watch_gpu_health},
-        {"gpu-xid", "Errors that NVIDIA's GPU and NVSwitch drivers wrote to the kernel log", watch_xids},
+        {gpu_health_watch, "Memory, PCIe, links between GPUs and slowdowns, from NVML or amdgpu",
+         watch_gpu_health},
+        {"gpu-xid", "Errors that the drivers of GPUs and NVSwitches wrote to the kernel log", watch_xids},
         {"node-health", "Host memory, CPUs, PCIe cards, fans, power, drives, mounts and the clock",
          watch_node_health},
         {"rdma-health", "State, rate, width and error counters of each RDMA port", watch_rdma_health},

@@ -4,6 +4,7 @@
 #include <sys/klog.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -94,10 +95,24 @@ private:
     std::string unfinished_;
 };
 
+/// amdgpu also drives displays, whose troubles are not the node's. An Instinct may have left the bus.
+bool is_of_radeon(const health::Xid& xid, const WatchContext& context) {
+    if (!xid.amdgpu) return false;
+    if (context.inventory.gpu_vendor != &amd_vendor) return true;
+    const auto is_its = [&](const platform::PciGpu& gpu) {
+        return platform::pci_slot_of(gpu.address) == xid.address;
+    };
+    std::error_code absent;
+    return std::ranges::none_of(context.inventory.gpus, is_its) &&
+           std::filesystem::exists(context.root / "sys/bus/pci/devices" / (xid.address + ".0"), absent);
+}
+
 health::XidLog xids_in(std::string_view text, const WatchContext& context) {
     const std::filesystem::path memory = node_folder(context.state_folder, context.node) / "xids";
-    return health::read_xid_log(
+    health::XidLog log = health::read_xid_log(
         with_overwritten_lines(text, memory, boot_mark(context.root), !context.is_guest));
+    std::erase_if(log.standing, [&](const health::Xid& xid) { return is_of_radeon(xid, context); });
+    return log;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel log of this node, and the watch that reads NVIDIA's errors from it.
+// The kernel log of this node, and the watch that reads the GPUs' errors from it.
 
 #include <filesystem>
 #include <optional>

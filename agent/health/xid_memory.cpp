@@ -30,14 +30,19 @@ std::string lines_before(Duration start, const std::filesystem::path& file, cons
 /// One line for each part and kind of error that still stands, so that a storm cannot grow the file.
 void remember_lines(std::string_view log, const std::filesystem::path& file, const std::string& boot) {
     const health::XidLog xids = health::read_xid_log(log);
-    std::set<std::tuple<std::string, int, bool>> seen;
+    std::set<std::tuple<std::string, int, bool, std::string>> seen;
     std::string lines;
     for (const auto& xid : std::views::reverse(xids.standing)) {
         const bool is_fatal = xid.text.find("Fatal") != std::string::npos;
-        if (!xid.since_boot || !seen.emplace(xid.address, xid.code, is_fatal).second) continue;
+        if (!xid.since_boot ||
+            !seen.emplace(xid.address, xid.code, is_fatal, xid.amdgpu ? xid.amdgpu->entry.meaning : "")
+                 .second)
+            continue;
         const std::string source = xid.nvswitch.empty() ? "NVRM: " : "nvidia-" + xid.nvswitch + ": S";
-        lines.insert(0, fmt::format("4,0,{},-;{}Xid (PCI:{}): {}, {}\n", xid.since_boot->count(), source,
-                                    xid.address, xid.code, xid.text));
+        const std::string message =
+            xid.amdgpu ? xid.message
+                       : fmt::format("{}Xid (PCI:{}): {}, {}", source, xid.address, xid.code, xid.text);
+        lines.insert(0, fmt::format("4,0,{},-;{}\n", xid.since_boot->count(), message));
     }
     std::error_code ignored;
     if (lines.empty() && !std::filesystem::exists(file, ignored)) return;

@@ -45,7 +45,8 @@ std::string host_class(const Inventory& inventory) {
 Models present_gpus(const Inventory& inventory) {
     Models models;
     for (const platform::PciGpu& gpu : inventory.gpus)
-        models.insert("nvidia-" + slug(gpu.part.substr(gpu.part.find(':') + 1)));
+        models.insert(to_lower(inventory.gpu_vendor->name) + '-' +
+                      slug(gpu.part.substr(gpu.part.find(':') + 1)));
     return models;
 }
 
@@ -81,6 +82,14 @@ Cohort derive_cohort(const Inventory& inventory, const std::filesystem::path& fi
         if (!present.contains(model)) cohort.vanished_gpus.push_back(model);
     }
     return cohort;
+}
+
+void recall_gpu_vendor(const Cohort& cohort, const std::filesystem::path& root, Inventory& inventory) {
+    if (!inventory.gpus.empty() || cohort.vanished_gpus.empty()) return;
+    for (const GpuVendor* vendor : gpu_vendors) {
+        if (cohort.vanished_gpus[0].starts_with(to_lower(vendor->name)))
+            set_gpu_vendor(inventory, *vendor, root);
+    }
 }
 
 void remember_cohort(const Inventory& inventory, const std::filesystem::path& file) {

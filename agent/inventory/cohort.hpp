@@ -22,6 +22,9 @@ struct Cohort {
 /// vanish, until a new model, machine or CPU shows that the node was rebuilt.
 [[nodiscard]] Cohort derive_cohort(const Inventory& inventory, const std::filesystem::path& file);
 
+/// A node whose GPUs have all vanished is still their vendor's.
+void recall_gpu_vendor(const Cohort& cohort, const std::filesystem::path& root, Inventory& inventory);
+
 /// Keeps the class for later runs. Does nothing where `file` cannot be written, as in a read-only container.
 void remember_cohort(const Inventory& inventory, const std::filesystem::path& file);
 

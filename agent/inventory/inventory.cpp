@@ -92,10 +92,9 @@ std::vector<std::string> find_rdma_cards(const fs::path& root) {
 }
 
 Versions find_versions(const fs::path& root) {
-    constexpr std::array<std::pair<const char*, const char*>, 4> files{{
+    constexpr std::array<std::pair<const char*, const char*>, 3> files{{
         {"kernel", "proc/sys/kernel/osrelease"},
         {"bios", "sys/class/dmi/id/bios_version"},
-        {"nvidia-driver", "sys/module/nvidia/version"},
         {"mlx5-driver", "sys/module/mlx5_core/version"},
     }};
     Versions versions{{"fleetvet", std::string(program_version())}, {"glibc", ::gnu_get_libc_version()}};
@@ -107,13 +106,33 @@ Versions find_versions(const fs::path& root) {
 
 }  // namespace
 
+void set_gpu_vendor(Inventory& inventory, const GpuVendor& vendor, const fs::path& root) {
+    inventory.gpu_vendor = &vendor;
+    const fs::path module = root / "sys/module" / vendor.driver;
+    std::string version = attribute(module / "version");
+    // The validator knows by this key that the node has GPUs which no worker of ours measures.
+    if (std::error_code absent; version.empty() && !vendor.suite.empty())
+        version = fs::exists(module, absent) ? "in-tree" : driver_not_loaded;
+    if (!version.empty()) inventory.versions[std::string(vendor.driver_key)] = version;
+}
+
 Inventory take_inventory(const fs::path& root, Processors processors) {
     const std::string cpuinfo = attribute(root / "proc/cpuinfo");
     Inventory inventory{.machine = attribute(root / "sys/class/dmi/id/product_name"),
                         .cpu_model = with_generation(cpu_model(cpuinfo), cpuinfo),
-                        .gpus = platform::find_pci_gpus(root),
                         .rdma_devices = find_rdma_cards(root),
                         .versions = find_versions(root)};
+    const GpuVendor* first = &nvidia_vendor;
+    for (const GpuVendor* vendor : gpu_vendors) {
+        std::vector<platform::PciGpu> gpus = platform::find_pci_gpus(root, *vendor);
+        if (!inventory.gpus.empty()) {
+            inventory.foreign_gpus += gpus.size();
+        } else if (!gpus.empty()) {
+            inventory.gpus = std::move(gpus);
+            first = vendor;
+        }
+    }
+    set_gpu_vendor(inventory, *first, root);
     if (const std::string microcode = field(cpuinfo, "microcode"); !microcode.empty()) {
         inventory.versions["microcode"] = microcode;
     }

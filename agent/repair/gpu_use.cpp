@@ -7,6 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "platform/files.hpp"
+#include "platform/pci.hpp"
+#include "platform/regex.hpp"
 
 namespace fleetvet::agent {
 namespace {
@@ -18,11 +20,6 @@ constexpr std::array<std::string_view, 7> driver_daemons{
     "nvidia-persiste", "nv-hostengine", "nv-fabricmanage", "dcgm-exporter",
     "nvidia-imex",     "nvidia-powerd", "nvidia-device-p"};
 
-bool is_gpu_device(const fs::path& file) {
-    constexpr std::string_view prefix = "/dev/nvidia";
-    return file.native().starts_with(prefix) && parse_integer(file.native().substr(prefix.size()));
-}
-
 /// The entries of a folder under /proc, which may go while it is read.
 std::vector<fs::path> entries_of(const fs::path& folder, std::error_code& failure) {
     std::vector<fs::path> paths;
@@ -33,6 +30,7 @@ std::vector<fs::path> entries_of(const fs::path& folder, std::error_code& failur
 }
 
 std::string process_with_open_gpu(const fs::path& root) {
+    const platform::Regex gpu_device{std::string(platform::find_gpu_vendor(root).device_file)};
     std::error_code failure;
     const std::vector<fs::path> processes = entries_of(root / "proc", failure);
     bool sees_all = !failure;
@@ -41,7 +39,7 @@ std::string process_with_open_gpu(const fs::path& root) {
         const std::string name = platform::read_attribute(process / "comm").value_or("");
         if (std::ranges::count(driver_daemons, name) > 0) continue;
         for (const fs::path& descriptor : entries_of(process / "fd", failure)) {
-            if (const fs::path file = fs::read_symlink(descriptor, failure); is_gpu_device(file))
+            if (const fs::path file = fs::read_symlink(descriptor, failure); gpu_device.is_in(file.native()))
                 return fmt::format("process {} ({}) has {} open", process.filename().string(),
                                    printable(name), file.string());
         }

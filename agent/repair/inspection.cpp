@@ -32,16 +32,19 @@ void add_xids(const health::XidLog& log, RepairTarget& gpu) {
 }
 
 Inspection inspect(const std::string& node, bool has_lock) {
-    const WatchContext context{
-        .root = platform::system_root(), .state_folder = platform::state_folder(), .node = node};
+    const WatchContext context{.inventory = take_inventory(platform::system_root(), Processors::skip),
+                               .root = platform::system_root(),
+                               .state_folder = platform::state_folder(),
+                               .node = node};
     Inspection found{.boot = boot_mark(context.root)};
     if (!has_lock) {
         found.in_use = "another fleetvet run holds this node's lock";
         return found;
     }
-    const std::vector<platform::PciGpu> bus = platform::find_pci_gpus(context.root);
+    const std::vector<platform::PciGpu>& bus = context.inventory.gpus;
     const std::vector<Record> counts = collect_records(
-        "gpu-use", {.arguments = {worker_program("nvml"), "gpu-use"}, .timeout = std::chrono::seconds{90}});
+        "gpu-use", {.arguments = {worker_program(context.inventory.gpu_vendor->health_worker), "gpu-use"},
+                    .timeout = std::chrono::seconds{90}});
     found.in_use = gpus_in_use(counts, !bus.empty(), context.root);
     for (const Record& count : counts) {
         if (!count.device.empty())
@@ -59,6 +62,9 @@ Inspection inspect(const std::string& node, bool has_lock) {
 
 /// Returns what went wrong, or nothing. NVML has no public call for it.
 std::string reset_gpu(const RepairTarget& gpu, Duration timeout) {
+    if (&platform::find_gpu_vendor(platform::system_root()) != &nvidia_vendor)
+        return "fleetvet resets only NVIDIA's GPUs; give a command of your own as `reset-gpu` under "
+               "`remediate`";
     // nvidia-smi gives its reasons on standard output.
     std::string words;
     const auto keep = [&](std::string_view line) {

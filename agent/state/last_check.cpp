@@ -28,7 +28,7 @@ std::string driver_mark(const std::filesystem::path& root) {
     std::string mark;
     for (const char* module : {"nvidia", "mlx5_core"})
         mark += platform::read_attribute(root / "sys/module" / module / "version").value_or("") + ' ';
-    return mark;
+    return mark + platform::read_attribute(root / "sys/module/amdgpu/version").value_or("");
 }
 
 std::optional<LastCheck> read_last_check(const std::filesystem::path& folder) {

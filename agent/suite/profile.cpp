@@ -98,9 +98,11 @@ Versions recorded_settings(const Profile& profile, const platform::Variables& pl
     if (!profile.name.empty()) settings["profile"] = profile.name;
     for (const auto& [name, value] : in_force) {
         // Only known families are kept, since any other variable may hold a secret.
-        if (name.starts_with("NCCL_") || name == "CUDA_VISIBLE_DEVICES" || name == "CUDA_DEVICE_ORDER" ||
-            name == "CUDA_LAUNCH_BLOCKING" || name == "CUDA_DEVICE_MAX_CONNECTIONS" ||
-            name == "NVIDIA_TF32_OVERRIDE") {
+        const bool is_of_rocm = name.starts_with("RCCL_") || name.starts_with("HSA_") ||
+                                name == "HIP_VISIBLE_DEVICES" || name == amd_vendor.visible_devices;
+        if ((is_of_rocm && inventory.gpu_vendor == &amd_vendor) || name.starts_with("NCCL_") ||
+            name == "CUDA_VISIBLE_DEVICES" || name == "CUDA_DEVICE_ORDER" || name == "CUDA_LAUNCH_BLOCKING" ||
+            name == "CUDA_DEVICE_MAX_CONNECTIONS" || name == "NVIDIA_TF32_OVERRIDE") {
             settings["env:" + name] = without_secret(name, value);
         }
     }

@@ -33,10 +33,10 @@ public:
             profile_additions(settings.profile, platform_settings(settings.root), context_.inventory);
         context_.environment["FLEETVET_ROOT"] = settings.root;
         reading_.time = platform::current_time();
-        reading_.cohort =
-            settings.cohort.empty()
-                ? derive_cohort(context_.inventory, cohort_file(settings.state_folder, settings.node)).name
-                : settings.cohort;
+        const Cohort cohort =
+            derive_cohort(context_.inventory, cohort_file(settings.state_folder, settings.node));
+        recall_gpu_vendor(cohort, settings.root, context_.inventory);
+        reading_.cohort = settings.cohort.empty() ? cohort.name : settings.cohort;
         earlier_ = earlier_totals(context_, reading_.time);
         for (const platform::PciGpu& gpu : context_.inventory.gpus) {
             // Virtual functions come and go with their guests.
@@ -117,7 +117,7 @@ private:
     }
 
     /// A worker that hangs in a driver may outlive SIGKILL. No other is started while that one is there.
-    [[nodiscard]] std::vector<Record> ask_worker(const char* worker, const char* benchmark) {
+    [[nodiscard]] std::vector<Record> ask_worker(std::string_view worker, const char* benchmark) {
         const std::filesystem::path program = worker_program(worker);
         const std::string name = program.filename();
         const std::filesystem::path mark =
@@ -170,7 +170,7 @@ private:
             return {{.outcome = Outcome::busy,
                      .detail = "a run of fleetvet has the GPUs, and reads them itself"}};
         }
-        std::vector<Record> now = ask_worker("nvml", "gpu-watch");
+        std::vector<Record> now = ask_worker(context_.inventory.gpu_vendor->health_worker, "gpu-watch");
         has_gpus_ |= std::ranges::count(now, Outcome::unsupported, &Record::outcome) < std::ssize(now);
         if (!has_gpus_) return {};
         keep_samples(now);

@@ -138,6 +138,9 @@ def describe_gpu(index: int) -> dict[str, object]:
     import torch
 
     gpu = torch.cuda.get_device_properties(index)
+    if torch.version.hip:
+        # HIP's order is not that of the bus, and a device may be a partition. The agent knows both.
+        return {"device": f"hip{index}", "model": gpu.name}
     addresses = sorted(path.name for path in Path("/proc/driver/nvidia/gpus").glob("*"))
     if hasattr(gpu, "pci_bus_id"):
         address = f"{gpu.pci_domain_id:04x}:{gpu.pci_bus_id:02x}:{gpu.pci_device_id:02x}.0"
@@ -160,9 +163,10 @@ def measure(settings: Settings) -> None:
     base = GPU_SHAPE if gpus else CPU_SHAPE
     shape = Shape(settings.batch or base.batch, base.width, base.layers, base.length)
     threads = "" if gpus else f"_t{torch.get_num_threads()}"
+    kind = "hip" if gpus and torch.version.hip else "gpu"
     for index in range(max(gpus, 1)):
         for model in settings.models:
-            fields: dict[str, object] = {"device": f"gpu{index}" if gpus else "cpu"}
+            fields: dict[str, object] = {"device": f"{kind}{index}" if gpus else "cpu"}
             try:
                 fields.update(describe_gpu(index) if gpus else {})
                 step = make_step(model, shape, f"cuda:{index}" if gpus else "cpu")

@@ -68,7 +68,9 @@ std::vector<std::string> words_of_command_line(std::string_view line) {
 }  // namespace
 
 bool is_device_setting(std::string_view key) {
-    constexpr std::array keys{"vbios", "ecc", "persistence", "acs", "mtu", "rdma-firmware"};
+    constexpr std::array keys{
+        "vbios",           "ecc", "persistence", "acs", "mtu", "rdma-firmware", "vram", "compute-partition",
+        "memory-partition"};
     return std::ranges::count(keys, key) > 0;
 }
 

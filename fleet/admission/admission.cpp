@@ -16,6 +16,7 @@
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
+#include "validator/detect/unmeasured_gpus.hpp"
 #include "validator/digests/digest_vote.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/judge.hpp"
@@ -169,6 +170,9 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
                           platform::interrupted() ? "the check was interrupted" : "nothing was measured");
 
     NodeVerdict& node = judgement->nodes[0];
+    // A part of a suite adds to the last check, which has measured the GPUs if it passed.
+    if (!agent.only.empty() && unchanged && last->verdict == Verdict::healthy)
+        std::erase_if(node.findings, validator::is_of_unmeasured_gpus);
     withhold_doubtful(node, policy, settings);
     // What is kept decides whether the next job waits for a check, which drift is no reason for.
     // A warning must not admit a node of which some went unmeasured.

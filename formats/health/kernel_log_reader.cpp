@@ -10,25 +10,34 @@
 namespace fleetvet::formats {
 namespace {
 
+/// As the kernel wrote it: without dmesg's colours, and the no-break spaces of a copy from a web page.
+std::string plain_line(std::string_view line) {
+    static const platform::Regex colour(R"(\x1b\[[0-9;]*m)");
+    static const platform::Regex no_break_space(R"(\x{a0})");
+    if (line.find_first_of("\x1b\xa0") == std::string_view::npos) return std::string(line);
+    return no_break_space.replace_all(colour.replace_all(std::string(line), ""), " ");
+}
+
 /// Calls `visit` with each line and its number, until that returns false.
 template <typename Visit>
 void each_numbered_line(std::string_view text, Visit visit) {
     const char line_end = line_ending_of(text);
     for (std::size_t number = 1; !text.empty(); ++number) {
         const std::size_t end = std::min(text.find(line_end), text.size());
-        if (!trim(text.substr(0, end)).empty() && !visit(text.substr(0, end), number)) return;
+        if (!trim(text.substr(0, end)).empty() && !visit(plain_line(text.substr(0, end)), number)) return;
         text.remove_prefix(std::min(end + 1, text.size()));
     }
 }
 
 bool is_drivers(const health::KernelLine& line) {
     return !line.is_programs &&
-           (line.message.starts_with("NVRM: ") || line.message.starts_with("nvidia-nvswitch"));
+           (line.message.starts_with("NVRM: ") || line.message.starts_with("nvidia-nvswitch") ||
+            health::parse_amdgpu_message(line.message));
 }
 
 /// An Xid that was not understood must not pass for none, unless the line plainly quotes it.
 bool hides_an_xid(const health::KernelLine& line) {
-    static const platform::Regex quotation(R"(["'=][^"']*(?:NVRM: Xid|: SXid))");
+    static const platform::Regex quotation(R"(["'=][^"']*(?:NVRM: Xid|: SXid|amdgpu ))");
     return !line.is_programs && health::mentions_xid(line.message) && !quotation.is_in(line.message);
 }
 

@@ -12,7 +12,7 @@
 namespace fleetvet::formats {
 namespace {
 
-constexpr std::array<Tool, 9> table{{
+constexpr std::array<Tool, 10> table{{
     {"nccl-tests", nccl_tests_printed, read_nccl_tests},
     {"perftest", perftest_printed, read_perftest},
     {"nvbandwidth", nvbandwidth_printed, read_nvbandwidth},
@@ -22,6 +22,7 @@ constexpr std::array<Tool, 9> table{{
     {"hpl", hpl_printed, read_hpl},
     {"osu", osu_printed, read_osu},
     {"stream", stream_printed, read_stream},
+    {"transferbench", transferbench_printed, read_transferbench},
 }};
 
 /// Never empty, and no run is without records.

@@ -65,4 +65,7 @@ struct Tool {
 [[nodiscard]] bool stream_printed(std::string_view text);
 [[nodiscard]] std::vector<ToolRun> read_stream(std::string_view text);
 
+[[nodiscard]] bool transferbench_printed(std::string_view text);
+[[nodiscard]] std::vector<ToolRun> read_transferbench(std::string_view text);
+
 }  // namespace fleetvet::formats

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "core/base/error.hpp"
@@ -23,15 +22,9 @@ std::string bound_driver(const std::string& address) {
     return fs::read_symlink(pci_folder(address) / "driver", unbound).filename();
 }
 
-/// NVML often has only "Unknown Error" for such a GPU. A read that no device answers gives all ones.
+/// NVML often has only "Unknown Error" for such a GPU.
 bool is_off_the_bus(const std::string& address) {
-    if (address.empty()) return false;
-    // More than the vendor's number, which is all ones for a sound virtual function too.
-    std::array<unsigned char, 16> header{};
-    const platform::FileDescriptor config(
-        ::open((pci_folder(address) / "config").c_str(), O_RDONLY | O_CLOEXEC));
-    return config && ::read(config.get(), header.data(), header.size()) == std::ssize(header) &&
-           std::ranges::count(header, 0xff) == std::ssize(header);
+    return !address.empty() && platform::is_off_the_bus(pci_folder(address));
 }
 
 NodeGpu ask_driver(const nvml::Library& library, unsigned index) {
@@ -171,7 +164,7 @@ GpuEnumeration enumerate_gpus() {
     } catch (const Error& error) {
         census.driver_problem = error.what();
     }
-    const std::vector<platform::PciGpu> bus = platform::find_pci_gpus(platform::system_root());
+    const std::vector<platform::PciGpu> bus = platform::find_pci_gpus(platform::system_root(), nvidia_vendor);
     if (census.nvml) {
         census.gpus = merge(std::move(listed), bus);
     } else {

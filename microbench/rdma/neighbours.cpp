@@ -27,7 +27,7 @@ struct Place {
 }  // namespace
 
 std::vector<Neighbours> find_neighbours(const fs::path& root, const std::vector<platform::RdmaPort>& ports) {
-    const std::vector<platform::PciGpu> gpus = platform::find_pci_gpus(root);
+    const std::vector<platform::PciGpu> gpus = platform::find_pci_gpus(root, nvidia_vendor);
     std::vector<Place> places;
     for (const platform::PciGpu& gpu : gpus) places.emplace_back(root / "sys/bus/pci/devices" / gpu.address);
     std::vector<int> uses(gpus.size());

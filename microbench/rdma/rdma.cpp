@@ -117,7 +117,8 @@ public:
         // Last, since a rail that lacks GPUDirect drops out.
         if (wants("gpu") && (sweep_.plan.one_way || sweep_.plan.both_ways)) {
             provide([&](Rail& rail) { return gpu_region(*rail.card, rail.neighbours, sweep_.half_bytes); });
-            if (!sweep_.insists_on_gpu && platform::find_pci_gpus(platform::system_root()).empty())
+            if (!sweep_.insists_on_gpu &&
+                platform::find_pci_gpus(platform::system_root(), nvidia_vendor).empty())
                 rails_.abandon();
             rails_.report_troubles(metric(sweep_.flows.front(), "gpu", !sweep_.plan.one_way));
             flows("gpu");

@@ -4,7 +4,8 @@ endif()
 
 fleetvet_library(fuzz_targets
   SOURCES targets.cpp
-  PUBLIC fleetvet_fleet fleetvet_formats fleetvet_network fleetvet_sensors fleetvet_storage fleetvet_test_support)
+  PUBLIC fleetvet_amdgpu fleetvet_fleet fleetvet_formats fleetvet_network fleetvet_sensors fleetvet_storage
+    fleetvet_test_support)
 
 fleetvet_test(mutation SOURCES mutation_test.cpp LIBRARIES fleetvet_fuzz_targets)
 

@@ -37,6 +37,7 @@
 #include "health/telemetry/reduction.hpp"
 #include "health/telemetry/thinning.hpp"
 #include "health/xid_records.hpp"
+#include "microbench/amdgpu/sysfs.hpp"
 #include "microbench/network/wire.hpp"
 #include "microbench/sensors/ipmi.hpp"
 #include "microbench/sensors/nvme.hpp"
@@ -199,6 +200,11 @@ void kernel_text(Input input) {
     (void)platform::parse_mounts(input);
 }
 
+void amdgpu_text(Input input) {
+    (void)microbench::amdgpu::parse_ras_counts(input);
+    (void)microbench::amdgpu::parse_bad_pages(input);
+}
+
 void storage_text(Input input) {
     const bool is_profile = microbench::storage::parse_aws_file(input).contains("profile default");
     if (microbench::storage::parse_owner(input) || is_profile) return;
@@ -251,6 +257,8 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"hpl", [](Input input) { results(input, "hpl"); }},
     {"osu", [](Input input) { results(input, "osu"); }},
     {"stream", [](Input input) { results(input, "stream"); }},
+    {"transferbench", [](Input input) { results(input, "transferbench"); }},
+    {"amdgpu", amdgpu_text},
     {"incidents", incidents},
     {"job-trace", [](Input input) { (void)formats::read_job_trace(as_text(input), "input"); }},
     {"kernel-text", kernel_text},

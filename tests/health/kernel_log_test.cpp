@@ -76,8 +76,8 @@ TEST(KernelLog, ReadsWhatSyslogAndOldEditorsMakeOfIt) {
     EXPECT_THAT(troubles_of_log("Feb 23 16:24:18 gpu7 kernel: message repeated 5 times: [ " + line + "]\n"),
                 ElementsAre(needs_reset));
     EXPECT_THAT(troubles_of_log("[1.000000] usb\r[2.000000] " + line + '\r'), ElementsAre(needs_reset));
-    EXPECT_THROW((void)imported("[1.000000] NVRM:\u00a0Xid\u00a0(PCI:0000:9b:00): 79, fallen\n"),
-                 std::runtime_error);
+    EXPECT_THAT(troubles_of_log("[1.000000] NVRM:\u00a0Xid\u00a0(PCI:0000:9b:00): 79, fallen\n"),
+                ElementsAre("failed 0000:9b:00 reset_xids lost reboot"));
 }
 
 TEST(KernelLog, SeesAGpuFallOffTheBusWithNoXid) {

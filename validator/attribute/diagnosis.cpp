@@ -57,7 +57,7 @@ std::string_view next_step_for(Action action) {
 /// The first that fits counts, so causes come before their effects.
 constexpr auto causes = std::to_array<Cause>({
     {"count telemetry/silent|count watch/silent", "", "a GPU has stopped reporting",
-     "see whether `nvidia-smi` shows it, and whether its exporter runs", Action::retest},
+     "see whether `nvidia-smi` or `amd-smi` shows it, and whether its exporter runs", Action::retest},
     {"*/gpu_count|fault:lost", "", "a GPU is missing",
      "power-cycle the node, and reseat or replace the GPU if it stays away", Action::reboot},
     {"*/*_sxids", "", "an NVSwitch reported an error",
@@ -90,6 +90,8 @@ constexpr auto causes = std::to_array<Cause>({
     {"*/pcie_width", host_copy, "host copies are slow because the PCIe link has lost lanes",
      "reseat the card and its riser", Action::reseat},
     {"*/pcie_*", "", "the PCIe link is degraded", "reseat the card and its riser", Action::reseat},
+    {"*/xgmi*", "", "an xGMI link has errors",
+     "reboot the node, and have the GPU's board reseated if they return", Action::reboot},
     {"*/nvlink*", "", "an NVLink is down or has errors",
      "reset the GPUs, check the fabric manager's log, then reseat the board", Action::reset_gpu},
     {"failed storage-*", "", "its storage gave back wrong data or an I/O error",
@@ -139,6 +141,8 @@ constexpr auto causes = std::to_array<Cause>({
      Action::run_diagnostics},
     {host_copy, "", "the path between host and GPU is slow",
      "check the PCIe link's width and generation under load, and the NUMA binding", Action::reseat},
+    {"* transferbench/p2p*", "", "the link between GPUs is slow", "check `amd-smi xgmi` and the kernel log",
+     Action::run_diagnostics},
     {"*/p2p*", "", "the link between GPUs is slow",
      "check `nvidia-smi nvlink --status` and the link's error counters", Action::reset_gpu},
     {"* gpu-memory/*", "", "the GPU's memory is slow",
@@ -210,7 +214,7 @@ Problem explain_signs(std::span<const Finding> findings, std::vector<std::size_t
     }
     if (!setting.empty() && !is_hard && std::max(advised, cause.action) <= Action::run_diagnostics)
         return {.cause = setting,
-                .next_step = "raise it with `nvidia-smi --power-limit`",
+                .next_step = "raise it with `nvidia-smi --power-limit` or `amd-smi set --power-cap`",
                 .action = Action::fix_setting};
     const bool is_usual = advised == Action::none || advised == cause.action;
     return {.cause = std::string(cause.cause),

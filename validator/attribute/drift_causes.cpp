@@ -25,8 +25,9 @@ bool can_slow(const Finding& drift, const Finding& slow) {
         return false;
     const bool is_of_transfers =
         is_any_of(drift.metric, {"mtu", "rdma-*", "mlx*", "*peermem", "*nccl*", "acs"});
-    const bool is_of_gpu = is_any_of(drift.metric, {"vbios", "ecc", "persistence", "power_limit", "nvidia-*",
-                                                    "cu*", "env:*", "*peermem", "acs"});
+    const bool is_of_gpu =
+        is_any_of(drift.metric, {"vbios", "ecc", "persistence", "power_limit", "nvidia-*", "amdgpu-*",
+                                 "*-partition", "vram", "cu*", "env:*", "*peermem", "acs"});
     if (is_of_transfers &&
         is_any_of(slow.benchmark, {"*gemm*", "gpu-memory", "gpu-burn", "cpu-*", "*stream"}))
         return false;

@@ -28,9 +28,8 @@ bool key_matches(const auto& patterns, std::string_view key) {
 
 /// What tells of fleetvet itself, of one job or of a log, and not of how the node is set up.
 bool is_no_setting(std::string_view key) {
-    constexpr std::array patterns{"fleetvet",         "*CUDA_VISIBLE_DEVICES", "*NCCL_COMM_ID",
-                                  "*NCCL_HOSTID",     "*NCCL_RAS_ADDR",        "*NCCL_DEBUG_FILE",
-                                  "*NCCL_*_DUMP_FILE"};
+    constexpr std::array patterns{"fleetvet",       "*_VISIBLE_DEVICES", "*NCCL_COMM_ID",    "*NCCL_HOSTID",
+                                  "*NCCL_RAS_ADDR", "*NCCL_DEBUG_FILE",  "*NCCL_*_DUMP_FILE"};
     return key_matches(patterns, key);
 }
 

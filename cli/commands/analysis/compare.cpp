@@ -5,6 +5,7 @@
 #include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/gpu_vendor.hpp"
 #include "history/results/selection.hpp"
 #include "report/text/comparison_text.hpp"
 
@@ -57,7 +58,12 @@ std::set<std::string> matching(const std::string& pattern, const std::set<std::s
 Side version_side(history::Store& store, std::string software, const std::string& version,
                   const ResultFilter& filter) {
     const auto versions = stored_versions(store);
-    if (software == "driver" && !versions.contains(software)) software = "nvidia-driver";
+    if (software == "driver" && !versions.contains(software)) {
+        const auto is_known = [&](const GpuVendor& vendor) {
+            return versions.contains(std::string(vendor.driver_key));
+        };
+        software = (is_known(amd_vendor) && !is_known(nvidia_vendor) ? amd_vendor : nvidia_vendor).driver_key;
+    }
     if (!versions.contains(software)) {
         std::vector<std::string> known{"cohort", "nodes"};
         for (const auto& entry : versions) known.push_back(entry.first);

@@ -10,6 +10,7 @@
 #include "core/stats/ecdf.hpp"
 #include "history/results/results.hpp"
 #include "validator/detect/health_warnings.hpp"
+#include "validator/detect/unmeasured_gpus.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::cli {
@@ -63,6 +64,7 @@ struct Run {
         bool failed = false;
         bool doubt = false;
         bool measured = false;
+        std::vector<Record> all;
         const bool cut_short = run_suite(suite, settings, [&](std::vector<Record> records) {
             std::string text;
             const std::size_t width = metric_width(records);
@@ -72,10 +74,15 @@ struct Run {
                 measured = measured || record.outcome == Outcome::ok;
                 doubt = doubt || leaves_doubt(record, session.config().judgement);
             }
+            all.insert(all.end(), records.begin(), records.end());
             if (store != nullptr) add_records(*store, std::move(records));
             print_result(text);
         });
         session.apply_retention();
+        if (const auto gap = validator::unmeasured_gpus(to_snapshots(std::move(all)))) {
+            print_note("This node is inconclusive: " + gap->message + '.');
+            doubt = true;
+        }
         if (cut_short) print_note("Interrupted; what was measured is kept.");
         if (!measured && !failed && !doubt && !cut_short)
             print_note("Nothing was measured: this node has none of the parts asked for.");

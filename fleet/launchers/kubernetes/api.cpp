@@ -9,6 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
+#include "core/results/gpu_vendor.hpp"
 
 namespace fleetvet::fleet::kubernetes {
 namespace {
@@ -123,7 +124,9 @@ Node read_node(const Json& object) {
     node.ready = is_true(condition(object, "Ready"));
     node.cordoned = at(object, {"spec", "unschedulable"}) == true;
     if (node.cordoned) read_cordon_owners(object, node);
-    node.labelled_gpu = text(object, {"metadata", "labels", "nvidia.com/gpu.present"}) == "true";
+    node.labelled_gpu = std::ranges::any_of(gpu_vendors, [&](const GpuVendor* vendor) {
+        return text(object, {"metadata", "labels", std::string(vendor->node_label)}) == "true";
+    });
     for (const Json& address : at(object, {"status", "addresses"})) {
         if (node.address.empty() && text(address, {"type"}) == "InternalIP")
             node.address = text(address, {"address"});
@@ -144,13 +147,14 @@ Node read_node(const Json& object) {
     return node;
 }
 
-/// NVIDIA's driver also lists MIG slices, and each GPU again as a device for virtual machines.
+/// NVIDIA's driver also lists MIG slices, and each GPU again as a device for virtual machines. AMD's lists
+/// a GPU's partitions in its place.
 void add_whole_gpus(const Json& slice, const std::string& driver, Offer& offer) {
     const auto repels = [](const Json& taint) { return text(taint, {"effect"}) != "None"; };
     for (const Json& device : at(slice, {"spec", "devices"})) {
         const std::string type = text(device, {"attributes", "type", "string"}) +
                                  text(device, {"attributes", driver + "/type", "string"});
-        if (!type.empty() && type != "gpu") continue;
+        if (!type.empty() && type != "gpu" && !type.starts_with(amd_vendor.driver)) continue;
         const Json& taints = at(device, {"taints"});
         ++offer.installed;
         if (std::none_of(taints.begin(), taints.end(), repels)) ++offer.healthy;

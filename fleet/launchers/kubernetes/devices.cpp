@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/results/gpu_vendor.hpp"
 
 namespace fleetvet::fleet::kubernetes {
 namespace {
@@ -21,10 +22,13 @@ bool is_rdma(const std::string& resource, const EngineSettings::Kubernetes& sett
            });
 }
 
-/// Whole GPUs, shares of them, and MIG slices.
+/// Whole GPUs, shares of them, and partitions. A resource that the site names replaces the usual ones.
 bool is_surely_gpu(const std::string& resource, const EngineSettings::Kubernetes& settings) {
     return resource == settings.gpu_resource || resource == settings.gpu_resource + ".shared" ||
-           resource.starts_with("nvidia.com/mig-");
+           std::ranges::any_of(gpu_vendors, [&](const GpuVendor* vendor) {
+               return matches_pattern(vendor->partition_resource, resource) ||
+                      (resource == vendor->resource && settings.gpu_resource == nvidia_vendor.resource);
+           });
 }
 
 /// All that may be GPUs. It does no harm to reserve something else, but it would to hold a node for it.

@@ -37,7 +37,7 @@ void NcclRun::add_rows(const std::string& name, ToolRun& run) const {
         for (const auto& [side, word] :
              {std::pair(row.out_of_place, ""), std::pair(row.in_place, "_inplace")}) {
             if (side.time_us) run.measure(stem + word + "_time", "", "us", *side.time_us);
-            if (side.busbw && (row.size_bytes >= min_for_bandwidth || !side.time_us))
+            if (side.busbw && has_bus() && (row.size_bytes >= min_for_bandwidth || !side.time_us))
                 run.measure(stem + word + "_busbw", "", bandwidth_unit, *side.busbw);
         }
     }
@@ -67,9 +67,11 @@ ToolRun NcclRun::finish(const std::string& mentioned) {
     }
     const auto [least, most] = std::ranges::minmax(rows, {}, &NcclRow::size_bytes);
     if (name.empty()) name = "collective";
-    run.measure(fmt::format("{}_{}_to_{}_average_busbw", name, format_size(least.size_bytes),
-                            format_size(most.size_bytes)),
-                "", bandwidth_unit, *average);
+    if (has_bus()) {
+        run.measure(fmt::format("{}_{}_to_{}_average_busbw", name, format_size(least.size_bytes),
+                                format_size(most.size_bytes)),
+                    "", bandwidth_unit, *average);
+    }
     run.pass(name);
     return run;
 }

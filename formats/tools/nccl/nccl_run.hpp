@@ -38,6 +38,9 @@ struct NcclRun {
     [[nodiscard]] ToolRun finish(const std::string& mentioned);
 
 private:
+    /// The suite `amd` runs rccl-tests on a lone GPU too, whose bus bandwidth is 0 by definition.
+    [[nodiscard]] bool has_bus() const { return ranks != 1 || !versions.contains("rccl-tests"); }
+
     void check_ending();
     void add_rows(const std::string& name, ToolRun& run) const;
 };

@@ -52,7 +52,7 @@ public:
     }
 
     void read_cells(std::string_view line) {
-        static const platform::Regex log_mark(R"((:\d+:\d+) \[\d+\] (?:\S+ )?NCCL |NCCL version)");
+        static const platform::Regex log_mark(R"((:\d+:\d+) \[\d+\] (?:\S+ )?NCCL |[NR]CCL version)");
         static const platform::Regex clock(R"(^\d\d:\d\d:\d\d)");
         static const platform::Regex cell_before_host(
             R"(^(-1|N/A|\de[-+]\d\d|0|\d+|sum|prod|max|min|avg|mulsum|none))");
@@ -86,7 +86,7 @@ public:
 
 private:
     static bool is_type(std::string_view word) {
-        static const platform::Regex type(R"(^(u?int\d*|char|half|b?float\d*|double|fp?8\w*)$)");
+        static const platform::Regex type(R"(^(u?int\d*|char|half|b?float\d*|double|bf8\w*|fp?8\w*)$)");
         return !is_digit(word[0]) && type.is_in(word);
     }
 
@@ -190,6 +190,13 @@ private:
             test_.versions["nccl"] = version;
             return false;
         }
+        static const platform::Regex rocm_part(
+            R"(^#? *(RCCL|HIP|ROCm|rccl-tests:) [Vv]ersion *:? *(\w[\w.:]*))");
+        if (const auto found = rocm_part.find(line)) {
+            const std::string name = to_lower((*found)[1]);
+            test_.versions[name.substr(0, name.find(':'))] = (*found)[2];
+            return true;
+        }
         if (const auto version = suite_version.group_in(line); !version.empty()) {
             if (test_.has_begun()) end_test();
             test_.versions["nccl-tests"] = version;
@@ -291,7 +298,7 @@ bool nccl_tests_printed(std::string_view text) {
     static const platform::Regex own_line(
         R"(# *nThreads?:? +\d+ +nGpus|# nccl-tests version \d|# Collective test starting: \w+_perf|)"
         R"("out_of_place"\s*:\s*\{|"nccl_version"\s*:\s*\d+\s*,\s*"config"|)"
-        R"(#.* (algbw +busbw|busbw +algbw) |Test (NCCL|CUDA) failure \w+\.cu:\d)");
+        R"(#.* (algbw +busbw|busbw +algbw) |Test (NCCL|CUDA|HIP) failure [\w/.-]+\.c(u|pp|u\.cpp):\d|rccl-tests: Version )");
     static const platform::Regex program(nccl_program_pattern);
     return own_line.is_in(text) || (program.is_in(text) && tells_of_launch_failure(text));
 }

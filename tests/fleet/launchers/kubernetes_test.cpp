@@ -164,7 +164,8 @@ TEST(KubernetesHealth, ReservesButDoesNotJudgeADeviceThatOnlyHasGpuInItsName) {
     EXPECT_EQ(gpu_shortfall(node, {}), "");
     EXPECT_EQ(agent_resources(pod_on(node))["limits"]["example.com/gpudirect-nic"], "1");
     EXPECT_EQ(variable_in(pod_on(node), "FLEETVET_RESERVED_GPUS"), "8");
-    for (const char* name : {"nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb"})
+    for (const char* name :
+         {"nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb", "amd.com/gpu", "amd.com/cpx_nps4"})
         EXPECT_EQ(gpu_health(node_with({{name, {7, 6}}}), {}).value_or(EngineGpuHealth{}).unhealthy, 1U);
 }
 
