@@ -103,7 +103,8 @@ public:
             settings_.lock_files.empty() ? node_lock_files() : settings_.lock_files;
         std::optional<NodeLock> lock = NodeLock::take(files, {});
         if (lock || settings_.lock_wait <= Duration::zero()) return lock;
-        progress_.note("Another run holds this node; waiting up to " + format_duration(settings_.lock_wait));
+        progress_.note("Another run is using this node; waiting up to " +
+                       format_duration(settings_.lock_wait));
         return NodeLock::take(files, settings_.lock_wait);
     }
 
@@ -297,7 +298,7 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     const std::optional<NodeLock> lock = run.take_lock();
     if (platform::interrupted()) return true;
     if (!lock) {
-        const std::string why = "another fleetvet run holds this node's lock";
+        const std::string why = "another fleetvet run has this node's lock";
         for (const SuiteEntry& entry : entries) run.report_busy(entry.name, why);
         for (const HealthMonitor& watch : settings.watches) {
             if (is_named(watch)) run.report_busy(watch.name, why);

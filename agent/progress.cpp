@@ -7,13 +7,13 @@
 
 #include "core/base/text.hpp"
 #include "platform/paths.hpp"
+#include "platform/status_line.hpp"
 
 namespace fleetvet::agent {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view clear_line = "\r\x1b[K";
 constexpr Duration log_interval = 30s;
 
 bool is_terminal(std::FILE* out) {
@@ -33,8 +33,9 @@ Progress::Progress(std::FILE* out, std::size_t benchmarks)
 
 void Progress::write(const std::string& text) {
     if (out_ == nullptr) return;
+    const auto room = platform::make_room_on(::fileno(out_));
     // A progress line that cannot be shown is no reason to stop measuring.
-    std::fputs(((terminal_ ? std::string(clear_line) : "") + text).c_str(), out_);
+    std::fputs(text.c_str(), out_);
     std::fflush(out_);
 }
 
@@ -47,18 +48,28 @@ void Progress::begin(std::string_view benchmark, Duration timeout) {
     timeout_ = timeout;
     elapsed_ = {};
     next_shown_ = terminal_ ? 0s : log_interval;
-    write(label_ + (terminal_ ? "" : ": started\n"));
+    if (terminal_) {
+        platform::show_status(label_);
+    } else {
+        write(label_ + ": started\n");
+    }
 }
 
 void Progress::tick(Duration elapsed) {
     elapsed_ = elapsed;
     if (elapsed < next_shown_) return;
     next_shown_ = elapsed + (terminal_ ? 200ms : log_interval);
-    write(fmt::format("{}: {} of at most {}{}", label_, format_duration(elapsed), format_duration(timeout_),
-                      terminal_ ? "" : "\n"));
+    const std::string text =
+        fmt::format("{}: {} of at most {}", label_, format_duration(elapsed), format_duration(timeout_));
+    if (terminal_) {
+        platform::show_status(text);
+    } else {
+        write(text + '\n');
+    }
 }
 
 void Progress::end(std::span<const Record> records) {
+    if (terminal_) platform::show_status("");
     std::map<Outcome, std::size_t> counts;
     for (const Record& record : records) ++counts[record.outcome];
     std::vector<std::string> parts;

@@ -10,7 +10,7 @@
 
 namespace fleetvet::agent {
 
-/// Shows a run as it goes: on a terminal as one line that counts up, and in a log as a line at each
+/// Shows a run as it goes: on a terminal in the status line, and in a log as a line at each
 /// benchmark's start and end, and every half minute between. Colour needs a terminal and no NO_COLOR.
 class Progress {
 public:

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(fleetvet
   announce.cpp
+  commands.cpp
   commands/analysis/compare.cpp
   commands/analysis/criteria.cpp
   commands/analysis/demo.cpp

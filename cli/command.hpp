@@ -35,6 +35,8 @@ struct Command {
     std::string summary;
     std::string example;
     std::function<CommandBody(Options&)> declare;
+    std::string job;       ///< Its heading in the help.
+    std::string activity;  ///< What the status line calls its work.
 };
 
 /// Makes a command of a struct that has `void declare(Options&)` and `ExitStatus run(Session&)`.

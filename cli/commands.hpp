@@ -1,6 +1,6 @@
 #pragma once
 
-// The table of commands. Each is defined in the file of its name.
+// The commands. Each is defined in the file of its name.
 
 #include <vector>
 
@@ -43,46 +43,7 @@ Command completion_command();
 Command manual_command();
 Command agent_command();
 
-/// In the order of the help.
-inline std::vector<Command> all_commands() {
-    // clang-format off
-    return {
-        nightly_command(),
-        accept_command(),
-        check_command(),
-        preflight_command(),
-        watch_command(),
-        plan_command(),
-        simulate_command(),
-        scan_command(),
-        triage_command(),
-        status_command(),
-        release_command(),
-        node_command(),
-        notify_command(),
-        run_command(),
-        list_command(),
-        doctor_command(),
-        import_command(),
-        learn_command(),
-        judge_command(),
-        criteria_command(),
-        report_command(),
-        demo_command(),
-        risk_command(),
-        history_command(),
-        evidence_command(),
-        compare_command(),
-        stats_command(),
-        export_command(),
-        prune_command(),
-        order_command(),
-        sbatch_options_command(),
-        completion_command(),
-        manual_command(),
-        agent_command(),
-    };
-    // clang-format on
-}
+/// In the order of the help, with those of one job together.
+[[nodiscard]] std::vector<Command> all_commands();
 
 }  // namespace fleetvet::cli

@@ -2,6 +2,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <new>
+#include <optional>
+#include <utility>
 
 #include "cli/announce.hpp"
 #include "cli/commands.hpp"
@@ -10,6 +12,8 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "platform/paths.hpp"
+#include "platform/regex.hpp"
+#include "platform/status_line.hpp"
 
 namespace fleetvet::cli {
 namespace {
@@ -75,44 +79,87 @@ ExitStatus run_and_announce(const CommandBody& action, Session& session) {
     }
 }
 
-ExitStatus dispatch(int argc, char** argv) {
-    CLI::App app(program_summary, "fleetvet");
-    app.set_version_flag("--version", version_text, "Print the version and the workers present");
-    app.require_subcommand(0, 1);
-
-    SharedOptions shared;
-    std::vector<std::string> names;
-    std::vector<std::pair<CLI::App*, CommandBody>> actions;
-    for (const Command& command : all_commands()) {
-        CLI::App* parser = app.add_subcommand(names.emplace_back(command.name), command.summary);
-        parser->footer("Example:\n  " + command.example);
-        CommandLineOptions options(*parser);
-        actions.emplace_back(parser, command.declare(options));
-        shared.declare(options);
+/// What is wrong with the first argument that `parser` had no use for.
+std::string unexpected_argument(const CLI::App& parser) {
+    const std::vector<std::string> rest = parser.remaining();
+    const bool follows_dashes = rest.at(0) == "--";
+    if (follows_dashes || rest[0] == "-" || !rest[0].starts_with('-'))
+        return quoted(rest.at(follows_dashes ? 1 : 0)) + " is one argument too many";
+    const std::string word = rest[0].substr(0, rest[0].find('='));
+    const std::string lack = "there is no option " + quoted(word);
+    if (parser.get_require_subcommand_max() > 0) return lack + " before a command; name the command first";
+    bool takes_names = false;
+    for (const CLI::Option* option : parser.get_options()) {
+        constexpr std::size_t typing_slip = 2;
+        if (option->get_positional()) {
+            takes_names = true;
+        } else if (word.starts_with("--") && edit_distance(word, option->get_name()) <= typing_slip) {
+            return fmt::format("{}, but there is {}", lack, option->get_name());
+        }
     }
-    app.footer(
-        "`fleetvet COMMAND --help` tells more.\n"
-        "Exit status: 0 all is well, 1 something is defective, 2 bad usage or input, 3 inconclusive.");
+    return takes_names ? lack + ", and a name that starts with a dash goes after `--`" : lack;
+}
 
-    if (argc > 1 && argv[1][0] != '-' && std::ranges::count(names, argv[1]) == 0) {
+/// Returns false if the words only asked for the help or the version, which is then printed.
+bool parse(CLI::App& parser, int argc, char** argv) {
+    const std::string see_help = fmt::format("see `{} --help`", parser.get_name());
+    try {
+        parser.parse(argc, argv);
+        return true;
+    } catch (const CLI::Success& request) {
+        parser.exit(request);
+        return false;
+    } catch (const CLI::ExtrasError&) {
+        throw Error("{}; {}", unexpected_argument(parser), see_help);
+    } catch (const CLI::ParseError& error) {
+        static const platform::Regex lacking(R"(^(\S+): \d+ required (.*) missing$)");
+        static const platform::Regex repeated(R"(^(\S+): At Most .*$)");
+        throw Error("{}; {}",
+                    repeated.replace_all(lacking.replace_all(error.what(), "\\1 needs a value (\\2)"),
+                                         "\\1 is given more than once"),
+                    see_help);
+    }
+}
+
+/// The command has a parser to itself. As a subcommand, CLI11 would hand what follows `--` to its parent.
+ExitStatus run_command_line(const Command& command, int argc, char** argv) {
+    CLI::App parser(command.summary, "fleetvet " + command.name);
+    parser.footer("Example:\n  " + command.example);
+    CommandLineOptions options(parser);
+    const CommandBody action = command.declare(options);
+    SharedOptions shared;
+    shared.declare(options);
+    if (!parse(parser, argc, argv)) return ExitStatus::success;
+    Session session(shared.db, shared.config_file, shared.json);
+    std::optional<platform::StatusLine> progress;
+    if (!shared.json) progress.emplace(command.activity);
+    return run_and_announce(action, session);
+}
+
+ExitStatus dispatch(int argc, char** argv) {
+    const std::vector<Command> commands = all_commands();
+    if (argc > 2 && (argv[1] == std::string_view("--help") || argv[1] == std::string_view("-h")))
+        std::swap(argv[1], argv[2]);
+    if (argc > 1 && argv[1][0] != '-') {
+        std::vector<std::string> names;
+        for (const Command& command : commands) {
+            if (names.emplace_back(command.name) == argv[1])
+                return run_command_line(command, argc - 1, argv + 1);
+        }
         throw Error("there is no command {}; {}", quoted(argv[1]), suggest(argv[1], names));
     }
-    try {
-        app.parse(argc, argv);
-    } catch (const CLI::Success& request) {
-        app.exit(request);
-        return ExitStatus::success;
-    } catch (const CLI::ParseError& error) {
-        const auto chosen = app.get_subcommands();
-        throw Error("{}; see `fleetvet {}--help`", error.what(),
-                    chosen.empty() ? "" : chosen[0]->get_name() + ' ');
-    }
-    for (const auto& [parser, action] : actions) {
-        if (!parser->parsed()) continue;
-        Session session(shared.db, shared.config_file, shared.json);
-        return run_and_announce(action, session);
-    }
-    std::fputs(app.help().c_str(), stderr);
+    CLI::App overview(program_summary, "fleetvet");
+    overview.set_version_flag("--version", version_text, "Print the version and the workers present");
+    overview.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    overview.get_formatter()->column_width(18);
+    overview.require_subcommand(0, 1);
+    for (const Command& command : commands)
+        overview.add_subcommand(command.name, command.summary)->group(command.job);
+    overview.footer(
+        "`fleetvet COMMAND --help` tells more. Options go after the command.\n"
+        "Exit status: 0 all is well, 1 something is defective, 2 bad usage or input, 3 inconclusive.");
+    if (!parse(overview, std::min(argc, 2), argv)) return ExitStatus::success;
+    print_aside(overview.help());
     return ExitStatus::bad_input;
 }
 

@@ -9,6 +9,7 @@
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "platform/paths.hpp"
+#include "platform/status_line.hpp"
 
 namespace fleetvet::cli {
 
@@ -36,11 +37,17 @@ void Session::apply_retention() {
 }
 
 void print_result(std::string_view text) {
+    const auto room = platform::make_room_on(STDOUT_FILENO);
     platform::write_all(STDOUT_FILENO, text, "standard output");
 }
 
+void print_aside(const std::string& text) {
+    const auto room = platform::make_room_on(STDERR_FILENO);
+    std::fputs(text.c_str(), stderr);
+}
+
 void print_note(std::string_view line) {
-    std::fputs((printable(line) + '\n').c_str(), stderr);
+    print_aside(printable(line) + '\n');
 }
 
 void print_warning(std::string_view line) {

@@ -35,6 +35,9 @@ private:
 /// Writes a result to standard output at once. Throws `Error` if it cannot, as on a full disk.
 void print_result(std::string_view text);
 
+/// Lines that are printable already, on standard error.
+void print_aside(const std::string& text);
+
 /// One line on standard error, made printable.
 void print_note(std::string_view line);
 void print_warning(std::string_view line);

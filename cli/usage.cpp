@@ -33,8 +33,11 @@ private:
 }  // namespace
 
 void SharedOptions::declare(Options& options) {
-    options.text("--db", "FILE", db, "The store (default: fleetvet/fleetvet.db in the XDG state folder)");
-    options.text("--config", "FILE", config_file, "The site's settings");
+    options.text("--db", "FILE", db,
+                 "The store (default: the config's, or ~/.local/state/fleetvet/fleetvet.db)");
+    options.text(
+        "--config", "FILE", config_file,
+        "The site's settings (default: ~/.config/fleetvet/config.yaml, or /etc/fleetvet/config.yaml)");
     options.flag("--json", json, "Print the result as JSON");
 }
 
@@ -59,7 +62,7 @@ std::vector<OptionUsage> Usage::options_of(const CommandUsage& command) const {
 Usage program_usage() {
     Usage usage;
     for (const Command& command : all_commands()) {
-        usage.commands.push_back({command.name, command.summary, command.example});
+        usage.commands.push_back({command.name, command.summary, command.example, command.job});
         RecordedOptions options(usage.commands.back().options);
         command.declare(options);
     }

@@ -40,6 +40,7 @@ struct CommandUsage {
     std::string name;
     std::string summary;
     std::string example;
+    std::string job;
     std::vector<OptionUsage> options;  ///< Its own.
 };
 

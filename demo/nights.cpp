@@ -6,6 +6,7 @@
 #include "fleet/analysis/risk.hpp"
 #include "fleet/notify/collect.hpp"
 #include "fleet/notify/message.hpp"
+#include "fleet/notify/wording.hpp"
 #include "fleet/repair/repair_plan.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
@@ -16,8 +17,6 @@
 
 namespace fleetvet::demo {
 namespace {
-
-constexpr const char* made_up_engine = "synthetic";
 
 fleet::RunEvidence store_results(history::Store& store, const DemoFleet& fleet, const Night& night,
                                  Time end) {
@@ -46,7 +45,6 @@ void hold_and_release(history::Store& store, const Judgement& judgement, const f
                       std::size_t fleet_size, Time now) {
     const fleet::QuarantineState state{now, fleet_size, current_holds(store), {}, audit_log(store)};
     for (QuarantineAction action : plan_quarantine(judgement, tonight, state, {})) {
-        action.engine = made_up_engine;
         action.time = now;
         record_action(store, action);
     }
@@ -68,10 +66,7 @@ bool repair(history::Store& store, const Judgement& judgement, const fleet::RunE
         step->state = Repair::State::done;
         step->began = now;
         save_repair(store, *step);
-        if (std::optional<QuarantineAction> line = audit_line(*step, settings, now)) {
-            line->engine = made_up_engine;
-            record_action(store, *line);
-        }
+        if (const auto line = audit_line(*step, settings, now)) record_action(store, *line);
         has_mended = has_mended || !step->is_ticket;
     }
     return has_mended;
@@ -102,14 +97,17 @@ Judgement live_night(fleet::FleetView& view, const DemoFleet& fleet, Time start,
 
 }  // namespace
 
-LivedNights live_through(fleet::FleetView& view, const DemoFleet& fleet) {
+LivedNights live_through(fleet::FleetView& view, const DemoFleet& fleet,
+                         const std::function<void(std::size_t done, std::size_t nights)>& progress) {
     LivedNights lived;
+    std::size_t done = 0;
     for (const Time start : fleet.nights) {
+        if (progress) progress(done++, fleet.nights.size());
         lived.judgement = live_night(view, fleet, start, night_length);
         std::vector<NewsItem> news =
             fleet::collect_news(view.store(), {}, {fleet::Collector::Role::controller}).changes;
         std::erase_if(news, [&](const NewsItem& change) { return change.node != fleet.looping_node; });
-        if (!news.empty()) lived.loop.push_back({start, fleet::change_lines(news)});
+        if (!news.empty()) lived.loop.push_back({start, fleet::change_lines(fleet::condensed(news))});
     }
     return lived;
 }

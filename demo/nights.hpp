@@ -1,8 +1,9 @@
 #pragma once
 
-// The nights of `fleetvet demo`. The real rules judge, hold, repair, release and tell; only the nodes, the
-// scheduler and the site's commands are made up.
+// The nights of `fleetvet demo`. The real rules judge, hold, repair, release and tell; only the nodes and
+// the site's commands are made up. The holds are only recorded, so `release` needs no scheduler.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct LivedNights {
 };
 
 /// Stores each night's results, and deals with them as `nightly --act` would.
-[[nodiscard]] LivedNights live_through(fleet::FleetView& view, const DemoFleet& fleet);
+[[nodiscard]] LivedNights live_through(
+    fleet::FleetView& view, const DemoFleet& fleet,
+    const std::function<void(std::size_t done, std::size_t nights)>& progress = {});
 
 }  // namespace fleetvet::demo

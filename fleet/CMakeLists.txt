@@ -35,6 +35,7 @@ fleetvet_library(fleet
     dispatch/receiver.cpp
     nightly/night_repairs.cpp
     nightly/night_scan.cpp
+    nightly/night_status.cpp
     nightly/nightly.cpp
     notify/alerts.cpp
     notify/collect.cpp

@@ -20,12 +20,13 @@ fleetvet_library(platform
     rdma_ports.cpp
     reaper.cpp
     regex.cpp
+    status_line.cpp
     yaml.cpp
   PUBLIC fleetvet_core
-  PRIVATE PkgConfig::icu PkgConfig::re2 simdjson::simdjson yaml-cpp ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::icu PkgConfig::re2 simdjson::simdjson Threads::Threads yaml-cpp ${CMAKE_DL_LIBS})
 target_include_directories(fleetvet_platform SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 # Apart, so that a worker that does not use them needs none of their libraries.
-set_source_files_properties(encoding.cpp http/client.cpp http/url.cpp regex.cpp yaml.cpp
+set_source_files_properties(encoding.cpp http/client.cpp http/url.cpp regex.cpp status_line.cpp yaml.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(fleetvet-reaper reaper_main.cpp)

@@ -118,7 +118,7 @@ Check check_lock(const AgentSettings& settings) {
     try {
         if (NodeLock::take(settings.lock_files.empty() ? node_lock_files() : settings.lock_files, {}))
             return {"lock", Status::ok, "free"};
-        return {"lock", Status::warning, "another run holds this node",
+        return {"lock", Status::warning, "another run is using this node",
                 "wait for it, or give `run` a --wait"};
     } catch (const Error& error) {
         return {"lock", Status::problem, error.what()};

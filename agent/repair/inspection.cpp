@@ -38,7 +38,7 @@ Inspection inspect(const std::string& node, bool has_lock) {
                                .node = node};
     Inspection found{.boot = boot_mark(context.root)};
     if (!has_lock) {
-        found.in_use = "another fleetvet run holds this node's lock";
+        found.in_use = "another fleetvet run has this node's lock";
         return found;
     }
     const std::vector<platform::PciGpu>& bus = context.inventory.gpus;

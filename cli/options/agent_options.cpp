@@ -9,7 +9,7 @@ namespace fleetvet::cli {
 void AgentOptions::declare_node(Options& options) {
     options.text("--node", "NAME", node, "This node's name (default: the host's)");
     options.text("--cohort", "NAME", cohort,
-                 "The class of nodes to compare it with (default: from its hardware)");
+                 "The group of like nodes to compare it with (default: from its hardware)");
     options.text("--profile", "NAME|FILE", profile, "The site's NCCL settings and device order");
 }
 
@@ -17,7 +17,7 @@ void AgentOptions::declare(Options& options) {
     options.text("--suite", "NAME|FILE", suite, "What to measure; `fleetvet list` shows the suites");
     options.texts("--only", "B,...", only, "Only these benchmarks, from the suite or not");
     options.text("--dir", "FOLDER", dir, "Where storage benchmarks work");
-    options.text("--wait", "DURATION", wait, "How long to wait if another run holds the node");
+    options.text("--wait", "DURATION", wait, "How long to wait if another run is using the node");
     declare_node(options);
 }
 

@@ -113,7 +113,7 @@ double parse_loss(const std::string& text, std::string_view option) {
 
 void fail_no_results(const history::Store& store, const ResultFilter& filter) {
     if (filter == ResultFilter{}) {
-        throw Error("the store {} has no results; add some with `fleetvet import` or `fleetvet run`",
+        throw Error("the store {} has no results; add some with `fleetvet nightly`, `run` or `import`",
                     store.path().string());
     }
     throw Error("no result in the store {} passes all the filters; widen them", store.path().string());

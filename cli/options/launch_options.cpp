@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 
 void LaunchOptions::declare_launch(Options& options) {
     options.text("--via", "LAUNCHER", via,
-                 "One of " + join(fleet::launcher_names(), ", ") + " (default: this machine alone)");
+                 "How to reach the nodes: " + join(fleet::launcher_names(), ", ") +
+                     " (default: the config's, or local)");
     nodes.declare(options);
     options.text("--agent", "PATH", program, "Where fleetvet is on the nodes (default: where it is here)");
     options.flag("--wake", wake, "Start the nodes that Slurm has powered down; without it, they are skipped");
@@ -41,13 +42,21 @@ std::optional<fleet::slurm::RunningJob> LaunchOptions::take_own_job(std::size_t 
     return job;
 }
 
-void LaunchOptions::take_defaults(const Config& config) {
+void LaunchOptions::take_defaults(const Config& config, const AgentOptions& agent) {
     if (via.empty()) via = config.nightly.via;
     if (via.empty() && !nodes.is_empty())
         throw Error("say how the nodes are reached, with --via {}", join(fleet::launcher_names(), "|"));
     if (via.empty()) via = fleet::local_launcher().name;
-    if (kind().reaches_hosts && nodes.is_empty()) nodes.lists = config.nightly.nodes;
-    if (kind().reaches_hosts && program.empty()) program = config.nightly.agent;
+    // This machine's results must not be stored under the names of a fleet that the config reaches otherwise.
+    const bool is_configs_fleet = kind().reaches_hosts || (via == config.nightly.via && agent.node.empty());
+    if (is_configs_fleet && nodes.is_empty()) nodes.lists = config.nightly.nodes;
+    if (is_configs_fleet && program.empty()) program = config.nightly.agent;
+    if (nodes.is_empty() && agent.node.empty() && !config.nightly.nodes.empty()) {
+        print_warning(config.nightly.via.empty()
+                          ? "only this machine is measured; the config's `nodes` need a `via` beside them"
+                          : "only this machine is measured; the config's `nodes` are for --via " +
+                                config.nightly.via);
+    }
     if (wake && via != fleet::slurm_launcher().name)
         throw Error("--via {} cannot wake a node; --wake takes --via slurm", via);
     if (program.starts_with('-'))
@@ -93,14 +102,16 @@ agent::NodeLock lock_controller(const history::Store& store, Duration wait) {
     const std::vector<fs::path> file{controller_lock_file(store)};
     std::optional<agent::NodeLock> lock = agent::NodeLock::take(file, {});
     if (!lock && wait > Duration::zero()) {
-        print_note(fmt::format("Waiting up to {} for the lock of another `fleetvet nightly` or `scan`",
-                               format_duration(wait)));
+        print_note(
+            fmt::format("Waiting up to {} for the lock of another `fleetvet nightly`, `scan` or `accept`",
+                        format_duration(wait)));
         lock = agent::NodeLock::take(file, wait);
     }
     if (!lock) {
         throw Error(
-            "another `fleetvet nightly` or `scan` is using the store {}, or an `accept` is; wait for it with "
-            "--wait 1h, or end it",
+            "another `fleetvet nightly`, `scan` or `accept` is using the store {}; wait for it with --wait "
+            "1h, "
+            "or end it",
             store.path().string());
     }
     return std::move(*lock);

@@ -29,7 +29,7 @@ struct LaunchOptions {
     std::optional<fleet::slurm::RunningJob> take_own_job(std::size_t min_nodes);
 
     /// From the config's `nightly`. Throws `Error` if nodes are given and no way to reach them.
-    void take_defaults(const Config& config);
+    void take_defaults(const Config& config, const AgentOptions& agent);
 
     /// The launcher that --via names. Throws `Error` if there is none.
     [[nodiscard]] fleet::LauncherKind kind() const { return fleet::find_launcher(via); }

@@ -1,11 +1,11 @@
 #include "cli/options/night_options.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <memory>
 
 #include "agent/remote/protocol.hpp"
 #include "cli/options/verdict_options.hpp"
+#include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
@@ -49,8 +49,22 @@ std::optional<fleet::NightScan> NightOptions::night_scan(const Config& config, c
         job.settings.parameters.clear();
     }
     job.benchmark = scan_benchmark(job.mode, job.settings, work.suite);
-    if (::isatty(STDERR_FILENO) == 1) job.on_round = [](std::string_view line) { print_note(line); };
+    show_rounds(job);
     return fleet::NightScan{std::move(job), asked_for, is_on_budget};
+}
+
+std::string progress_text(const fleet::NightProgress& progress) {
+    std::string text =
+        fmt::format("{} of {} measured", progress.finished - progress.lost, counted(progress.nodes, "node"));
+    if (progress.running > 0) text += fmt::format(", {} running", progress.running);
+    if (progress.waiting > 0) text += fmt::format(", {} waiting", progress.waiting);
+    if (progress.lost > 0) text += fmt::format(", {} given up", progress.lost);
+    return text;
+}
+
+void show_rounds(fleet::ScanJob& job) {
+    job.on_round = [ticker = std::make_shared<Ticker>("Scanning the network", Ticker::Log::yes)](
+                       std::string_view round) { ticker->say(round); };
 }
 
 }  // namespace fleetvet::cli

@@ -35,4 +35,10 @@ struct NightOptions : LaunchOptions {
                                                              bool is_on_budget = false) const;
 };
 
+/// "5 of 8 nodes measured, 2 running, 1 waiting".
+[[nodiscard]] std::string progress_text(const fleet::NightProgress& progress);
+
+/// Shows the rounds of `job` on the status line.
+void show_rounds(fleet::ScanJob& job);
+
 }  // namespace fleetvet::cli

@@ -39,7 +39,7 @@ void ResultWindow::apply(fleet::JudgeOptions& assessment) const {
 }
 
 void VerdictOptions::declare(Options& options) {
-    options.flag("--strict", strict, "Count a confirmed suspect as defective");
+    options.flag("--strict", strict, "Count a suspect as defective once a second run confirms it");
     options.flag("--all", all, "List every node and every finding");
     options.text("--topology", "FILE", topology,
                  "The hosts' switches: Slurm's topology.conf or .yaml, ibnetdiscover's output, or a table");

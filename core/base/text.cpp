@@ -155,7 +155,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::string suggest(std::string_view name, const std::vector<std::string>& known) {
-    if (known.empty()) return "none is valid here";
+    if (known.empty()) return "there are none to choose from";
     const std::string lower = to_lower(name.substr(0, 200));
     const auto nearest = std::ranges::min_element(
         known, {}, [&](const std::string& candidate) { return edit_distance(lower, to_lower(candidate)); });

@@ -258,10 +258,14 @@ Duration parse_duration(std::string_view text) {
 std::string format_duration(Duration duration) {
     const double seconds = std::chrono::duration<double>(duration).count();
     if (duration < 1s) return fmt::format("{:.0f} ms", seconds * 1e3);
-    if (duration < 2min) return fmt::format("{:.1f} s", seconds);
-    if (duration < 2h) return fmt::format("{:.1f} min", seconds / 60);
-    if (duration < 48h) return fmt::format("{:.1f} h", seconds / 3600);
-    return fmt::format("{:.1f} days", seconds / 86400);
+    const auto in = [&](double unit_seconds, std::string_view unit) {
+        std::string number = fmt::format("{:.1f}", seconds / unit_seconds);
+        if (number.ends_with(".0")) number.resize(number.size() - 2);
+        return fmt::format("{} {}", number, unit);
+    };
+    if (duration < 2min) return in(1, "s");
+    if (duration < 2h) return in(60, "min");
+    return duration < 48h ? in(3600, "h") : in(86400, "days");
 }
 
 }  // namespace fleetvet::inline core

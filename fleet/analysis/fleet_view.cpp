@@ -27,7 +27,7 @@ namespace {
 using Transaction = history::Transaction;
 
 [[noreturn]] void fail_empty(const history::Store& store, const JudgeOptions& assessment) {
-    throw Error("the store {} has no results{}; add some with `fleetvet import` or `fleetvet run`",
+    throw Error("the store {} has no results{}; add some with `fleetvet nightly`, `run` or `import`",
                 store.path().string(),
                 assessment.until == Time::max() ? "" : " up to " + format_time(assessment.until));
 }

@@ -14,6 +14,7 @@
 #include "history/ledger/incidents.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/results/selection.hpp"
+#include "report/text/quarantine_text.hpp"
 #include "validator/attribute/diagnosis.hpp"
 
 namespace fleetvet::fleet {
@@ -172,8 +173,10 @@ std::string describe_incident(const Incident& incident) {
 }  // namespace
 
 std::string describe(const QuarantineAction& action) {
-    return fmt::format("{}{}{}: {}", to_string(action.kind), action.engine.empty() ? "" : " via ",
-                       action.engine, action.reason);
+    const bool is_by_engine =
+        action.kind == QuarantineAction::Kind::hold || action.kind == QuarantineAction::Kind::release;
+    const std::string via = is_by_engine && !action.engine.empty() ? " via " + action.engine : "";
+    return fmt::format("{}{}: {}", to_string(action.kind), via, report::action_detail(action));
 }
 
 NodeHistoryReader::NodeHistoryReader(history::Store& store, ResultFilter filter, JudgeOptions assessment,

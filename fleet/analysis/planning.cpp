@@ -18,6 +18,7 @@
 #include "history/results/latest_runs.hpp"
 #include "history/results/results.hpp"
 #include "history/results/telemetry.hpp"
+#include "report/text/quarantine_text.hpp"
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
 #include "selector/risk/event_history.hpp"
@@ -111,8 +112,9 @@ public:
             throw Error("--due names {}, which is not among the nodes", quoted(*named.begin()));
         survey.notes.push_back(
             coverage_.defects == 0
-                ? "Coverage is the prior's, since the store has no defect yet."
-                : fmt::format("Coverage is learned from {} and a prior that is worth {:g}.",
+                ? "What each benchmark finds is assumed, since the store has no defect yet."
+                : fmt::format("What each benchmark finds is learned from {}, and from assumptions that count "
+                              "as {:g} more.",
                               counted(coverage_.defects, "defect"), request_.prior.weight));
         survey.coverage = std::move(coverage_);
         return survey;
@@ -183,7 +185,8 @@ private:
         if (runs.empty())
             node.make_due(coverage_.all(), Why::new_node, "it has never been measured", unknown_time);
         if (const auto hold = holds_.find(name); hold != holds_.end() && !hold->second.is_manual())
-            node.make_due(coverage_.all(), Why::defect, "it is held: " + hold->second.reason,
+            node.make_due(coverage_.all(), Why::defect,
+                          "it is held: " + report::action_detail({.reason = hold->second.reason}),
                           hold->second.since);
         require_after_change(node, runs);
         if (const auto verdict = verdicts_.find(name); verdict != verdicts_.end()) {

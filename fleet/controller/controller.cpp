@@ -169,7 +169,7 @@ private:
         if (task.purpose == Task::Purpose::rerun) campaign_.show(task.node + ": rerunning what was flagged");
         if (task.purpose == Task::Purpose::baseline) {
             campaign_.show(
-                fmt::format("{}: nothing to compare with yet, so run {} is taken for a past of its own",
+                fmt::format("{}: nothing to compare with yet, so run {} builds up a past of its own",
                             task.node, count + 1));
         }
     }

@@ -10,6 +10,7 @@
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "fleet/nightly/night_repairs.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
@@ -23,8 +24,6 @@
 
 namespace fleetvet::fleet {
 namespace {
-
-constexpr std::chrono::hours resumable_for{20};
 
 void mark_unfinished(NodeVerdict& verdict, const Task& task) {
     const char* what =
@@ -193,6 +192,8 @@ NightReport measure_and_hold(NightJudge& judge, Launcher& launcher, const Nightl
     if (asked.nodes.empty()) return report;
     const Night night = open_night(store, job, asked, report.resumed ? last : std::nullopt, start);
     report.night = night.id;
+    report.is_retest = night.is_retest || job.is_retest;
+    if (job.on_begin) job.on_begin();
     if (report.plan) {
         save_night_plan(store, night.id, *report.plan);
         report.warnings.insert(report.warnings.end(), report.plan->warnings.begin(),

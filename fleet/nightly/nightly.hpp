@@ -2,6 +2,7 @@
 
 // The fleet job: measure, store, learn, judge, quarantine, repair.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,10 +30,13 @@ struct NightlyJob {
     DrainerMaker make_drainer = make_holder;
     RepairJob repair;
     bool is_retest = false;  ///< However many nodes it has.
+
+    std::function<void()> on_begin;  ///< Optional. Called once the night is in the store.
 };
 
 struct NightReport {
     std::int64_t night = 0;
+    bool is_retest = false;
     bool resumed = false;
     bool interrupted = false;  ///< Then nothing was learned or acted on, and the night can be resumed.
     Duration elapsed{};
@@ -45,7 +49,7 @@ struct NightReport {
     std::string engine_error;         ///< Why it could not be asked.
     RunEvidence evidence;
 
-    /// How many nights followed, to retest nodes after a repair. `judgement` has the last verdict of each
+    /// How many retests followed its repairs. `judgement` has the last verdict of each
     /// node.
     std::size_t retests = 0;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/state/node_lock.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/alerts.hpp"
 #include "fleet/notify/message.hpp"
 #include "history/ledger/holds.hpp"
@@ -66,7 +67,7 @@ void read_nights(history::Store& store, const Collector& collector, history::New
             marks.failed_night = night.id;
             if (!collector.failure_cause.empty()) continue;
             tracker.night_failed(
-                "killed", fmt::format("night {} began at {} and never finished: {}", night.id,
+                "killed", fmt::format("{} began at {} and never finished: {}", night_name(night),
                                       format_time(std::chrono::floor<std::chrono::seconds>(night.started)),
                                       how_killed));
             continue;
@@ -75,12 +76,13 @@ void read_nights(history::Store& store, const Collector& collector, history::New
         tracker.read_night(night, judgement, tasks_of_night(store, night.id));
         if (night.is_retest && night.id == marks.failed_night) tracker.night_recovered(night);
         if (&night == &nights.back() && collector.failure_cause.empty() && has_step_under_way(store, night)) {
-            tracker.night_failed(
-                "killed", fmt::format("the repairs after night {} never finished: {}", night.id, how_killed));
+            tracker.night_failed("killed", fmt::format("the repairs after {} never finished: {}",
+                                                       night_name(night), how_killed));
         }
         message.has_retests = message.night && night.is_retest;
         if (!message.has_retests) {
             message.night = night.id;
+            message.is_retest = night.is_retest;
             verdicts.clear();
         }
         for (const NodeVerdict& node : judgement.nodes) verdicts[node.node] = node.verdict;

@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/verdicts/drift.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "report/text/quarantine_text.hpp"
 
 namespace fleetvet::fleet {
@@ -275,12 +276,12 @@ void FaultTracker::night_failed(const std::string& cause, const std::string& mes
 }
 
 void FaultTracker::night_recovered(const Night& night) {
-    end("", "night", fmt::format("night {} has finished", night.id));
+    end("", "night", night_name(night) + " has finished");
 }
 
 void FaultTracker::read_engine(const std::string& error) {
     const StandingFault fault{.kind = "engine", .message = error};
-    if (error.empty()) return end("", "engine", "it has said whom it holds");
+    if (error.empty()) return end("", "engine", "it has listed the nodes that are held");
     if (raise(fault)) announce(fault, error);
 }
 

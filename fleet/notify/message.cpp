@@ -9,6 +9,7 @@
 
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/wording.hpp"
 #include "platform/host.hpp"
 #include "report/text/terminal.hpp"
@@ -103,9 +104,9 @@ std::string summary_of(const Message& message) {
         if (count > 0) totals.insert(totals.begin(), fmt::format("{} {}", count, to_string(verdict)));
     }
     if (message.night && !totals.empty())
-        footer.push_back(fmt::format("Night {} {} {}.", *message.night,
-                                     message.has_retests ? "and its retests leave" : "found",
-                                     join(totals, ", ")));
+        footer.push_back(
+            fmt::format("{} {} {}.", night_title({.id = *message.night, .is_retest = message.is_retest}),
+                        message.has_retests ? "and its retests leave" : "found", join(totals, ", ")));
     if (message.dropped > 0)
         footer.push_back(
             fmt::format("The outbox was full, and dropped {}.", counted(message.dropped, "earlier message")));

@@ -19,6 +19,7 @@ struct Message {
     Time time = unknown_time;
     std::optional<std::int64_t> night;        ///< The one that it tells of, without the retests after it.
     std::map<Verdict, std::size_t> verdicts;  ///< Of that night, as its retests have left them.
+    bool is_retest = false;                   ///< That night is one itself.
     bool has_retests = false;
     std::vector<NewsItem> changes;
     std::size_t dropped = 0;  ///< Earlier messages for which the outbox had no more room.

@@ -175,7 +175,7 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
             others_[node] = hold.reason.empty() ? "no reason is given" : hold.reason;
         }
         if (hold.ours && !recorded.contains(node))
-            note({node, Kind::adopt, hold.reason, "the engine shows it", engine, time});
+            note({node, Kind::adopt, hold.reason, "the scheduler shows it", engine, time});
     }
     std::optional<std::set<std::string>> hidden;
     for (const auto& [node, hold] : recorded) {

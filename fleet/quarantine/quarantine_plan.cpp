@@ -91,6 +91,24 @@ std::optional<std::string> reason_to_leave(const std::string& node, const RunEvi
     return "someone has put it back during the night, and may have repaired it since it was measured";
 }
 
+bool is_defect(const Finding& finding) {
+    return finding.severity == Verdict::defective;
+}
+
+std::string why_no_evidence(const NodeVerdict& node, const RunEvidence& tonight) {
+    if (const auto fresh = evidence_against(node, tonight, is_defect); !fresh.empty())
+        return fmt::format("no second run has confirmed the defect in {}", fresh[0]->benchmark);
+    const Finding& old = *std::ranges::find_if(node.findings, is_defect);
+    if (old.symptom == Symptom::link) {
+        return fmt::format(
+            "its link failed an earlier scan, and only tonight's can hold a node; give --scan quick, with "
+            "`scan: {{benchmark: {}}}` in the config",
+            old.benchmark);
+    }
+    return fmt::format("its defect in {} is from an earlier result, and only tonight's can hold a node",
+                       old.benchmark);
+}
+
 std::optional<std::string> breaker(std::size_t wanted, std::size_t held, std::size_t fleet_size,
                                    const QuarantineState& state, const QuarantineLimits& limits) {
     const auto today =
@@ -162,6 +180,22 @@ std::vector<QuarantineAction> plan_quarantine(const Judgement& judgement, const 
         actions.push_back(std::move(hold));
     }
     return actions;
+}
+
+std::vector<QuarantineAction> spared_nodes(const Judgement& judgement, const RunEvidence& tonight,
+                                           const std::vector<QuarantineAction>& actions,
+                                           const std::map<std::string, Hold>& holds) {
+    std::set<std::string_view> told;
+    for (const QuarantineAction& action : actions) {
+        if (action.kind != Kind::forget) told.insert(action.node);
+    }
+    std::vector<QuarantineAction> spared;
+    for (const NodeVerdict& node : judgement.nodes) {
+        if (node.service == Service::active && std::ranges::any_of(node.findings, is_defect) &&
+            !holds.contains(node.node) && !told.contains(node.node))
+            spared.push_back({node.node, Kind::leave, why_no_evidence(node, tonight)});
+    }
+    return spared;
 }
 
 }  // namespace fleetvet::fleet

@@ -57,4 +57,10 @@ struct RunEvidence {
                                                             const QuarantineState& state,
                                                             const QuarantineLimits& limits);
 
+/// The defective nodes that neither `holds` nor tonight's `actions` speak of, each with why it is not held.
+[[nodiscard]] std::vector<QuarantineAction> spared_nodes(const Judgement& judgement,
+                                                         const RunEvidence& tonight,
+                                                         const std::vector<QuarantineAction>& actions,
+                                                         const std::map<std::string, Hold>& holds);
+
 }  // namespace fleetvet::fleet

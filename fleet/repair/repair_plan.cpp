@@ -180,7 +180,8 @@ std::optional<Repair> next_repair(const std::string& node, const Diagnosis& diag
     next.action = std::ranges::max(diagnosis.faults, {}, &Diagnosis::Fault::action).action;
     if (is_marked) return ticket("a part is marked, which no reset or reboot mends");
     if (!story_of(steps).empty()) return ticket("no step has mended it");
-    return ticket(fmt::format("it needs {}, for which no step is set", to_string(next.action)));
+    return ticket(
+        fmt::format("the next step is {}, for which `remediate` has no command", to_string(next.action)));
 }
 
 std::optional<std::string> repair_limit(const std::string& node, std::span<const Repair> log,
@@ -196,9 +197,10 @@ std::optional<std::string> repair_limit(const std::string& node, std::span<const
         of_node += step.node == node ? 1U : 0U;
     }
     if (of_node >= settings.max_per_node)
-        return fmt::format("it has had {} in 24 hours, which is max_per_node", counted(of_node, "step"));
+        return fmt::format("it has had {} in 24 hours, the most that `max_per_node` allows",
+                           counted(of_node, "step"));
     if (of_fleet >= settings.max_per_day)
-        return fmt::format("the fleet has had {} in 24 hours, which is max_per_day",
+        return fmt::format("the fleet has had {} in 24 hours, the most that `max_per_day` allows",
                            counted(of_fleet, "step"));
     return std::nullopt;
 }

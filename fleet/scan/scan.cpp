@@ -91,7 +91,8 @@ ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& ca
     const std::optional<agent::NodeLock> lock =
         campaign.nodes_are_hosts ? std::nullopt
                                  : agent::NodeLock::take(agent::node_lock_files(), std::chrono::minutes{1});
-    if (!campaign.nodes_are_hosts && !lock) throw Error("another fleetvet run holds this machine's lock");
+    if (!campaign.nodes_are_hosts && !lock)
+        throw Error("another fleetvet run is using this machine; try again when it has ended");
 
     ScanResult result = blank_scan(campaign.nodes, assessment.topology);
     Scan& scan = result.scan;

@@ -238,8 +238,9 @@ bool ScanRunner::run(std::vector<Probe> probes) {
     if (job_.on_round) {
         const bool planned = ++rounds_asked_ <= planned_rounds_;
         job_.on_round(fmt::format("{}: {}",
-                                  planned ? fmt::format("round {} of {}", rounds_asked_, planned_rounds_)
-                                          : fmt::format("retest {}", rounds_asked_ - planned_rounds_),
+                                  planned
+                                      ? fmt::format("round {} of {}", rounds_asked_, planned_rounds_)
+                                      : fmt::format("follow-up round {}", rounds_asked_ - planned_rounds_),
                                   counted(probes.size(), "probe")));
     }
     for (auto probe = probes.begin(); probe != probes.end() && !platform::interrupted();) {

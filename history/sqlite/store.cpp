@@ -30,7 +30,7 @@ int wait_for_lock(void* waiter, int tries) {
     const auto waited = now - connection.waiting_since;
     if (waited > 1s && connection.tell && !std::exchange(connection.told_of_wait, true)) {
         connection.tell(
-            fmt::format("Waiting up to ten minutes for a lock on the store {}, which another process holds",
+            fmt::format("Waiting up to ten minutes for a lock on the store {}, which another process has",
                         connection.path.string()));
     }
     std::this_thread::sleep_for(std::min(tries + 1, 50) * 1ms);
@@ -105,7 +105,7 @@ void explain_failure(const std::filesystem::path& path, const SQLite::Exception&
             advice = "it is damaged and was left as it is, so restore it from a backup";
             break;
         case SQLITE_BUSY:
-            advice = "another process has held it for ten minutes; try again when that ends";
+            advice = "another process has had it locked for ten minutes; try again when that ends";
             break;
         case SQLITE_FULL:
         case SQLITE_IOERR: advice = "nothing was changed; check the disk's free space and quota"; break;
@@ -126,7 +126,7 @@ Store::Store(const std::filesystem::path& path, IfMissing if_missing, const Stor
     if (is_new) {
         if (if_missing == IfMissing::refuse) {
             throw Error(
-                "there is no store at {}; fill one with `fleetvet import` or `fleetvet run`, or give --db",
+                "there is no store at {}; fill one with `fleetvet nightly`, `run` or `import`, or give --db",
                 path.string());
         }
         if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), failure);

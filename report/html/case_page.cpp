@@ -15,6 +15,7 @@
 #include "report/html/document.hpp"
 #include "report/text/history_text.hpp"
 #include "report/text/part_text.hpp"
+#include "report/text/verdict_text.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::report {
@@ -97,7 +98,7 @@ Html exhibit_table(const CaseFile::Chapter& chapter) {
                          : "not known";
         };
         const Html what =
-            Html(finding.message + (finding.confirmed ? ", confirmed" : "")) +
+            Html(as_confirmed(finding.message, finding.confirmed)) +
             element("div", minute_of(finding.time) + (exhibit.stands ? "" : "; an earlier finding"),
                     {{"class", "faint"}});
         if (is_telemetry(finding.benchmark)) {

@@ -46,8 +46,8 @@ bool is_controlled(const validator::MetricComparison& one) {
 
 std::string format_metrics(const std::vector<validator::MetricComparison>& metrics, const TextStyle& style) {
     if (metrics.empty()) return "The two have no metric in common.\n";
-    std::vector<std::vector<std::string>> rows{
-        {"cohort", "metric", "a", "b", "unit", "change", "95% interval", "g", "nodes", "controls", "b is"}};
+    std::vector<std::vector<std::string>> rows{{"cohort", "metric", "a", "b", "unit", "change",
+                                                "95% interval", "effect size", "nodes", "controls", "b is"}};
     const std::vector<const validator::MetricComparison*> shown = shown_of(metrics, style);
     for (const validator::MetricComparison* one : shown) {
         const auto& [estimate, interval, effect_size] = one->change;
@@ -74,6 +74,7 @@ std::string format_metrics(const std::vector<validator::MetricComparison>& metri
     std::string text = format_table(rows);
     if (shown.size() < metrics.size())
         text += fmt::format("and {} more (--all lists them)\n", metrics.size() - shown.size());
+    text += "The effect size is the change in standard deviations between nodes (Hedges' g).\n";
     return text + fmt::format("\n{} of {} changed beyond chance.\n",
                               std::ranges::count(metrics, true, &validator::MetricComparison::clear),
                               counted(metrics.size(), "metric"));

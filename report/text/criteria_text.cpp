@@ -18,6 +18,13 @@ std::string margin_cell(const std::optional<double>& margin) {
     return margin ? fmt::format("{:.2f}", *margin) : "-";
 }
 
+constexpr const char* criteria_legend =
+    "Tolerance: a device that is worse than its cohort by more than this is flagged.\n"
+    "Repeatability: how alike two healthy runs are; 100% is the same.\n"
+    "Margin ratio: how far off the nearest flagged device is, over the farthest healthy one. Near 1, there "
+    "is no\n"
+    "  clear gap between them; - means that none is flagged.\n";
+
 std::string value_cell(const Criterion* criterion) {
     if (criterion == nullptr) return "-";
     const std::string value = validator::format_value(criterion->scale.value(criterion->level.center));
@@ -41,7 +48,7 @@ std::string format_quality(std::span<const validator::BenchmarkQuality> benchmar
                         fmt::format("{:.2f}%", 100 * one.repeatability), margin_cell(one.margin_ratio),
                         one.too_noisy ? "too noisy" : ""});
     }
-    return format_table(rows);
+    return format_table(rows) + '\n' + criteria_legend;
 }
 
 std::string format_criteria(const Criteria& criteria) {
@@ -53,11 +60,11 @@ std::string format_criteria(const Criteria& criteria) {
                         std::to_string(one.devices), fmt::format("{:.2f}%", 100 * one.repeatability),
                         margin_cell(one.margin_ratio), one.is_split() ? "split" : ""});
     }
-    return format_table(rows);
+    return format_table(rows) + '\n' + criteria_legend;
 }
 
 std::string format_sensitivity(std::span<const Sensitivity> metrics) {
-    Rows rows{{"cohort", "benchmark", "metric", "now", "after a rerun", "there from the start"}};
+    Rows rows{{"cohort", "benchmark", "metric", "in one run", "after a rerun", "if it was always there"}};
     for (const Sensitivity& one : metrics) {
         rows.push_back({cohort_cell(one.cohort), one.benchmark, one.metric,
                         validator::format_percent(one.now), validator::format_percent(one.after_rerun),

@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/results/telemetry.hpp"
 #include "core/stats/ecdf.hpp"
+#include "report/text/quarantine_text.hpp"
 #include "report/text/verdict_text.hpp"
 #include "validator/text/messages.hpp"
 
@@ -26,7 +27,7 @@ std::string format_since(const validator::NodeHistory& history) {
     if (std::ranges::any_of(history.present.findings, dates_it))
         return text + " or earlier, by its telemetry.\n";
     if (!history.last_good) return text + ", which is its first result.\n";
-    text += "; the pass before was at " + minute_of(*history.last_good) + ".\n";
+    text += "; the run before was at " + minute_of(*history.last_good) + ".\n";
     if (history.suspects.empty())
         return text + "No change of version or part, and no incident, is on record then.\n";
     text += "What changed then:\n";
@@ -63,7 +64,7 @@ std::string format_traces(const validator::NodeHistory& history, const TextStyle
     if (history.traces.empty()) return "No value was measured in this period.\n";
     std::vector<const validator::SeriesHistory*> traces = by_interest(history);
     if (!style.everything && traces.size() > traces_in_summary) traces.resize(traces_in_summary);
-    std::vector<std::vector<std::string>> rows{{"result", "trend", "first", "latest", "cohort", "unit"}};
+    std::vector<std::vector<std::string>> rows{{"result", "trend", "first", "latest", "cohort's", "unit"}};
     for (const validator::SeriesHistory* trace : traces) {
         rows.push_back({validator::subject_of({.benchmark = trace->name.benchmark,
                                                .metric = trace->name.metric,
@@ -74,8 +75,7 @@ std::string format_traces(const validator::NodeHistory& history, const TextStyle
                         validator::format_value(trace->points.back().value),
                         trace->fleet ? validator::format_value(*trace->fleet) : "-", trace->name.unit});
     }
-    const std::size_t passes = history.passes.size();
-    std::string text = fmt::format("{} {}", passes, passes == 1 ? "pass" : "passes");
+    std::string text = counted(history.passes.size(), "run");
     if (history.passes.back().end != unknown_time)
         text += fmt::format(" from {} to {} UTC", minute_of(history.passes.front().start),
                             minute_of(history.passes.back().end));
@@ -83,6 +83,12 @@ std::string format_traces(const validator::NodeHistory& history, const TextStyle
     if (traces.size() < history.traces.size())
         text += fmt::format("and {} more (--all lists them)\n", history.traces.size() - traces.size());
     return text;
+}
+
+/// The kind `hold` is that of every line of the audit log, releases and repairs too.
+std::string_view label_of(const validator::HistoryEvent& event) {
+    if (event.verdict) return to_string(*event.verdict);
+    return event.kind == validator::HistoryEvent::Kind::hold ? "action" : to_string(event.kind);
 }
 
 JsonText trace_json(const validator::SeriesHistory& trace, const std::vector<validator::Pass>& passes) {
@@ -123,9 +129,7 @@ std::string format_events(const std::vector<validator::HistoryEvent>& all, const
     std::string text = skipped == 0 ? "" : counted(skipped, "earlier event") + " (--all lists them), then:\n";
     bool replayed = false;
     for (const validator::HistoryEvent* event : std::span(events).subspan(skipped)) {
-        const std::string label =
-            std::string(event->verdict ? to_string(*event->verdict) : to_string(event->kind)) +
-            (event->replayed ? "*" : "");
+        const std::string label = std::string(label_of(*event)) + (event->replayed ? "*" : "");
         const std::string head = fmt::format("{:<16}  {:<13}  ", minute_of(event->time), label);
         std::string lines = paragraph(event->text, head.size()).replace(0, head.size(), head);
         if (event->text.empty()) lines = std::string(trim(lines)) + '\n';
@@ -182,8 +186,9 @@ std::string sparkline(const validator::SeriesHistory& trace, std::size_t passes,
 std::string format_history(const validator::NodeHistory& history, const TextStyle& style) {
     std::string text = format_node(history.present, style);
     if (history.hold) {
-        text += paragraph(fmt::format("Held via {} since {}: {}", history.hold->engine,
-                                      minute_of(history.hold->since), history.hold->reason),
+        text += paragraph(fmt::format("Held{}{} since {}: {}", history.hold->engine.empty() ? "" : " via ",
+                                      history.hold->engine, minute_of(history.hold->since),
+                                      action_detail({.reason = history.hold->reason})),
                           0);
     }
     return text + format_since(history) + '\n' + format_traces(history, style) + '\n' +

@@ -68,8 +68,8 @@ std::string node_groups(const Plan& plan) {
         text += paragraph(
             fmt::format("{}, {}: {}", to_string(why), counted(nodes.size(), "node"), brief_hostlist(names)),
             0);
-        text += paragraph(fmt::format("{} runs {}: {}. The first is next due on {}.", riskiest.node,
-                                      what_runs(riskiest), riskiest.reason, day_of(due)),
+        text += paragraph(fmt::format("For example, {} runs {}: {}. Next due in this group: by {}.",
+                                      riskiest.node, what_runs(riskiest), riskiest.reason, day_of(due)),
                           4);
     }
     return text + "--all lists every node.\n";
@@ -77,7 +77,7 @@ std::string node_groups(const Plan& plan) {
 
 std::string format_details(const Plan& plan, const TextStyle& style) {
     constexpr std::size_t max_listed = 20;
-    Rows rows{{"benchmark", "finds", "takes", "nodes"}};
+    Rows rows{{"benchmark", "share of defects it finds", "takes", "nodes"}};
     for (const BenchmarkPlan& one : plan.benchmarks) {
         rows.push_back({one.benchmark, selector::format_chance(one.coverage),
                         format_duration(one.duration) + (one.timed ? "" : " (assumed)"),
@@ -94,7 +94,7 @@ std::string format_details(const Plan& plan, const TextStyle& style) {
 std::string spending(const NightPlan& plan) {
     const std::size_t skipped = nodes_where(plan, is_skipped).size();
     const std::size_t partial = nodes_where(plan, is_partial).size();
-    return fmt::format("{} with the whole suite, {} with a part and {} skipped, for {} {}",
+    return fmt::format("{} with the whole suite, {} with a part of it and {} skipped, for {} {}",
                        counted(plan.nodes.size() - skipped - partial, "node"), partial, skipped,
                        node_hours(plan.cost),
                        plan.budget ? "of a budget of " + node_hours(*plan.budget) : "with no budget");
@@ -149,7 +149,7 @@ std::string format_plan(const NightPlan& plan, const TextStyle& style) {
 
 std::string format_plan(const JobPlan& plan, const TextStyle& style) {
     std::string text =
-        fmt::format("A job of {} on {} has a risk of {}, and the threshold is {}.\n",
+        fmt::format("A job of {} on {} has a {} risk of an incident, and the threshold is {}.\n",
                     format_duration(plan.duration), counted(plan.nodes.size(), "node"),
                     selector::format_chance(plan.probability), selector::format_chance(plan.threshold));
     const bool any_due =
@@ -161,19 +161,20 @@ std::string format_plan(const JobPlan& plan, const TextStyle& style) {
                                  ? "what is due"
                                  : join(plan.chosen, ", ") + (any_due ? ", and what is due" : "") +
                                        (any_more ? ", and more on some nodes" : "");
-    const std::string effect =
-        fmt::format("takes {} and leaves {}", node_hours(plan.cost), selector::format_chance(plan.remaining));
+    const std::string effect = fmt::format("takes {} and leaves a risk of {}", node_hours(plan.cost),
+                                           selector::format_chance(plan.remaining));
     if (plan.decision == JobDecision::skip) {
         text += "Skip validation.\n";
     } else if (plan.decision == JobDecision::validate) {
-        text += paragraph(fmt::format("Run {}. That {}.{}", what, effect,
-                                      plan.chosen.empty() ? ""
-                                      : plan.exact        ? " No choice is cheaper."
-                                                          : " It is chosen by gain for the time."),
-                          0);
+        text +=
+            paragraph(fmt::format("Run {}. That {}.{}", what, effect,
+                                  plan.chosen.empty() ? ""
+                                  : plan.exact        ? " No choice is cheaper."
+                                               : " It is the choice that lowers the risk most for its time."),
+                      0);
     } else {
         text += paragraph(
-            fmt::format("No benchmarks can bring it under. The most gain for the time is to run {}. That {}.",
+            fmt::format("No benchmarks can bring it under. The best use of the time is to run {}. That {}.",
                         what, effect),
             0);
     }

@@ -63,10 +63,33 @@ std::string format_actions(const std::vector<QuarantineAction>& actions) {
     std::string text;
     for (const auto& [story, nodes] : stories) {
         const auto& [place, verb, detail] = story;
-        text += paragraph(
-            fmt::format("{} {}{}{}", verb, brief_hostlist(nodes), detail.empty() ? "" : ": ", detail), 0);
+        text += paragraph(fmt::format("{} {}{}{}{}", verb, brief_hostlist(nodes),
+                                      place.second == rank(Kind::leave) ? " unchanged" : "",
+                                      detail.empty() ? "" : ": ", detail),
+                          0);
     }
     return text;
+}
+
+std::string format_spared(const std::vector<QuarantineAction>& spared, const Judgement& judgement) {
+    std::map<std::string, std::vector<std::string>> nodes_by_reason;
+    for (const QuarantineAction& one : spared) nodes_by_reason[one.reason].push_back(one.node);
+    std::string text;
+    for (const auto& [reason, nodes] : nodes_by_reason)
+        text += paragraph(fmt::format("no hold for {}: {}", brief_hostlist(nodes), reason), 0);
+    std::vector<std::string> parts;
+    for (const FleetFinding& finding : judgement.findings) {
+        if (finding.severity == Verdict::defective && !finding.part.empty() &&
+            std::ranges::count(parts, finding.part) == 0)
+            parts.push_back(finding.part);
+    }
+    if (parts.empty()) return text;
+    return text +
+           paragraph(
+               fmt::format(
+                   "no hold for {}: only nodes are held, and none for the fault of a part that it shares",
+                   validator::some_of(parts)),
+               0);
 }
 
 std::string_view action_verb(const QuarantineAction& action) {

@@ -6,12 +6,17 @@
 
 #include "core/planning/night.hpp"
 #include "core/verdicts/roster.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "report/json.hpp"
 
 namespace fleetvet::report {
 
 /// What was done or, for actions that have no time, would be. Nodes with the same story share a line.
 [[nodiscard]] std::string format_actions(const std::vector<QuarantineAction>& actions);
+
+/// Why something that is defective leads to no hold: the `spared` nodes, and the shared parts of `judgement`.
+[[nodiscard]] std::string format_spared(const std::vector<QuarantineAction>& spared,
+                                        const Judgement& judgement);
 
 /// How its line starts: "held", "would release".
 [[nodiscard]] std::string_view action_verb(const QuarantineAction& action);

@@ -14,6 +14,9 @@ namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
 
+constexpr const char* auc_legend =
+    "AUC: how often a node that then had an incident was ranked above one that had none; 0.5 is chance.\n";
+
 std::string percent(double share) {
     return fmt::format("{:.{}f}%", 100 * share, share < 0.001 ? 3 : share < 0.1 ? 2 : 1);
 }
@@ -75,7 +78,7 @@ std::string format_risk_fit(const RiskFit& fit, std::int64_t version) {
     }
     if (!fit.trials.empty()) {
         text += "\nIn the rolling backtest (the gain is in log-likelihood, over a constant rate):\n" +
-                format_table(trials);
+                format_table(trials) + auc_legend;
     }
     Rows coefficients{{"covariate", "coefficient"}};
     for (const auto& [name, value] : coefficients_of(fit))
@@ -110,6 +113,7 @@ JsonText risk_fit_json(const RiskFit& fit, std::int64_t version) {
 
 std::string format_fleet_risk(const selector::FleetRisk& risk, bool everything) {
     constexpr std::size_t max_listed = 20;
+    if (risk.nodes.empty()) return "There is no node to give a risk for.\n";
     Rows rows{{"node", "risk", "why"}};
     double expected = 0;
     std::vector<std::string> down;
@@ -131,10 +135,10 @@ std::string format_fleet_risk(const selector::FleetRisk& risk, bool everything) 
            paragraph(fmt::format("Of {} in service, {:.1f} can be expected to have one.",
                                  counted(risk.nodes.size() - down.size(), "node"), expected),
                      0) +
-           paragraph(
-               fmt::format("The factors multiply the hazard of a node with a clean record, whose risk is {}.",
-                           percent(risk.clean_probability)),
-               0) +
+           paragraph(fmt::format("A node with a clean record has a risk of {}; a factor such as ×2 "
+                                 "multiplies its rate of incidents.",
+                                 percent(risk.clean_probability)),
+                     0) +
            paragraph(selector::describe(risk.fit), 0);
 }
 
@@ -189,6 +193,10 @@ std::string format_backtest(const selector::Backtest& backtest) {
            '\n' + format_table(rows) +
            "* is what `risk fit` gives from the earlier part alone. Calibration is predicted over "
            "observed.\n" +
+           auc_legend +
+           "Concordance: how often the riskier of two nodes failed first. Brier: the mean squared error of "
+           "the risks.\n"
+           "Riskiest tenth: the share of incidents that fell in that tenth of the forecasts.\n" +
            paragraph(selector::describe(backtest.chosen), 0) + '\n' + format_table(rules) +
            "\nThe model marked *, from its safest forecasts to its riskiest:\n" + format_table(bins);
 }

@@ -80,7 +80,14 @@ std::string policy_tables(std::vector<PolicyOutcome> policies) {
                           brief_figure(one.preempted, 1), brief_figure(one.slow_found, 1),
                           brief_figure(one.false_alarms, 1)});
     }
-    return format_table(time) + '\n' + format_table(events) + '\n';
+    return format_table(time) + '\n' + format_table(events) +
+           paragraph(
+               "Goodput is the share of the busy node time that gave work which was kept. Before a job, full "
+               "runs every "
+               "benchmark (the full set), selector what `plan --for` would choose, and none nothing; in "
+               "ideal no node fails.",
+               0) +
+           '\n';
 }
 
 std::string selector_summary(const PolicyComparison& comparison) {
@@ -101,7 +108,7 @@ std::string selector_summary(const PolicyComparison& comparison) {
 }
 
 std::string advantage_table(const PolicyComparison& comparison) {
-    Rows rows{{"the selector, less", "goodput, points", "incidents", "validation hours"}};
+    Rows rows{{"the selector minus", "goodput, points", "incidents", "validation hours"}};
     for (const Advantage& one : comparison.advantages)
         rows.push_back({one.over, points(one.goodput), figure(one.incidents, 1, 1, "", "+"),
                         figure(one.validation_hours, 0, 1, "", "+")});

@@ -48,7 +48,8 @@ std::string format_statistics(const FleetStatistics& statistics) {
     const std::vector<validator::MetricStatistics>& metrics = statistics.metrics;
     for (auto one = metrics.begin(); one != metrics.end();) {
         const std::string& cohort = one->name.cohort;
-        Rows rows{{"metric", "unit", "devices", "mean", "sd", "min", "5%", "median", "95%", "max", "worst"}};
+        Rows rows{
+            {"metric", "unit", "devices", "mean", "sd/mean", "min", "5%", "median", "95%", "max", "worst"}};
         for (; one != metrics.end() && one->name.cohort == cohort; ++one) rows.push_back(metric_row(*one));
         text += fmt::format("Each device's latest result in {}:\n{}\n",
                             printable(validator::cohort_phrase(cohort)), format_table(rows));
@@ -93,8 +94,8 @@ JsonText to_json(const FleetStatistics& statistics) {
 std::string format_worth(const BenchmarkWorth& worth, bool everything) {
     constexpr std::size_t defects_in_summary = 20;
     const auto shown = [](std::optional<Duration> time) { return time ? format_duration(*time) : "-"; };
-    Rows rows{{"benchmark", "defective now", "by it alone", "found by nights", "by it alone", "a run",
-               "node time", "a defect"}};
+    Rows rows{{"benchmark", "defective now", "by it alone", "found by nights", "by it alone", "time a run",
+               "node time", "time a defect"}};
     for (const auto& [nights, defective_now, sole_now] : worth.rows) {
         const Costs costs = costs_of(nights, worth.of_all_nodes);
         rows.push_back({nights.benchmark, std::to_string(defective_now), std::to_string(sole_now),

@@ -50,6 +50,16 @@ std::string_view reference_in(const Finding& finding) {
     }
 }
 
+/// Where the first of `marks` ends a clause of `message`, outside any brackets; or else its end.
+std::size_t end_of_clause(std::string_view message, std::string_view marks) {
+    int depth = 0;
+    for (std::size_t i = 0; i + 1 < message.size(); ++i) {
+        depth += message[i] == '(' ? 1 : message[i] == ')' && depth > 0 ? -1 : 0;
+        if (depth == 0 && message[i + 1] == ' ' && marks.find(message[i]) != std::string_view::npos) return i;
+    }
+    return message.size();
+}
+
 std::string describe_fault(const std::vector<const Finding*>& findings) {
     const Finding& worst = *findings[0];
     std::vector<std::string> others;
@@ -60,8 +70,10 @@ std::string describe_fault(const std::vector<const Finding*>& findings) {
         if (one->against == Against::history && one->since)
             since = ", since " + format_time(std::chrono::floor<std::chrono::seconds>(*one->since));
     }
-    return worst.message + (worst.confirmed ? ", confirmed" : "") +
-           (others.empty() ? "" : "; also against " + join(others, " and ") + since);
+    std::string text = as_confirmed(worst.message, worst.confirmed);
+    if (!others.empty())
+        text.insert(end_of_clause(text, "."), "; also against " + join(others, " and ") + since);
+    return text;
 }
 
 std::string format_problem(const NodeVerdict& node, const Problem& problem, const TextStyle& style) {
@@ -103,23 +115,32 @@ bool names_flagged_nodes(const FleetFinding& finding) {
     return finding.kind == FleetFinding::Kind::rack || finding.kind == FleetFinding::Kind::version;
 }
 
+/// Nodes that share a cause need not share a verdict, so each verdict has its own heading.
+std::string format_common_cause(const FleetFinding& finding, const Judgement& judgement,
+                                const TextStyle& style) {
+    const std::set<std::string> members(finding.nodes.begin(), finding.nodes.end());
+    std::map<Verdict, std::vector<std::string>, std::greater<>> nodes_by_verdict;
+    for (const NodeVerdict& node : judgement.nodes) {
+        if (node.verdict >= Verdict::suspect && members.contains(node.node))
+            nodes_by_verdict[node.verdict].push_back(node.node);
+    }
+    if (nodes_by_verdict.empty()) return paragraph("note: " + finding.message + '.', 0);
+    std::string text;
+    for (const auto& [verdict, nodes] : nodes_by_verdict)
+        text += heading(verdict, brief_hostlist(nodes), style);
+    return text + paragraph(finding.message, 2);
+}
+
 std::string format_shared(const Judgement& judgement, const TextStyle& style,
                           const std::function<bool(const FleetFinding&)>& is_wanted) {
     std::string text;
     for (const FleetFinding& finding : judgement.findings) {
         if (!is_wanted(finding)) continue;
         if (finding.severity != Verdict::healthy) {
-            text += heading(finding.severity,
-                            printable(finding.part.empty() ? to_string(finding.kind) : finding.part), style) +
-                    paragraph(finding.message + (finding.confirmed ? ", confirmed" : ""), 2);
+            text += heading(finding.severity, printable(place_of(finding)), style) +
+                    paragraph(as_confirmed(finding.message, finding.confirmed), 2);
         }
-        if (!names_flagged_nodes(finding)) continue;
-        const std::set<std::string> members(finding.nodes.begin(), finding.nodes.end());
-        Verdict worst = Verdict::suspect;
-        for (const NodeVerdict& node : judgement.nodes) {
-            if (members.contains(node.node)) worst = std::max(worst, node.verdict);
-        }
-        text += heading(worst, brief_hostlist(finding.nodes), style) + paragraph(finding.message, 2);
+        if (names_flagged_nodes(finding)) text += format_common_cause(finding, judgement, style);
     }
     return text;
 }
@@ -265,6 +286,17 @@ std::string format_after(const std::string& faults, const Judgement& judgement, 
 }
 
 }  // namespace
+
+std::string place_of(const FleetFinding& finding) {
+    if (!finding.part.empty()) return finding.part;
+    const bool is_of_fabric = finding.is_of_network() || finding.kind == FleetFinding::Kind::cable;
+    return is_of_fabric ? "the network" : validator::cohort_phrase(finding.cohort);
+}
+
+std::string as_confirmed(std::string message, bool is_confirmed) {
+    if (is_confirmed) message.insert(end_of_clause(message, ".;"), ", confirmed");
+    return message;
+}
 
 std::string format_node(const NodeVerdict& node, const TextStyle& style) {
     std::string text = heading(node.verdict, printable(node.node), style);

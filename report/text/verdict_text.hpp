@@ -24,6 +24,12 @@ struct Novelty {
 [[nodiscard]] std::string format_judgement(const Judgement& judgement, const TextStyle& style,
                                            const Novelty& novelty);
 
+/// What it is about: its part, or else the network, its cohort or the fleet.
+[[nodiscard]] std::string place_of(const FleetFinding& finding);
+
+/// With ", confirmed" after what was seen, and so before any remark or advice.
+[[nodiscard]] std::string as_confirmed(std::string message, bool is_confirmed);
+
 /// Its verdict, with the reasons.
 [[nodiscard]] std::string format_node(const NodeVerdict& node, const TextStyle& style);
 

@@ -10,7 +10,7 @@ namespace {
 
 std::string reason_for(const Coverage& coverage, const NodeState& node, Why why, const PlanSettings& settings,
                        Time now) {
-    if (why == Why::random) return "drawn at random, to keep the coverage honest";
+    if (why == Why::random) return "drawn at random, to learn what the rest of the plan misses";
     if (why == Why::risk) return fmt::format("its risk is {}", format_chance(node.probability));
     if (why == Why::skipped)
         return fmt::format("its risk is {}, and nothing is due", format_chance(node.probability));

@@ -14,6 +14,7 @@ constexpr std::chrono::days long_ago{60};
 
 std::string span_text(Duration duration) {
     const double days = in_days(duration);
+    if (duration < std::chrono::hours{1}) return "under an hour";
     return days < 2 ? format_duration(duration) : fmt::format("{:.0f} days", days);
 }
 
@@ -69,11 +70,12 @@ NodeRisk explain_risk(const RiskModel& model, std::string node, NodeFeatures pas
     past.sign.margin = 0;
     if (const double by = factor(); by != 1)
         risk.reasons.push_back(
-            {fmt::format("{} is {:.1f} σ worse than its peers", sign.worst, -sign.margin), by});
+            {fmt::format("{} is {:.1f} standard deviations worse than its peers", sign.worst, -sign.margin),
+             by});
 
     const double served = past.days_served(at);
     const std::string service = span_text(std::chrono::seconds{std::llround(served * 86400)});
-    std::string record = served > 0 ? fmt::format("no incident in {}", service) : "no history";
+    std::string record = served >= 1 ? fmt::format("no incident in {}", service) : "no history yet";
     double by_earlier_incidents = 1;
     if (past.incidents > 0) {
         const std::string text =

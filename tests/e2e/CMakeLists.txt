@@ -28,3 +28,5 @@ fleetvet_test(released LABEL e2e SOURCES released_test.cpp LIBRARIES fleetvet_ag
 fleetvet_test(scan_command LABEL e2e SOURCES scan_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json
   DEPENDS fleetvet fleetvet-network)
 fleetvet_test(amd_site LABEL e2e SOURCES amd_test.cpp site.cpp LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet)
+fleetvet_test(command_line LABEL e2e SOURCES command_line_test.cpp site.cpp
+  LIBRARIES fleetvet_agent nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml)

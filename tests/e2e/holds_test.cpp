@@ -108,7 +108,7 @@ TEST_F(Holds, ASlowNodeIsNotFreedByACohortOfItsOwn) {
     hold_n2();
     const Finished night = site(nightly("n2", {"--cohort", "odd"}));
     EXPECT_THAT(night.out, AllOf(HasSubstr("speed not verified"),
-                                 HasSubstr("left n2: its second has been compared only")));
+                                 HasSubstr("left n2 unchanged: its second has been compared only")));
     EXPECT_EQ(site({"release", "n2"}).status, 1);
     EXPECT_TRUE(is_held("n2"));
 }

@@ -127,7 +127,7 @@ TEST_F(Nightly, ALostNodeIsInconclusiveHoweverHealthyItWasAndHoldsUpNoOther) {
     site.stage_connection("n3", R"(sh -c "$3" | head -n 3; exit 255)");
     const testing::Finished night = site(over_ssh("n[1-7]"));
     EXPECT_EQ(night.status, 3);
-    EXPECT_THAT(night.out, AllOf(HasSubstr("No route to host"), HasSubstr("said nothing for 3.0 s"),
+    EXPECT_THAT(night.out, AllOf(HasSubstr("No route to host"), HasSubstr("said nothing for 3 s"),
                                  HasSubstr("it was cut off"), HasSubstr("3 inconclusive, 4 healthy")));
     EXPECT_THAT(site({"judge"}).out, HasSubstr("3 inconclusive, 4 healthy"));
     for (const char* node : {"n1", "n2", "n3"}) site.stage_connection(node, "");
@@ -145,7 +145,7 @@ TEST_F(Nightly, AKilledControllerResumesWithoutRepeatingOrLosingWork) {
     testing::Running killed = site.start(over_ssh("n[1-5]", {"--fan-out", "1"}));
     site.wait_for_file("paused");
     EXPECT_THAT(site(over_ssh("n[1-5]")).err,
-                HasSubstr("another `fleetvet nightly` or `scan` is using the store"));
+                HasSubstr("another `fleetvet nightly`, `scan` or `accept` is using the store"));
     ::kill(killed.pid(), SIGKILL);
     killed.wait();
     files.write("go", "");

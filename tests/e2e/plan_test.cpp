@@ -186,7 +186,7 @@ TEST_F(Planned, CheckRunsAsMuchAsTheJobsRiskCallsFor) {
     edit_policy(
         [](Json& json) { json["created"] = format_time(platform::current_time() - std::chrono::days{3}); });
     EXPECT_THAT(check_for("1h"),
-                AllOf(StartsWith("0 [first] healthy"), HasSubstr("the policy is 3.0 days old")));
+                AllOf(StartsWith("0 [first] healthy"), HasSubstr("the policy is 3 days old")));
     edit_policy([](Json& json) { json.erase("jobs"); });
     EXPECT_THAT(check_for("1h"), AllOf(StartsWith("0 [first] healthy"), HasSubstr("no risks")));
 }

@@ -71,7 +71,7 @@ TEST_F(ScanCommand, ADryRunPrintsTheRoundsAndNeedsNoLauncherOrStore) {
     const std::string topology =
         files.write("topology.conf", "BlockName=x Nodes=n[1-2]\nBlockName=y Nodes=n[3-4]");
     EXPECT_EQ(site({"scan", "--mode", "groups", "--topology", topology, "--dry-run"}).out,
-              "round 1\n  n1 n2\n  n3 n4\n4 nodes in 1 round, before any retest\n");
+              "round 1\n  n1 n2\n  n3 n4\n4 nodes in 1 round, before any follow-up round\n");
     EXPECT_THAT(site({"scan", "--nodes", "n[1-5]", "--topology", topology, "--dry-run"}).err,
                 HasSubstr("n5: not in the topology"));
 }
@@ -139,6 +139,16 @@ TEST_F(ScanCommand, TheNightlyJobHoldsANodeForItsLinkAndReleasesItOnlyAfterAnoth
     files.write("speed.n3", "100");
     EXPECT_EQ(actions("none"), "");
     EXPECT_EQ(actions("quick"), "release n3");
+}
+
+TEST_F(ScanCommand, ADefectiveLinkThatANightDoesNotHoldIsGivenAReason) {
+    files.write("speed.n3", "60");
+    EXPECT_THAT(site(over_ssh("scan", "n[1-4]")).out, HasSubstr("A scan holds no node"));
+    EXPECT_THAT(site(over_ssh("nightly", "n[1-4]", {"--suite", files.path("brief.yaml")})).out,
+                HasSubstr("no hold for n3: its link failed an earlier scan"));
+    const auto scanned = site.json(over_ssh("nightly", "n[1-4]", {"--scan", "quick"}));
+    EXPECT_EQ(scanned["actions"][0]["action"], "hold");
+    EXPECT_TRUE(scanned.at("not_held").empty());
 }
 
 TEST_F(ScanCommand, UnderABudgetANodeThatIsHeldForItsLinkIsScannedAgainWithPartners) {

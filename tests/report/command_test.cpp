@@ -92,8 +92,9 @@ TEST(Demo, FindsWhatItPlantedAndLeavesTheUsersStoreAlone) {
     EXPECT_EQ(nodes["suspect"], "-009-075-076-077-078-079-080-081-082");
     EXPECT_EQ(nodes["inconclusive"], "-090");
     ASSERT_EQ(result["loop"].size(), 3);
-    EXPECT_THAT(result["loop"][0].dump(), ::testing::ContainsRegex("defective.*held.*reboot.*released"));
-    EXPECT_THAT(result["loop"][1].dump(), ::testing::ContainsRegex("off the bus 2 times.*held.*ticket"));
+    ASSERT_EQ(result["loop"][0]["told"].size(), 1);
+    EXPECT_THAT(result["loop"][0].dump(), ::testing::ContainsRegex("repaired.*bus.*held.*reboot.*released"));
+    EXPECT_THAT(result["loop"][1].dump(), ::testing::ContainsRegex("lost 2 times.*held.*ticket"));
     EXPECT_THAT(result["loop"][2].dump(), HasSubstr("released"));
     EXPECT_THAT(platform::read_file(result["evidence"].get<std::string>()), HasSubstr("SYNTHETIC"));
 

@@ -82,7 +82,7 @@ private:
     }
 
     void note_trouble(const Record& record, std::string& trouble) {
-        const std::string what = subject(record.benchmark, record.metric, record.device, record.peer) + ": " +
+        const std::string what = subject(record.benchmark, record.metric, record.device, record.peer) + ' ' +
                                  std::string(to_string(record.outcome));
         if (told_.emplace(record.benchmark, what).second && trouble.empty())
             events_.push_back({time_, HistoryEvent::Kind::outcome,

@@ -154,7 +154,7 @@ constexpr auto causes = std::to_array<Cause>({
      Action::retest},
     {"rule *", "", "it breaks the site's rules",
      "rerun the benchmark, and check that the baseline is for this kind of node", Action::retest},
-    {"*", "", "below par, with no telling sign of the cause",
+    {"*", "", "a result is worse than it should be, with no sign of the cause",
      "rerun the benchmark, then compare the node's settings with a healthy one's", Action::retest},
 });
 

@@ -51,7 +51,8 @@ void add_finding(const PartMark& mark, const std::string& node, const std::strin
         standing->marks_part = true;
         standing->fault = fault.fault;
         standing->device_id = fault.device_id;
-        if (fault.fault == FaultKind::lost) standing->message += "; it " + mark_phrase(mark);
+        if (fault.fault == FaultKind::lost)
+            standing->message += fmt::format("; it has been lost {} times in all", mark.times);
         return;
     }
     const bool has_moved = node != fault.node || (device != fault.device && is_slot(fault.device));

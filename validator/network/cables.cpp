@@ -90,7 +90,7 @@ public:
             if (link.gigabits() == 0 || link.gigabits() >= std::max(best_gigabits, usual)) continue;
             add_fault(cable,
                       fmt::format("it runs at {} ({}X), where {} at {}", rate_phrase(link.gigabits()),
-                                  link.lanes, usual >= best_gigabits ? "its like run" : "it once ran",
+                                  link.lanes, usual >= best_gigabits ? "links like it run" : "it once ran",
                                   rate_phrase(std::max(best_gigabits, usual))),
                       false);
         }

@@ -257,7 +257,8 @@ private:
         const std::string result = fmt::format(
             "{} in {} of {}{}", result_of(grade, fault.rails[0]), fault.slow,
             counted(fault.crossing, "probe"),
-            fault.rails.size() > 1 ? fmt::format(", and so on {} rails", fault.rails.size()) : "");
+            fault.rails.size() > 1 ? fmt::format(", and likewise on {} rails in all", fault.rails.size())
+                                   : "");
         const std::string load = fault.needs_load ? " under load, though one pair alone gets through" : "";
         if (fault.parts.size() > 1) {
             finding.message = fmt::format("{}{}, and it is ambiguous what is at fault: {}", result, load,

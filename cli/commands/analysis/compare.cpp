@@ -137,7 +137,7 @@ validator::Comparison finish_with_controls(history::Store& store, const std::arr
         return Observation{.treatment = numbers.try_emplace(one.versions.at(software), next).first->second,
                            .side = side_of(one.node, one.versions)};
     };
-    Ticker ticker("reading controls");
+    Ticker ticker("Reading the controls");
     for (std::size_t i = 0; i < nodes.size(); ++i) {
         ticker(i, nodes.size());
         builder.add_nights(all.where(nodes[i], is_needed), rollout, label);
@@ -155,7 +155,7 @@ validator::Comparison compare(history::Store& store, const std::array<Side, 2>& 
     using Cohorts = validator::MetricLines::Cohorts;
     validator::ComparisonBuilder builder(settings,
                                          sides[0].kind == "cohort" ? Cohorts::together : Cohorts::apart);
-    Ticker ticker("comparing");
+    Ticker ticker("Comparing");
     for (std::size_t i = 0; i < nodes.size(); ++i) {
         ticker(i, nodes.size());
         builder.add_node({a.spread(nodes[i], results_a_device), b.spread(nodes[i], results_a_device)});

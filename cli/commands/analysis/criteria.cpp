@@ -21,8 +21,9 @@ std::string list_versions(history::Store& store, bool json) {
             .add("learned", one.learned_at)
             .add("metrics", one.metrics)
             .add("pinned", one.pinned);
-        rows.push_back({std::to_string(one.version), format_time(one.learned_at), std::to_string(one.metrics),
-                        one.pinned ? "pinned" : ""});
+        rows.push_back({std::to_string(one.version),
+                        format_time(std::chrono::floor<std::chrono::seconds>(one.learned_at)),
+                        std::to_string(one.metrics), one.pinned ? "pinned" : ""});
     }
     if (json) return report::JsonText().add("versions", objects).line();
     return objects.empty() ? "No criteria yet: run `fleetvet learn`.\n" : report::format_table(rows);

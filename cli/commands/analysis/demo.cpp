@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/options/budget_options.hpp"
 #include "cli/options/verdict_options.hpp"
+#include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "demo/nights.hpp"
@@ -41,7 +42,7 @@ fs::path scratch_folder(const std::string& wanted) {
 
 std::string format_loop(const DemoFleet& fleet, const std::vector<demo::Told>& loop) {
     std::string text =
-        fmt::format("\nRound the loop. What each night's message said of {}:\n", fleet.looping_node);
+        fmt::format("\nFrom fault to repair. What each night's message said of {}:\n", fleet.looping_node);
     for (const auto& [night, lines] : loop) {
         text += "  " + format_time(night).substr(0, 10) + '\n';
         for (const std::string& line : lines) text += report::paragraph(line, 4);
@@ -63,7 +64,6 @@ struct Demo {
         const fs::path folder = scratch_folder(dir);
         const fs::path db = folder / "synthetic.db";
         const fs::path report = out.empty() ? folder / "report.html" : fs::path(out);
-        print_note("Making up a fleet, and judging its nights one by one");
         const DemoFleet fleet = demo::demo_fleet(platform::current_time());
         platform::save_file(folder / "racks.csv", fleet.topology_csv);
         platform::save_file(folder / "suite.yaml", fleet.suite_yaml);
@@ -77,9 +77,11 @@ struct Demo {
         history::Transaction all_at_once(store, history::Transaction::Mode::write);
         add_incidents(store, fleet.incidents, fleet.nodes, fleet.watched_since);
         fleet::FleetView view(store, assessment);
-        const demo::LivedNights lived = live_through(view, fleet);
+        Ticker ticker("Judging the synthetic nights");
+        const demo::LivedNights lived = live_through(view, fleet, std::ref(ticker));
         const Judgement& judgement = lived.judgement;
         all_at_once.commit();
+        ticker.say("writing the report");
         const fs::path evidence = folder / "evidence.html";
         const std::vector suites{agent::load_suite(site.config().suite)};
         platform::save_file(evidence,

@@ -20,7 +20,7 @@ struct History {
     void declare(Options& options) {
         options.texts("node", "NODE", nodes, "The node, a host list, or a GPU's UUID or serial");
         filters.declare(options);
-        options.flag("--all", all, "List every result, pass and event");
+        options.flag("--all", all, "List every result and event");
     }
 
     /// Nothing unless one name is given, which is a part's and no node's.
@@ -59,7 +59,7 @@ struct History {
         if (historian.nodes().empty()) fail_no_results(store, filter);
         std::vector<report::JsonText> objects;
         std::string text;
-        Ticker ticker("reading the histories");
+        Ticker ticker("Reading the histories");
         for (std::size_t i = 0; i < historian.nodes().size(); ++i) {
             ticker(i, historian.nodes().size());
             const validator::NodeHistory history = historian.tell(historian.nodes()[i]);

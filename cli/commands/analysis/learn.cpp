@@ -55,7 +55,7 @@ struct Learn {
 }  // namespace
 
 Command learn_command() {
-    return make_command<Learn>("learn", "Learn criteria from the store, and keep them as a new version",
+    return make_command<Learn>("learn", "Learn the criteria, what healthy results are, from the store",
                                "fleetvet learn --max-age 7d");
 }
 

@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/options/night_options.hpp"
 #include "cli/options/verdict_options.hpp"
-#include "cli/progress_line.hpp"
+#include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "fleet/acceptance/acceptance.hpp"
@@ -57,8 +57,9 @@ struct Accept : NightOptions {
 
     void declare(Options& options) {
         options.text("--for", "DURATION", duration, "Begin rounds for this long, such as 8h");
-        options.text("--rounds", "N", rounds, "Or else run this many rounds");
-        options.text("--spec", "FILE", spec, "The buyer's limits, in the format of `floors`");
+        options.text("--rounds", "N", rounds, "Run this many rounds, in place of --for");
+        options.text("--spec", "FILE", spec,
+                     "The limits that the results must meet, in the format of the config's `floors`");
         options.text("--out", "DIR", out, "Where to write certificate.html and rejects.csv");
         declare_night(options);
         options.flag("--fresh", fresh, "Start over even if the same burn-in is unfinished");
@@ -97,7 +98,7 @@ struct Accept : NightOptions {
                                     : fmt::format("with --via {} there is none between the nodes", via);
     }
 
-    static void show_progress(fleet::AcceptanceJob& job, ProgressLine& line) {
+    static void show_progress(fleet::AcceptanceJob& job, Ticker& ticker) {
         const auto stage = [&job](const fleet::AcceptanceProgress& now) {
             return job.duration > Duration::zero()
                        ? fmt::format("round {}, {} of {}", now.round, format_duration(now.elapsed),
@@ -105,8 +106,7 @@ struct Accept : NightOptions {
                        : fmt::format("round {} of {}, {}", now.round, job.rounds,
                                      format_duration(now.elapsed));
         };
-        const auto tell = [&line, stage](const char* event, const fleet::AcceptanceProgress& now) {
-            line.clear();
+        const auto tell = [stage](const char* event, const fleet::AcceptanceProgress& now) {
             print_note(fmt::format("{} {}: so far {} had a hard failure, and {} missed a test", event,
                                    stage(now), counted(now.failed, "node"), now.missed));
         };
@@ -115,7 +115,9 @@ struct Accept : NightOptions {
         if (!job.campaign.nodes_are_hosts && job.campaign.nodes.size() == 1) {
             job.campaign.show = print_note;
         } else {
-            job.on_progress = [&line, stage](const auto& now) { line.show(now.nodes, stage(now)); };
+            job.on_progress = [&ticker, stage](const auto& now) {
+                ticker.say(stage(now) + ": " + progress_text(now.nodes));
+            };
         }
     }
 
@@ -139,7 +141,7 @@ struct Accept : NightOptions {
     ExitStatus run(Session& session) {
         const Config& config = session.config();
         fleet::AcceptanceJob job = job_as_asked();
-        take_defaults(config);
+        take_defaults(config, agent);
         job.assessment = verdicts.assessment(session);
         history::Store& store = session.store(history::Store::IfMissing::create);
         check_folder(store);
@@ -159,8 +161,8 @@ struct Accept : NightOptions {
 
         Acceptance acceptance;
         {
-            ProgressLine line;
-            show_progress(job, line);
+            Ticker ticker("Burning in", Ticker::Log::yes);
+            show_progress(job, ticker);
             acceptance = run_acceptance(store, *launcher, job);
         }
         print_outcome(acceptance, session);

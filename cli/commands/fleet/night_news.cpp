@@ -8,6 +8,7 @@
 
 #include "agent/state/node_lock.hpp"
 #include "core/verdicts/drift.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/fault_tracker.hpp"
 #include "fleet/notify/message.hpp"
 #include "fleet/notify/wording.hpp"
@@ -54,15 +55,14 @@ void NightNews::finish(history::Store& store, fleet::NightReport& report, bool h
                        bool was_signalled) {
     has_finished_ = true;
     fleet::Collector collector{fleet::Collector::Role::controller};
+    const std::string night = fleet::night_name({.id = report.night, .is_retest = report.is_retest});
     if (report.interrupted) {
         collector.failure_cause = "interrupted";
-        collector.failure =
-            fmt::format("night {} was interrupted by a signal; the same command resumes it", report.night);
+        collector.failure = fmt::format("{} was interrupted by a signal; the same command resumes it", night);
     } else if (was_signalled && report.night > 0) {
         collector.failure_cause = "interrupted";
         collector.failure = fmt::format(
-            "the repairs after night {} were interrupted by a signal; the next night or retest carries on",
-            report.night);
+            "the repairs after {} were interrupted by a signal; the next night or retest carries on", night);
     } else if (report.night == 0 && !report.asleep.empty()) {
         collector.failure_cause = "asleep";
         collector.failure = "no node was measured, since all are powered down; --wake starts them";

@@ -9,11 +9,13 @@
 #include "cli/options/hold_options.hpp"
 #include "cli/options/night_options.hpp"
 #include "cli/options/verdict_options.hpp"
-#include "cli/progress_line.hpp"
+#include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "fleet/reporting/fleet_page.hpp"
 #include "fleet/reporting/night_page.hpp"
+#include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
@@ -27,14 +29,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Nothing for a night that could not come to its holds, which it says otherwise.
+std::vector<QuarantineAction> spared_by(const fleet::NightReport& report, history::Store& store) {
+    if (report.interrupted || !report.engine_error.empty()) return {};
+    return fleet::spared_nodes(report.judgement, report.evidence, report.actions, current_holds(store));
+}
+
 void print_report(const fleet::NightReport& report, const NightNews& news,
-                  const std::optional<std::string>& page, const Session& session,
-                  const fleet::NightlyJob& job, const report::TextStyle& style) {
+                  const std::vector<QuarantineAction>& spared, const std::optional<std::string>& page,
+                  const Session& session, const fleet::NightlyJob& job, const report::TextStyle& style) {
     if (session.json()) {
         report::JsonText json = report::to_json(report.judgement);
         json.add("night", report.night).add("resumed", report.resumed).add("interrupted", report.interrupted);
         json.add("report", page).add("asleep", report.asleep).add("retests", report.retests);
-        news.add_to(json);
+        std::vector<report::JsonText> not_held;
+        for (const QuarantineAction& one : spared)
+            not_held.emplace_back().add("node", one.node).add("reason", one.reason);
+        news.add_to(json.add("not_held", not_held));
         if (report.plan) json.add("plan", report::to_json(*report.plan));
         return print_result(json.add("warnings", report.warnings)
                                 .add("actions", report::actions_json(report.actions))
@@ -43,7 +54,8 @@ void print_report(const fleet::NightReport& report, const NightNews& news,
     std::string text = news.format(report, style);
     if (report.plan) text += report::format_skipped(*report.plan);
     for (const std::string& warning : report.warnings) text += report::paragraph("warning: " + warning, 0);
-    text += report::format_actions(news.other_actions(report));
+    text +=
+        report::format_actions(news.other_actions(report)) + report::format_spared(spared, report.judgement);
     const auto any = [&](auto predicate) { return std::ranges::any_of(report.actions, predicate); };
     if (any([](const QuarantineAction& one) { return one.kind == QuarantineAction::Kind::blocked; })) {
         text +=
@@ -54,7 +66,8 @@ void print_report(const fleet::NightReport& report, const NightNews& news,
                             job.repair.settings.is_on() ? ", repaired" : "");
     if (page) text += fmt::format("The report is {}\n", printable(*page));
     if (report.night == 0) return print_result(text);
-    text += fmt::format("Night {} ({} suite{}) {} after {}.{}\n", report.night,
+    text += fmt::format("{} ({} suite{}) {} after {}.{}\n",
+                        fleet::night_title({.id = report.night, .is_retest = report.is_retest}),
                         printable(job.campaign.suite.name), report.resumed ? ", resumed" : "",
                         report.interrupted ? "was interrupted" : "finished", format_duration(report.elapsed),
                         report.interrupted ? " The same command resumes it." : "");
@@ -77,13 +90,14 @@ struct Nightly : NightOptions {
         budget.declare(options);
         options.flag("--act", act, "Hold, repair and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
-                     "One of " + join(fleet::holder_names(), ", ") + " (default: the launcher)");
+                     "What takes a node out of service: " + join(fleet::holder_names(), ", ") +
+                         " (default: as --via)");
         options.text("--max-holds", "N", max_holds,
                      "Allow this many holds in 24 hours, whatever share of the fleet that is");
         options.text("--report", "FILE", page,
                      "Where to write the HTML report, or none (default: beside the store)");
         options.flag("--fresh", fresh, "Start a new night even if the last one is unfinished");
-        options.flag("--clean-up", clean_up, "Only end the jobs that a killed controller left");
+        options.flag("--clean-up", clean_up, "Only end the jobs that a killed `nightly` left on the nodes");
         options.text("--max-age", "DURATION", max_age,
                      "Results older than this are stale, such as 48h or none (default: 30d)");
         verdicts.declare(options);
@@ -168,7 +182,7 @@ struct Nightly : NightOptions {
 
     ExitStatus run_locked(Session& session, NightNews& news, std::optional<agent::NodeLock>& lock) {
         const Config& config = session.config();
-        take_defaults(config);
+        take_defaults(config, agent);
         fleet::JudgeOptions assessment = verdicts.assessment(session);
         ResultWindow{"", max_age}.apply(assessment);
         fleet::NightlyJob job{.quarantine = quarantine(config), .fresh = fresh};
@@ -204,11 +218,22 @@ struct Nightly : NightOptions {
         bool was_signalled = false;
         {
             const platform::InterruptGuard guard;
-            ProgressLine line;
+            std::optional<agent::NodeLock> running;
+            job.on_begin = [&] {
+                try {
+                    if (!running) running = fleet::mark_night_running(store);
+                } catch (const Error& error) {
+                    print_warning(
+                        fmt::format("`fleetvet status` will take this night for stopped: {}", error.what()));
+                }
+            };
+            Ticker ticker("Running the night", Ticker::Log::yes);
             if (!work.nodes_are_hosts && work.nodes.size() == 1) {
                 job.campaign.show = print_note;
             } else {
-                job.campaign.on_progress = [&](const fleet::NightProgress& progress) { line.show(progress); };
+                job.campaign.on_progress = [&](const fleet::NightProgress& progress) {
+                    ticker.say(progress_text(progress));
+                };
             }
             report = run_night(judge, *launcher, job);
             was_signalled = job.repair.settings.is_on() && platform::interrupted();
@@ -217,7 +242,7 @@ struct Nightly : NightOptions {
         if (page != "none" && !report.interrupted && report.night > 0)
             written = write_page(session, judge, job, report);
         news.finish(store, report, !job.quarantine.engine.empty(), was_signalled);
-        print_report(report, news, written, session, job, verdicts.style());
+        print_report(report, news, spared_by(report, store), written, session, job, verdicts.style());
         if (!report.interrupted) session.apply_retention();
         return exit_status_of(report.overall());
     }

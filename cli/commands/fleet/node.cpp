@@ -199,7 +199,7 @@ struct NodeCommand {
 
 Command node_command() {
     return make_command<NodeCommand>(
-        "node", "Waive a slowness or a setting; hold, retire or rename nodes, or note their maintenance",
+        "node", "Hold, retire or rename nodes; note maintenance; waive a slowness or a setting",
         "fleetvet node waive gpu017 --benchmark gpu-gemm --device gpu3 --down-to 12% --reason 'awaits its "
         "part'");
 }

@@ -10,7 +10,7 @@
 #include "cli/options/budget_options.hpp"
 #include "cli/options/night_options.hpp"
 #include "cli/options/verdict_options.hpp"
-#include "cli/progress_line.hpp"
+#include "cli/progress.hpp"
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
@@ -81,7 +81,7 @@ struct PreflightCommand : NightOptions {
         options.text("--suite", "NAME|FILE", agent.suite, "What to choose from (default: that of `check`)");
         options.texts("--only", "B,...", agent.only, "Only these benchmarks, from the suite or not");
         options.text("--dir", "FOLDER", agent.dir, "Where storage benchmarks work");
-        options.text("--cohort", "NAME", agent.cohort, "Put every node in this cohort");
+        options.text("--cohort", "NAME", agent.cohort, "Compare all the nodes as one cohort of this name");
         options.text("--profile", "PROFILE", agent.profile, "The site's profile, by name or path");
         options.text("--scan", "auto|quick|full|groups|none", scan,
                      "How to test the network (default: quick, where the nodes have RDMA cards)");
@@ -190,7 +190,7 @@ struct PreflightCommand : NightOptions {
         {
             const platform::Deadline for_the_engine(job.started + job.within * 3 / 4);
             const std::optional<fleet::slurm::RunningJob> own = take_own_job(1);
-            take_defaults(config);
+            take_defaults(config, agent);
             const fleet::EngineSettings settings = engines(config, store);
             choose_work(config, settings, job);
             if (own) note_shared_nodes(*own, job, warnings);
@@ -201,8 +201,10 @@ struct PreflightCommand : NightOptions {
 
         fleet::PreflightReport report;
         {
-            ProgressLine line;
-            job.campaign.on_progress = [&](const fleet::NightProgress& progress) { line.show(progress); };
+            Ticker ticker("Testing the nodes", Ticker::Log::yes);
+            job.campaign.on_progress = [&](const fleet::NightProgress& progress) {
+                ticker.say(progress_text(progress));
+            };
             report = run_preflight(store, *launcher, job);
         }
         if (records) records->commit();
@@ -210,7 +212,7 @@ struct PreflightCommand : NightOptions {
         if (session.json()) {
             print_preflight_json(report, job);
         } else {
-            std::fputs(format_preflight(report, job, verdicts.all).c_str(), stderr);
+            print_aside(format_preflight(report, job, verdicts.all));
             if (!has_enough(report, job) && feeds_srun()) {
                 print_result(no_such_node);
             } else if (!report.picked.empty()) {

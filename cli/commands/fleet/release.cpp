@@ -16,7 +16,7 @@ struct Release {
 
     void declare(Options& options) {
         options.text("node", "NODE", node, "A node that fleetvet holds");
-        options.flag("--force", force, "Even with no passing retest, and even if it flaps");
+        options.flag("--force", force, "Even with no passing retest, and even if it has been held too often");
         options.flag("--dry-run", dry_run, "Only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
                      "Where to look for a hold that a hook made, and the store has not seen");

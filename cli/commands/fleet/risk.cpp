@@ -20,18 +20,11 @@
 namespace fleetvet::cli {
 namespace {
 
-constexpr std::size_t incidents_worth_a_note = 2000;
-
 /// Where the last stored fit ends, if a horizon of the log lies beyond it; else the middle of the log.
 Time usual_split(history::Store& store, const selector::EventHistory& fleet, Time end, Duration horizon) {
     const std::optional<history::StoredRiskFit> stored = risk_fit_as_of(store, end - horizon);
     if (stored && stored->fit.until > fleet.first) return stored->fit.until;
     return std::chrono::floor<std::chrono::hours>(fleet.first + (end - fleet.first) / 2);
-}
-
-void announce_fitting(const IncidentLog& log) {
-    if (log.incidents.size() >= incidents_worth_a_note)
-        print_note(fmt::format("Trying each model on {}...", counted(log.incidents.size(), "incident")));
 }
 
 struct RiskCommand {
@@ -112,7 +105,6 @@ struct RiskCommand {
         const IncidentLog log = fleet::training_log(store, limit);
         const selector::EventHistory fleet = selector::fleet_past(log, limit);
         const bool is_blend = model.empty() || model == to_string(RiskModelKind::blend);
-        if (is_blend) announce_fitting(log);
         const RiskFit fitted = is_blend ? selector::fit_risk(log, limit, chosen_seed())
                                         : fit_risk_model(parse_risk_model_kind(model), fleet, chosen_seed());
         const std::int64_t version = add_risk_fit(store, fitted, now);
@@ -186,7 +178,6 @@ struct RiskCommand {
         const Time split = until.empty() ? usual_split(store, fleet, last, chosen_horizon())
                                          : parse_moment(until, "--until");
         const IncidentLog log = fleet::training_log(store, last, split);
-        announce_fitting(log);
         const selector::Backtest result =
             selector::backtest(log, split, last, chosen_horizon(), chosen_seed());
         return session.json() ? report::to_json(result).line() : report::format_backtest(result);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/options/launch_options.hpp"
+#include "cli/options/night_options.hpp"
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -35,7 +35,7 @@ void print_schedule(const selector::ScanSchedule& schedule, const std::vector<st
         print_result(json ? text + ']' : text);
     }
     print_result(json ? "]}\n"
-                      : fmt::format("{} in {}, before any retest\n", counted(nodes.size(), "node"),
+                      : fmt::format("{} in {}, before any follow-up round\n", counted(nodes.size(), "node"),
                                     counted(schedule.rounds, "round")));
 }
 
@@ -66,7 +66,9 @@ void print_report(const fleet::ScanResult& result, const Judgement& judgement,
                                     scan.complete ? "finished" : "was interrupted",
                                     format_duration(platform::current_time() - scan.time),
                                     counted(scan.probes.size(), "probe"), counted(rounds, "round"),
-                                    counted(retests, "retest")));
+                                    counted(retests, "follow-up probe")));
+    if (judgement.count(Verdict::defective) > 0)
+        print_result("A scan holds no node; `fleetvet nightly --act` does, after a scan of its own.\n");
 }
 
 struct ScanCommand {
@@ -82,8 +84,9 @@ struct ScanCommand {
     VerdictOptions verdicts;
 
     void declare(Options& options) {
-        options.text("--mode", "quick|full|groups", mode,
-                     "Two rounds a tier, all pairs, or collectives on racks");
+        options.text(
+            "--mode", "quick|full|groups", mode,
+            "quick: two rounds for each tier of switches; full: all pairs; groups: collectives within racks");
         options.text("--benchmark", "NAME", benchmark,
                      "rdma, nccl, mpi, tcp or a command of the suite (default: rdma; for groups, nccl)");
         launch.declare_launch(options);
@@ -94,14 +97,16 @@ struct ScanCommand {
         options.text("--window", "DURATION", window, "How long to wait for busy nodes (default: 5m)");
         options.text("--fan-out", "N", fan_out, "Run a round of more nodes than this in parts");
         options.text("--suite", "SUITE", agent.suite, "Where a benchmark of your own is defined");
-        options.text("--cohort", "NAME", agent.cohort, "Put every node in this cohort");
+        options.text("--cohort", "NAME", agent.cohort, "Compare all the nodes as one cohort of this name");
         options.text("--profile", "PROFILE", agent.profile, "The site's profile, by name or path");
-        options.text("--wait", "DURATION", agent.wait, "How long to wait for another job on this store");
+        options.text("--wait", "DURATION", agent.wait,
+                     "How long to wait for another command that is measuring into this store");
         verdicts.declare(options);
     }
 
     [[nodiscard]] fleet::ScanJob job(const Config& config, const agent::Suite& suite) const {
-        fleet::ScanJob job{.mode = parse_scan_mode(mode), .settings = config.scan, .on_round = print_note};
+        fleet::ScanJob job{.mode = parse_scan_mode(mode), .settings = config.scan};
+        show_rounds(job);
         fleet::ScanSettings& settings = job.settings;
         // The config's parameters are those of its own benchmark.
         if (!benchmark.empty() && benchmark != (settings.benchmark.empty() ? "rdma" : settings.benchmark))
@@ -156,7 +161,7 @@ struct ScanCommand {
             plan(session, assessment.topology);
             return ExitStatus::success;
         }
-        launch.take_defaults(config);
+        launch.take_defaults(config, agent);
         const fleet::ScanJob work = job(config, agent.load(config, "full"));
         history::Store& store = session.store(history::Store::IfMissing::create);
         const fleet::EngineSettings engines = launch.engines(config, store);

@@ -91,7 +91,8 @@ struct Simulate {
         options.text("--history", "DURATION", history, "How much the selector has seen at the start");
         options.text("--seeds", "N", seeds, "How many runs of each policy");
         options.text("--first-seed", "N", first_seed, "Start from this seed (default: 1)");
-        options.text("--threshold", "CHANCE", threshold, "The selector's");
+        options.text("--threshold", "CHANCE", threshold,
+                     "The risk above which the selector validates a job's nodes");
         options.text("--budget", "NODE-HOURS", budget, "Give the selector nights too, with this budget");
         options.flag("--recommend", recommend,
                      "Search for the threshold and the budget that give the most goodput");
@@ -133,7 +134,8 @@ struct Simulate {
         IncidentLog log = replay ? load_incident_log(session.store(history::Store::IfMissing::refuse))
                                  : read_incident_log(incidents);
         if (log.incidents.empty())
-            throw Error("there is no incident to replay in {}", replay ? "the store" : incidents);
+            throw Error("there is no incident to replay in {}",
+                        replay ? "the store; add some with `fleetvet import --format incidents`" : incidents);
         if (log.nodes.size() > formats::max_simulated_nodes)
             throw Error("a simulation can have {} nodes at most", formats::max_simulated_nodes);
         if (!cluster_size.empty()) {
@@ -176,7 +178,7 @@ struct Simulate {
         const std::vector<TraceJob> queue = trace(assumed);
         const std::optional<IncidentLog> replayed = log(session, assumed);
         const IncidentLog* given_log = replayed ? &*replayed : nullptr;
-        Ticker tick("simulating");
+        Ticker tick("Simulating");
         std::size_t rounds = 0;
         const selector::OnSeed on_seed = [&] { tick.say(counted(++rounds, "round") + " done"); };
         const auto label = [&](SimulationSetting& setting) {

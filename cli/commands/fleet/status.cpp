@@ -6,6 +6,7 @@
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "fleet/nightly/night_status.hpp"
 #include "fleet/quarantine/quarantine.hpp"
 #include "fleet/reporting/standing.hpp"
 #include "history/ledger/holds.hpp"
@@ -18,6 +19,7 @@
 #include "report/text/quarantine_text.hpp"
 #include "report/text/repair_text.hpp"
 #include "report/text/terminal.hpp"
+#include "report/text/verdict_text.hpp"
 
 namespace fleetvet::cli {
 namespace {
@@ -38,6 +40,21 @@ std::string to_the_second(Time time) {
     return format_time(std::chrono::floor<std::chrono::seconds>(time));
 }
 
+std::string unfinished_story(const Night& night, const fleet::NightTally& tally, bool is_last,
+                             bool is_running) {
+    const Duration age = std::max(platform::current_time() - night.started, Duration{});
+    std::string extent = fmt::format("{} of {} measured", tally.measured, counted(tally.nodes(), "node"));
+    if (tally.lost > 0) extent += fmt::format(", {} given up", tally.lost);
+    if (is_running) {
+        return fmt::format("is running after {}: {}, {} so far", format_duration(age), extent,
+                           counted(tally.benchmarks_done, "benchmark run"));
+    }
+    return fmt::format("stopped before its end, with {}. {}", extent,
+                       is_last && age < fleet::resumable_for
+                           ? "The same `fleetvet nightly` command resumes it"
+                           : "The next `fleetvet nightly` starts afresh");
+}
+
 /// The state of the fleet, as text and as JSON.
 class Overview {
 public:
@@ -46,7 +63,7 @@ public:
 
     void add_nodes() {
         std::vector<report::JsonText> held;
-        std::vector<std::vector<std::string>> rows{{"node", "via", "since", "reason"}};
+        std::vector<std::vector<std::string>> rows{{"held", "via", "since", "reason"}};
         for (const auto& [node, hold] : current_holds(store_)) {
             held.emplace_back()
                 .add("node", node)
@@ -54,7 +71,8 @@ public:
                 .add("since", hold.since)
                 .add("reason", hold.reason)
                 .add("manual", hold.is_manual());
-            rows.push_back({node, hold.engine, to_the_second(hold.since), hold.reason});
+            rows.push_back(
+                {node, hold.engine.empty() ? "-" : hold.engine, to_the_second(hold.since), hold.reason});
         }
         text += held.empty() ? "No node is held.\n" : report::format_table(rows);
         if (const std::string others = report::format_node_list({roster_}); !others.empty())
@@ -68,25 +86,21 @@ public:
         json.add("repairs", report::repairs_json(steps));
     }
 
-    void add_night(std::string_view key, const std::optional<Night>& night) {
-        std::optional<report::JsonText> counts;
-        if (night) {
-            counts.emplace()
-                .add("id", night->id)
-                .add("started", night->started)
-                .add("finished", night->finished);
-            std::vector<std::string> totals;
-            for (const auto& [verdict, count] : verdict_counts(store_, night->id)) {
-                counts->add(to_string(verdict), count);
-                if (count > 0) totals.insert(totals.begin(), fmt::format("{} {}", count, to_string(verdict)));
-            }
-            text += fmt::format("Night {}{} began at {}, and {}.\n", night->id,
-                                night->is_retest ? ", a retest," : "", to_the_second(night->started),
-                                night->finished == unknown_time ? "has not finished"
-                                : totals.empty()                ? "had nothing to measure"
-                                                                : "found " + join(totals, ", "));
-        }
-        json.add(key, counts);
+    void add_nights() {
+        // Asked before and after, so that a night that ends or begins meanwhile is not taken for stopped.
+        const bool was_running = fleet::is_night_running(store_);
+        const std::optional<Night> last = last_night(store_);
+        std::optional<Night> of_fleet = last;
+        if (last && last->is_retest) of_fleet = last_fleet_night(store_, history::Nights::any);
+        const bool is_running = was_running || fleet::is_night_running(store_);
+        if (!last) text += "No night has run yet; `fleetvet nightly` runs one.\n";
+        const auto add = [&](std::string_view key, const std::optional<Night>& night) {
+            std::optional<report::JsonText> object;
+            if (night) object = add_night(*night, night->id == last->id, is_running);
+            json.add(key, object);
+        };
+        add("night", of_fleet);
+        add("retest", last && last->is_retest ? last : std::nullopt);
     }
 
     void add_blocked() {
@@ -94,7 +108,9 @@ public:
         const std::vector<std::string> nodes(blocked.begin(), blocked.end());
         if (!nodes.empty())
             text += report::paragraph(
-                "The circuit breaker stopped the holds of " + report::brief_hostlist(nodes) + '.', 0);
+                "The circuit breaker stopped the holds of " + report::brief_hostlist(nodes) +
+                    ". If they are at fault, run `fleetvet nightly --act --max-holds N`.",
+                0);
         json.add("blocked", nodes);
     }
 
@@ -104,8 +120,7 @@ public:
             for (const FleetFinding& one :
                  fleet::shared_faults(store_, VerdictOptions().assessment(session))) {
                 text += report::paragraph(
-                    fmt::format("{} {}: {}.", to_string(one.severity),
-                                one.part.empty() ? to_string(one.kind) : one.part, one.message),
+                    fmt::format("{} {}: {}.", to_string(one.severity), report::place_of(one), one.message),
                     0);
                 faults.emplace_back()
                     .add("kind", to_string(one.kind))
@@ -130,6 +145,34 @@ public:
     report::JsonText json;
 
 private:
+    report::JsonText add_night(const Night& night, bool is_last, bool last_is_running) {
+        const bool is_finished = night.finished != unknown_time;
+        const bool is_running = !is_finished && is_last && last_is_running;
+        report::JsonText object;
+        object.add("id", night.id).add("started", night.started).add("finished", night.finished);
+        std::vector<std::string> totals;
+        for (const auto& [verdict, count] : verdict_counts(store_, night.id)) {
+            object.add(to_string(verdict), count);
+            if (count > 0) totals.insert(totals.begin(), fmt::format("{} {}", count, to_string(verdict)));
+        }
+        std::string story = totals.empty() ? "had nothing to measure" : "found " + join(totals, ", ");
+        std::optional<report::JsonText> progress;
+        if (!is_finished) {
+            const fleet::NightTally tally = fleet::tally_night(store_, night);
+            progress.emplace()
+                .add("nodes", tally.nodes())
+                .add("measured", tally.measured)
+                .add("pending", tally.pending)
+                .add("lost", tally.lost)
+                .add("benchmarks_done", tally.benchmarks_done);
+            story = unfinished_story(night, tally, is_last, is_running);
+        }
+        text += report::paragraph(fmt::format("{} began at {}, and {}.", fleet::night_title(night),
+                                              to_the_second(night.started), story),
+                                  0);
+        return object.add("running", is_running).add("progress", progress);
+    }
+
     history::Store& store_;
     Roster roster_;
 };
@@ -165,9 +208,7 @@ struct Status {
         Overview overview(store);
         overview.add_nodes();
         overview.add_repairs();
-        overview.add_night("night", last_fleet_night(store, history::Nights::any));
-        const std::optional<Night> last = last_night(store);
-        overview.add_night("retest", last && last->is_retest ? last : std::nullopt);
+        overview.add_nights();
         overview.add_blocked();
         overview.add_shared_faults(session);
         overview.add_outbox();
@@ -179,7 +220,7 @@ struct Status {
 }  // namespace
 
 Command status_command() {
-    return make_command<Status>("status", "Show who is held and why, and how the last night went",
+    return make_command<Status>("status", "Show who is held and why, and how the last night went or is going",
                                 "fleetvet status --audit");
 }
 

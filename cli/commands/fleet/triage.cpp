@@ -58,9 +58,9 @@ struct TriageCommand {
                      "A running job of Slurm; with --via kubernetes, a Job's name or a selector");
         options.texts("--timings", "FILE", timings,
                       "A table rank,step,op,duration, or a folder of PyTorch profiler traces");
-        options.text(
-            "--via", "LAUNCHER", launch.via,
-            "One of " + join(fleet::launcher_names(), ", ") + " (default: the config's; for --job, slurm)");
+        options.text("--via", "LAUNCHER", launch.via,
+                     "How to reach the nodes: " + join(fleet::launcher_names(), ", ") +
+                         " (default: the config's; for --job, slurm)");
         launch.nodes.declare(options);
         options.text("--agent", "PATH", launch.program,
                      "Where fleetvet is on the nodes (default: where it is here)");
@@ -80,7 +80,7 @@ struct TriageCommand {
             if (launch.via.empty()) launch.via = config.nightly.via == kubernetes ? kubernetes : slurm;
             launch.nodes.lists = fleet::nodes_of_job(launch.via, job, config.engines);
         }
-        launch.take_defaults(config);
+        launch.take_defaults(config, agent);
     }
 
     void read_nodes(const Config& config, validator::JobEvidence& evidence) {

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "cli/commands.hpp"
 #include "cli/usage.hpp"
 #include "core/base/text.hpp"
@@ -11,7 +13,7 @@ namespace {
 constexpr const char* description = R"(.SH DESCRIPTION
 .B fleetvet
 measures each node of a cluster, learns from the fleet what healthy looks like,
-and holds each device against its fleet, its siblings and its own past.
+and compares each device with its fleet, its siblings and its own past.
 It serves as a nightly job
 .RB ( nightly ),
 as a node's admission check
@@ -22,6 +24,8 @@ and for the analysis of stored results
 Results go to standard output, and progress to standard error.
 Times are ISO 8601, durations look like 90s or 24h,
 and a set of nodes is a Slurm host list or @FILE.
+A name that starts with a dash goes after
+.BR \-\- .
 )";
 
 constexpr const char* closing = R"(.SH EXIT STATUS
@@ -89,9 +93,12 @@ std::string man_page(const Usage& usage) {
     std::string page = fmt::format(
         ".TH FLEETVET 1 \"\" \"fleetvet {}\"\n.nh\n.ad l\n.SH NAME\nfleetvet \\- {}\n"
         ".SH SYNOPSIS\n.B fleetvet\n.I command\n.RI [ option ]...\n{}"
-        ".SH OPTIONS\nEvery command takes these, after its name.\n{}.SH COMMANDS\n",
+        ".SH OPTIONS\nEvery command takes these, after its name.\n{}",
         program_version(), program_summary, description, option_list(usage.shared));
+    std::string_view job;
     for (const CommandUsage& command : usage.commands) {
+        if (std::exchange(job, command.job) != command.job)
+            page += fmt::format(".SH \"COMMANDS: {}\"\n", job);
         page += fmt::format(".SS {}\n{}.\n.PP\n.RS 4\n", command.name, roff(command.summary));
         for (const std::string& line : split(command.example, '\n')) page += roff(trim(line)) + "\n.br\n";
         page += ".RE\n" + option_list(command.options);

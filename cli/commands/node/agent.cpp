@@ -7,7 +7,9 @@ namespace {
 struct Agent {
     std::string order;
 
-    void declare(Options& options) { options.text("order", "ORDER", order, "The encoded task"); }
+    void declare(Options& options) {
+        options.text("order", "ORDER", order, "The task, as `nightly` encodes it");
+    }
     ExitStatus run(Session& /*session*/) const {
         return agent::serve_order(order) ? ExitStatus::success : ExitStatus::inconclusive;
     }

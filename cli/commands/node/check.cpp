@@ -30,14 +30,15 @@ struct CheckCommand {
 
     void declare(Options& options) {
         options.text("--policy", "FILE", policy_file,
-                     fmt::format("From `fleetvet export --format policy` (default: {})", default_policy));
+                     fmt::format("What to judge by, from `fleetvet export --format policy` (default: {})",
+                                 default_policy));
         options.flag("--cached", cached, "Answer at once from the node's last verdict");
         options.text("--for", "DURATION", job_duration,
                      "Run only what the risk of a job this long calls for");
         options.text("--job-nodes", "N", job_nodes, "How many nodes that job has (default: 1)");
         options.text("--inconclusive", "admit|refuse", inconclusive,
                      "Whether an inconclusive answer exits 0 or 3 (default: refuse)");
-        options.flag("--strict", strict, "Count a confirmed suspect as defective");
+        options.flag("--strict", strict, "Count a suspect as defective once a second run confirms it");
         options.text("--out", "FILE", out, "Write the records here too, for `fleetvet import`");
         agent.declare(options);
     }

@@ -54,7 +54,7 @@ struct Doctor {
 }  // namespace
 
 Command doctor_command() {
-    return make_command<Doctor>("doctor", "Say what this node has and lacks, with the cure",
+    return make_command<Doctor>("doctor", "Say what this node has and lacks, and how to mend it",
                                 "fleetvet doctor --profile pai-ppu");
 }
 

@@ -17,7 +17,7 @@ struct SbatchOptions {
     }
 
     ExitStatus run(Session& session) const {
-        if (node.empty()) throw Error("name a node");
+        if (node.empty()) throw Error("name a node, as in `fleetvet sbatch-options gpu001`");
         const fleet::Words words = fleet::slurm::options_to_have(node, site);
         print_result(session.json() ? report::JsonText().add("options", words).line()
                                     : join(words, " ") + '\n');

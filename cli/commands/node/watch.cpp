@@ -25,8 +25,9 @@ struct WatchCommand {
 
     void declare(Options& options) {
         options.text("--policy", "FILE", policy_file,
-                     fmt::format("From `fleetvet export --format policy` (default: {})", default_policy));
-        options.text("--timeout", "DURATION", timeout, "The deadline of each source (default: 10s)");
+                     fmt::format("What to judge by, from `fleetvet export --format policy` (default: {})",
+                                 default_policy));
+        options.text("--timeout", "DURATION", timeout, "How long to wait for each reading (default: 10s)");
         options.text("--cordon-among", "SELECTOR", cordon_among,
                      "On Kubernetes: cordon this node if it fails, within the limits for these nodes");
         agent.declare_node(options);

@@ -39,7 +39,7 @@ struct Extent {
 void for_each_record(history::Store& store, const Extent& extent,
                      const std::function<void(const Record&)>& visit) {
     history::Selection selection(store, extent.filter);
-    Ticker ticker("exporting");
+    Ticker ticker("Exporting");
     std::size_t done = 0;
     const auto visit_all = [&](const Snapshot& snapshot) {
         while (selection.nodes()[done] != snapshot.node) ++done;
@@ -208,7 +208,7 @@ struct Export {
 }  // namespace
 
 Command export_command() {
-    return make_command<Export>("export", "Write out what the store holds",
+    return make_command<Export>("export", "Write out results, a policy for `check`, or gauges",
                                 "fleetvet export --format csv --out results.csv");
 }
 

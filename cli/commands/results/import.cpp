@@ -266,7 +266,7 @@ struct Import {
         notes.finish();
         telemetry.check();
         if (!transaction && !logs.has_files() && !jobs.has_files() && !telemetry.has_input()) {
-            throw Error("{} holds no results{} in a known format: {}", join(files, ", "),
+            throw Error("{} has no results{} in a known format: {}", join(files, ", "),
                         patterns.empty() ? "" : " that match --path",
                         format.empty() ? join(formats::format_names(), ", ") : format);
         }

@@ -85,8 +85,9 @@ void PrometheusImport::declare(Options& options) {
     options.text("--step", "TIME", step,
                  "With --prometheus: the time between samples, up to 15m (default: 5m)");
     options.texts("--label", "NAME=VALUE", labels, "With --prometheus: only the series that have this label");
-    options.text("--token-file", "FILE", token_file,
-                 "With --prometheus: holds a bearer token (default: that in FLEETVET_PROMETHEUS_TOKEN)");
+    options.text(
+        "--token-file", "FILE", token_file,
+        "With --prometheus: a file with a bearer token (default: that in FLEETVET_PROMETHEUS_TOKEN)");
     options.text("--ca-file", "FILE", ca_file, "With --prometheus: the authority of its certificate");
 }
 

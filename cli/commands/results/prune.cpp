@@ -14,18 +14,21 @@ namespace {
 constexpr std::array<std::pair<const char*, const char*>, history::Pruned{}.kept.size()> reasons{{
     {"held", "of nodes that are held"},
     {"compared", "that held nodes were compared with"},
-    {"undated", "that have no time"},
+    {"undated", "with no time"},
     {"latest", "that the present verdicts rest on"},
-    {"baseline", "that are a device's baseline"},
+    {"baseline", "of a device's baseline"},
     {"trouble", "of runs that failed or broke off, and the next after them"},
     {"version", "on either side of a change of version"},
-    {"sample", "that stand for their period"},
+    {"sample", "to stand for a period"},
 }};
 
 std::string describe(const history::Pruned& pruned, bool dry_run) {
-    std::string text = fmt::format("{} {} of {}{}.\n", dry_run ? "Would remove" : "Removed",
-                                   counted(pruned.removed, "result"), counted(pruned.nodes, "node"),
-                                   pruned.scans > 0 ? ", and " + counted(pruned.scans, "network scan") : "");
+    const bool removes = pruned.removed + pruned.scans + pruned.telemetry_days + pruned.jobs > 0;
+    std::string text =
+        !removes ? "There is nothing to remove.\n"
+                 : fmt::format("{} {} of {}{}.\n", dry_run ? "Would remove" : "Removed",
+                               counted(pruned.removed, "result"), counted(pruned.nodes, "node"),
+                               pruned.scans > 0 ? ", and " + counted(pruned.scans, "network scan") : "");
     if (pruned.telemetry_days > 0)
         text += fmt::format("  {} {} of telemetry\n", dry_run ? "would remove" : "removed",
                             counted(pruned.telemetry_days, "device-day"));
@@ -34,12 +37,11 @@ std::string describe(const history::Pruned& pruned, bool dry_run) {
                             counted(pruned.jobs, "imported job"));
     for (std::size_t i = 0; i < reasons.size(); ++i) {
         if (pruned.kept[i] > 0)
-            text +=
-                fmt::format("  {} {} {}\n", dry_run ? "keeps" : "kept", pruned.kept[i], reasons[i].second);
+            text += fmt::format("  {} {} {}\n", dry_run ? "keeps" : "kept", counted(pruned.kept[i], "result"),
+                                reasons[i].second);
     }
-    return dry_run && pruned.removed + pruned.scans + pruned.telemetry_days + pruned.jobs > 0
-               ? text + "This was a dry run. Give --apply to do it; it cannot be undone.\n"
-               : text;
+    return dry_run && removes ? text + "This was a dry run. Give --apply to do it; it cannot be undone.\n"
+                              : text;
 }
 
 struct Prune {
@@ -54,12 +56,12 @@ struct Prune {
     void declare(Options& options) {
         options.text("--thin", "DURATION", thin,
                      "Keep one result of each device for each such period, such as 7d");
-        options.flag("--delete", erase, "Keep none");
+        options.flag("--delete", erase, "Delete them, in place of thinning");
         filters.declare(options);
         options.flag("--latest-too", latest_too,
                      "With --delete: also each device's latest results, as for nodes that are gone");
         options.flag("--dry-run", dry_run, "Only count what would go (the default)");
-        options.flag("--apply", apply, "Do it");
+        options.flag("--apply", apply, "Remove them; it cannot be undone");
         options.flag("--shrink", shrinks, "With --apply: then give the room back to the file system");
     }
 
@@ -81,7 +83,8 @@ struct Prune {
         history::Store& store = session.store(history::Store::IfMissing::refuse);
         const history::Pruning asked = pruning(store);
         if (apply) check_structure(store);  // what is deleted from a damaged file could not be salvaged
-        const history::Pruned pruned = prune(store, asked, Ticker("pruning"));
+        Ticker ticker("Pruning");
+        const history::Pruned pruned = prune(store, asked, std::ref(ticker));
         report::JsonText kept;
         for (std::size_t i = 0; i < reasons.size(); ++i) kept.add(reasons[i].first, pruned.kept[i]);
         report::JsonText json;

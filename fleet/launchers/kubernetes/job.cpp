@@ -170,7 +170,7 @@ JobTemplate::JobTemplate(const EngineSettings& settings)
         const Json pod = patched_pod(settings_, {}, patch_);
         for (const auto& part : pod.items()) {
             if (part.key() != "metadata" && part.key() != "spec")
-                throw Error("{}: a pod patch holds only `metadata` and `spec`, not {}", file,
+                throw Error("{}: a pod patch may have only `metadata` and `spec`, not {}", file,
                             quoted(part.key()));
         }
         for (const Json& entry : pod.at("spec").at("tolerations")) {

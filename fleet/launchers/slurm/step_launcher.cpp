@@ -116,7 +116,7 @@ private:
         if (!dispatch.meets_others && dispatch.node == controllers_node_)
             return {QueueStatus::State::refused, "the controller's own job runs on it"};
         if (!dispatch.meets_others && !steps_.job().nodes.at(dispatch.node).is_whole())
-            return {QueueStatus::State::refused, "the controller's own job holds a part of it"};
+            return {QueueStatus::State::refused, "the controller's own job has a part of it"};
         return steps_.poll({&dispatch, 1})[0];
     }
 

@@ -108,7 +108,8 @@ TEST(Time, AFractionIsWrittenOnlyWhereThereIsOne) {
 TEST(Time, ADurationNeedsItsUnit) {
     EXPECT_EQ(parse_duration("1h30m"), 90min);
     EXPECT_EQ(parse_duration("1.5d"), 36h);
-    EXPECT_EQ(format_duration(26h), "26.0 h");
+    EXPECT_EQ(format_duration(26h), "26 h");
+    EXPECT_EQ(format_duration(90min + 30s), "90.5 min");
     for (const char* text : {"90", "", "-1h", "1y"})
         EXPECT_THAT(error_of([&] { (void)parse_duration(text); }), HasSubstr("is not a duration")) << text;
 }

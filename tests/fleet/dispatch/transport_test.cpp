@@ -263,7 +263,7 @@ TEST(Dispatching, ANodeThatNeverComesFreeEndsWithTheWindow) {
     ScriptedLauncher launcher;
     const auto ends = dispatch_all(launcher, {8, 1s, 1h}, "busy");
     EXPECT_EQ(ends[0].state, Task::State::not_free);
-    EXPECT_THAT(ends[0].detail, HasSubstr("within the window of 1.0 s"));
+    EXPECT_THAT(ends[0].detail, HasSubstr("within the window of 1 s"));
 }
 
 }  // namespace

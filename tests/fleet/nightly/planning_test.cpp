@@ -163,6 +163,21 @@ TEST_F(QuarantinePlan, AVerdictOfAnEarlierNightHoldsNobody) {
     EXPECT_THAT(kinds(), IsEmpty());
 }
 
+TEST_F(QuarantinePlan, EveryDefectiveNodeIsHeldOrHasAReason) {
+    add("confirmed", {slow("a", true)});
+    add("held", {slow("b", true)});
+    add("not-run", {slow("b", true)});
+    add("suspect", {slow("a", true, Verdict::suspect)});
+    add("unconfirmed", {slow("a", false)});
+    hold("held", now - 72h);
+    Names reasons;
+    for (const QuarantineAction& one :
+         spared_nodes(judgement, tonight, plan_quarantine(judgement, tonight, state, {}), state.ours))
+        reasons.push_back(one.node + ": " + one.reason);
+    EXPECT_THAT(reasons, ElementsAre(HasSubstr("not-run: its defect in b is from an earlier result"),
+                                     "unconfirmed: no second run has confirmed the defect in a"));
+}
+
 TEST_F(QuarantinePlan, AnotherPersonsHoldIsNeitherOverwrittenNorLifted) {
     add("bad", {slow("a", true)});
     add("good", {});

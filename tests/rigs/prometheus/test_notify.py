@@ -198,7 +198,7 @@ class Webhooks(Site):
         self.server.script = [500] * 2
         self.hold("n1")
         self.hold("n2")
-        for status, words in (429, "429"), (302, "redirect"), (None, "no answer came within 1.0 s"):
+        for status, words in (429, "429"), (302, "redirect"), (None, "no answer came within 1 s"):
             self.server.script = [status]
             self.assertIn(words, " ".join(self.night("n3").split()))
         self.assertEqual([message["attempts"] for message in self.undelivered()], [5, 0])

@@ -217,7 +217,7 @@ TEST(JobPlan, NodesThatWouldWaitRenewTheirOldResults) {
     const JobPlan plan = plan_job(three(), nodes, 1h, {}, now);
     EXPECT_THAT(plan.nodes[1].benchmarks, ElementsAre("c"));
     EXPECT_EQ(plan.nodes[1].why, Why::rotation);
-    EXPECT_THAT(plan.nodes[1].reason, HasSubstr("c last ran 25.0 days ago"));
+    EXPECT_THAT(plan.nodes[1].reason, HasSubstr("c last ran 25 days ago"));
     EXPECT_THAT(plan.nodes[2].benchmarks, IsEmpty());
 }
 
@@ -305,7 +305,7 @@ TEST(NightPlan, RunsWhatIsDueEvenOverTheBudgetAndSaysSo) {
     EXPECT_TRUE(plan.nodes[1].whole);
     EXPECT_EQ(plan.nodes[1].reason, "a new driver");
     EXPECT_EQ(plan.cost, 13min + 30s);
-    EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("runs although the budget is 2.0 min")));
+    EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("runs although the budget is 2 min")));
 }
 
 TEST(NightPlan, WithNoBudgetOrAnAmpleOneRunsEverything) {

@@ -248,7 +248,7 @@ TEST(Risk, LearnsThatABadMarginComesBeforeAnIncidentAndSaysSo) {
     log.nodes["sick"] = {log_start, log_start, {{on_day(70), -8, 0, "gpu3 gemm"}}};
     const selector::NodeRisk riskiest = selector::fleet_risk(log, fit, on_day(70), day).nodes[0];
     EXPECT_EQ(riskiest.node, "sick");
-    EXPECT_THAT(riskiest.reasons[0].text, HasSubstr("gpu3 gemm is 8.0 σ worse"));
+    EXPECT_THAT(riskiest.reasons[0].text, HasSubstr("gpu3 gemm is 8.0 standard deviations worse"));
     EXPECT_GT(riskiest.reasons[0].factor, 5);
 }
 
@@ -261,11 +261,22 @@ TEST(Risk, ReasonsMultiplyToTheNodesHazard) {
     past.repair(on_day(99.75));
     const selector::NodeRisk risk = explain_risk(*model, "n", past, at, day);
     EXPECT_THAT(describe(risk.reasons),
-                AllOf(HasSubstr("repaired 6.0 h ago (GPU): ×"), HasSubstr("1 incident in 98")));
+                AllOf(HasSubstr("repaired 6 h ago (GPU): ×"), HasSubstr("1 incident in 98")));
     EXPECT_NEAR(risk.reasons[0].factor * risk.reasons[1].factor,
                 model->cumulative_hazard(past, at, day) /
                     model->cumulative_hazard(selector::NodeFeatures::fresh(log_start), at, day),
                 1e-9);
+}
+
+TEST(Risk, AFewSecondsOfServiceAreNoRecord) {
+    const IncidentLog log = synthetic_incidents({.nodes = 100, .rate = 0.01}, 6);
+    const Time at = on_day(100);
+    const auto model = selector::make_risk_model(fit_risk_model(Kind::count, selector::fleet_past(log, at)));
+    selector::NodeFeatures past = selector::NodeFeatures::fresh(at - std::chrono::seconds{8});
+    EXPECT_EQ(explain_risk(*model, "n", past, at, day).reasons.at(0).text, "no history yet");
+    past.fail(at - std::chrono::seconds{4}, "");
+    EXPECT_THAT(describe(explain_risk(*model, "n", past, at, day).reasons),
+                HasSubstr("down for under an hour"));
 }
 
 TEST(Risk, EveryNodesReasonsLeadFromOneCleanRecordAndCountOnlyWhatTheModelDoes) {
