@@ -18,7 +18,7 @@ from test_prometheus import ALERTS, FOLDER, PROGRAMS, REPOSITORY, run
 HOME = FOLDER / "dashboard"
 SERVER = "127.0.0.1:9290"
 EVENTFUL, EARLIER = "127.0.0.1:9201", "127.0.0.1:9202"  # the second stays as the first was after one night
-VAGUE = "below par, with no telling sign of the cause"
+VAGUE = "a result is worse than it should be, with no sign of the cause"
 DASHBOARD = json.loads((REPOSITORY / "configs/grafana/fleetvet.json").read_text())
 PANELS = {panel["title"]: panel for panel in DASHBOARD["panels"]}
 VARIABLES = {variable["name"]: variable for variable in DASHBOARD["templating"]["list"]}
