@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
+#include "core/results/part_ids.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/judge.hpp"
@@ -54,8 +55,8 @@ bool is_outdated(const TelemetryRecord& reduced, const FleetIndex& results) {
     if (node == nullptr) return false;
     const auto has_other_part = [&](const Snapshot& snapshot) {
         const std::string_view part = snapshot.part(record.device);
-        return snapshot.time > record.time && part.starts_with("GPU-") &&
-               record.device_id.starts_with("GPU-") && part != record.device_id;
+        return snapshot.time > record.time && is_uuid(part) && is_uuid(record.device_id) &&
+               part != record.device_id;
     };
     return std::ranges::any_of(node->snapshots, has_other_part) || was_read_since(reduced, *node);
 }

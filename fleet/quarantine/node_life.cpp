@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/part_ids.hpp"
 #include "history/ledger/criteria_versions.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/jobs.hpp"
@@ -52,6 +53,7 @@ bool any_retired(history::Store& store, const std::vector<std::string>& nodes) {
 std::vector<std::string> present_parts(history::Store& store, const std::string& node) {
     std::vector<Snapshot> latest = latest_snapshots(store, Time::max(), {node});
     std::ranges::sort(latest, &Snapshot::precedes);
+    prefer_uuids(latest);
     std::map<std::string, std::string> present;
     for (const Snapshot& snapshot : latest) {
         for (const auto& [device, part] : snapshot.parts) present[device] = part;

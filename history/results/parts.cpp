@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/base/text.hpp"
+#include "core/results/part_ids.hpp"
 #include "history/results/snapshot_row.hpp"
 
 namespace fleetvet::history {
@@ -63,6 +64,23 @@ struct PartIndex::State {
         return connection.catalog.dictionary(track.parts);
     }
 
+    /// `parts` as `prefer_uuids` would leave them, given all of the node's results.
+    [[nodiscard]] Catalog::Dictionary named_parts(const std::string& node, Catalog::Dictionary parts) const {
+        std::erase_if(parts, [&](const auto& part) {
+            return !is_uuid(part.second) && std::ranges::any_of(tracks_of(node), [&](const Track& track) {
+                const auto other = parts_of(track).find(part.first);
+                return other != parts_of(track).end() && is_uuid(other->second);
+            });
+        });
+        return parts;
+    }
+
+    [[nodiscard]] Snapshot read(const Track& track, const SnapshotRow& row) const {
+        Snapshot snapshot = read_remarks(connection, track, row.id);
+        snapshot.parts = named_parts(track.node, std::move(snapshot.parts));
+        return snapshot;
+    }
+
     /// The track's first and last rows in a period; none if it has no row in it.
     [[nodiscard]] std::vector<SnapshotRow> ends_of(const Track& track, Time from, Time to) const {
         std::vector<SnapshotRow> rows = last_rows(connection, track, from, std::min(to, until), 1);
@@ -100,7 +118,7 @@ struct PartIndex::State {
             if (const auto next = first_row(connection, track, result.time + Duration{1}))
                 rows.push_back(*next);
             for (const SnapshotRow& row : rows) {
-                Snapshot snapshot = read_remarks(connection, track, row.id);
+                Snapshot snapshot = read(track, row);
                 if (snapshot.time <= result.time || is_its_run(snapshot)) near.push_back(std::move(snapshot));
             }
         }
@@ -129,7 +147,7 @@ std::vector<StoredFault> PartIndex::faults() {
                 layout->second = std::ranges::any_of(*connection.catalog.layout(track.layout), is_failed);
             if (!layout->second) continue;
             for (const SnapshotRow& row : last_rows(connection, track, Time::min(), state_->until)) {
-                const Snapshot snapshot = read_remarks(connection, track, row.id);
+                const Snapshot snapshot = state_->read(track, row);
                 for (std::size_t i = 0; i < snapshot.size(); ++i) {
                     const FaultKind kind = part_fault_in(snapshot.series(i), snapshot.remark(i));
                     if (kind == FaultKind::none) continue;
@@ -238,8 +256,12 @@ std::vector<Stay> PartIndex::stays_in(const std::string& node) {
         }
         std::vector<Stay> stays;
         std::map<std::string, std::size_t> present;  // by device
+        std::map<std::int64_t, Catalog::Dictionary> named;
         for (const auto& [row, parts] : rows) {
-            for (const auto& [device, id] : state_->connection.catalog.dictionary(parts)) {
+            const auto [known, is_unread] = named.try_emplace(parts);
+            if (is_unread)
+                known->second = state_->named_parts(node, state_->connection.catalog.dictionary(parts));
+            for (const auto& [device, id] : known->second) {
                 const auto [stay, is_new] = present.try_emplace(device);
                 if (is_new || stays[stay->second].device_id != id) {
                     stay->second = stays.size();

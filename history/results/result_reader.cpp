@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/results/part_ids.hpp"
 #include "history/results/results.hpp"
 #include "history/results/snapshot_row.hpp"
 #include "history/sqlite/blob.hpp"
@@ -266,6 +267,7 @@ std::vector<Snapshot> past_snapshots(Store& store, const std::string& node, Time
             }
         }
         reading.commit();
+        prefer_uuids(snapshots);
         return oldest_first(std::move(snapshots));
     });
 }

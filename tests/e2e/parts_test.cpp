@@ -413,5 +413,30 @@ TEST_F(MarkedNodes, AWrongResultInACheckOutlastsCleanChecksAndReachesTheNextNigh
     EXPECT_EQ(check("n2").status, 0);
 }
 
+TEST_F(Parts, AResultThatKnowsAGpuByItsSerialIsOfThePartInThatSlot) {
+    const auto diagnose = [&](const Json& outcome) {
+        ++days;
+        Json record{{"node", "n2"},       {"time", today()},  {"benchmark", "dcgm"},
+                    {"metric", "memory"}, {"device", "gpu1"}, {"device_id", "1650124000034"}};
+        record.update(outcome);
+        take(record.dump());
+    };
+    const Json passed{{"unit", "count"}, {"better", "lower"}, {"values", {0}}};
+    pass_day();
+    diagnose(wrong_result);
+    pass_day();
+    diagnose(passed);
+    EXPECT_EQ(defective(), "n2 replace-part");
+    swap_with_n5();
+    pass_day();
+    EXPECT_EQ(defective(), "n5 replace-part");
+    moved.clear();
+    pass_day();
+    diagnose(passed);
+    EXPECT_EQ(defective(), "n2 replace-part");
+    EXPECT_EQ(fleetvet({"node", "clear", "n2"}).status, 0);
+    EXPECT_EQ(defective(), "");
+}
+
 }  // namespace
 }  // namespace fleetvet::testing

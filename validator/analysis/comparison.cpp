@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/parallel.hpp"
+#include "core/results/part_ids.hpp"
 #include "core/stats/distributions.hpp"
 #include "core/stats/ecdf.hpp"
 #include "validator/analysis/nightly_values.hpp"
@@ -14,12 +15,13 @@ namespace {
 
 /// The places that have held more than one part.
 std::set<std::string> replaced_devices(std::span<const std::vector<Snapshot>> sides) {
-    std::map<std::string_view, std::string_view> parts;
+    std::map<std::pair<std::string_view, bool>, std::string_view> parts;  // by place and kind of id
     std::set<std::string> replaced;
     for (const std::vector<Snapshot>& side : sides) {
         for (const Snapshot& snapshot : side) {
             for (const auto& [device, part] : snapshot.parts) {
-                if (parts.try_emplace(device, part).first->second != part) replaced.insert(device);
+                if (parts.try_emplace({device, is_uuid(part)}, part).first->second != part)
+                    replaced.insert(device);
             }
         }
     }

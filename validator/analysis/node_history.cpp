@@ -9,6 +9,7 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/part_ids.hpp"
 #include "core/results/settings.hpp"
 #include "core/stats/change_points.hpp"
 #include "core/verdicts/drift.hpp"
@@ -31,7 +32,7 @@ public:
         time_ = snapshot.time;
         note(HistoryEvent::Kind::cohort, "cohort", cohort_, snapshot.cohort);
         for (const auto& [device, part] : snapshot.parts)
-            note(HistoryEvent::Kind::part, device, parts_[device], part);
+            note(HistoryEvent::Kind::part, device, parts_[{device, is_uuid(part)}], part);
         std::map<std::string, std::string> troubles;  // by benchmark; empty where all went well
         auto benchmark = troubles.end();
         for (std::size_t i = 0; i < snapshot.size(); ++i) {
@@ -93,8 +94,8 @@ private:
     std::vector<HistoryEvent>& events_;
     Time time_;
     std::optional<std::string> cohort_;
-    std::map<std::string, std::optional<std::string>> parts_;
-    std::map<std::string, std::map<std::string, Versions>> versions_;  // by benchmark and device
+    std::map<std::pair<std::string, bool>, std::optional<std::string>> parts_;  // by device and kind of id
+    std::map<std::string, std::map<std::string, Versions>> versions_;           // by benchmark and device
     std::map<std::string, std::optional<std::string>> announced_;
     std::map<std::string, Time> troubled_at_;
     std::set<std::pair<std::string, std::string>> told_;

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/results/part_ids.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -37,6 +38,14 @@ void add_holdings(const FleetIndex& fleet, std::uint32_t node, Holders& holders)
             if (!is_slot(all.back().device) && is_slot(device)) all.back().device = device;
         }
     }
+}
+
+/// Whether nothing in the node's results could show where the part is: the mark has no id, or a serial for a
+/// slot that is known by its UUID.
+bool is_on_slot(const Record& fault, const FleetIndex::Node& origin) {
+    const auto has_uuid = [&](const Snapshot& snapshot) { return is_uuid(snapshot.part(fault.device)); };
+    return fault.device_id.empty() ||
+           (!is_uuid(fault.device_id) && std::ranges::any_of(origin.with_stale, has_uuid));
 }
 
 void add_finding(const PartMark& mark, const std::string& node, const std::string& device,
@@ -99,7 +108,7 @@ void add_marked_parts(const FleetIndex& fleet, std::vector<std::vector<Finding>>
     for (const PartMark& mark : marks) {
         const Record& fault = mark.fault;
         const FleetIndex::Node* origin = fleet.find_node(fault.node);
-        if (fault.device_id.empty() && origin != nullptr)
+        if (origin != nullptr && is_on_slot(fault, *origin))
             add_finding(mark, fault.node, fault.device,
                         by_node[static_cast<std::size_t>(origin - fleet.nodes().data())]);
         const std::vector<Holder>& all = holders.at(fault.device_id);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/base/text.hpp"
+#include "core/results/part_ids.hpp"
 #include "core/results/result_filter.hpp"
 #include "validator/evidence/impossible_values.hpp"
 
@@ -120,6 +121,7 @@ std::vector<NodeResults> gather_evidence(std::vector<Snapshot> snapshots, const 
         if (const NodeSuites* suites = rules.suites.of(node.node))
             drop_benchmarks_that_left(node, *suites, remover);
         std::erase_if(node.snapshots, [](const Snapshot& one) { return one.size() == 0; });
+        prefer_uuids(node.snapshots);
         if (!node.snapshots.empty()) node.cohort = node.snapshots[0].cohort;
     }
     count_fresh(nodes, rules);

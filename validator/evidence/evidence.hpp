@@ -61,7 +61,8 @@ struct NodeResults {
 };
 
 /// Leaves out retired nodes, results from the future, and those of benchmarks that have left the suite. An
-/// impossible value becomes an outcome of `error`. The nodes are in natural order.
+/// impossible value becomes an outcome of `error`, and each slot keeps one kind of id. The nodes are in
+/// natural order.
 [[nodiscard]] std::vector<NodeResults> gather_evidence(std::vector<Snapshot> snapshots,
                                                        const JudgementSettings& settings,
                                                        const EvidenceRules& rules);

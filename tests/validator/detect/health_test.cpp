@@ -142,5 +142,21 @@ TEST(Crashes, ThatAllGpusOrAllNodesShareAreOurOwn) {
               "inconclusive n[0-19]; failing_test");
 }
 
+TEST(PartIds, ASerialAndAUuidAreNotTwoPartsAndASerialHidesNoSwap) {
+    const auto after = [](const std::vector<std::pair<const char*, const char*>>& benchmarks_and_ids) {
+        std::vector<Record> records;
+        for (int on_night = 0; const auto& [benchmark, id] : benchmarks_and_ids) {
+            records.push_back(counted_on(0, on_night++, benchmark, "errors", 0));
+            records.back().device_id = id;
+        }
+        records[0].outcome = Outcome::failed;
+        return judged(records).nodes[0].verdict;
+    };
+    EXPECT_EQ(after({{"dcgm", "7001"}, {"gpu-health", "GPU-a"}}), Verdict::defective);
+    EXPECT_EQ(after({{"gpu-health", "GPU-a"}, {"dcgm", "7001"}}), Verdict::defective);
+    EXPECT_NE(after({{"gpu-health", "GPU-a"}, {"dcgm", "7002"}, {"burn", "GPU-b"}}), Verdict::defective);
+    EXPECT_NE(after({{"dcgm", "7001"}, {"burn", "7002"}}), Verdict::defective);
+}
+
 }  // namespace
 }  // namespace fleetvet::testing
