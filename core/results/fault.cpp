@@ -60,7 +60,8 @@ Action parse_action(std::string_view name) {
 
 FaultKind fault_in_message(std::string_view message) {
     using enum FaultKind;
-    // In lower case and without spaces, CUDA's names of errors and its sentences read alike.
+    // In lower case and without spaces, CUDA's names of errors and its sentences read alike. No word
+    // tells of a wrong result: only a tool's reader knows which of its messages do.
     constexpr auto signs = std::to_array<std::pair<std::string_view, FaultKind>>({
         {"gpuislost", lost},
         {"fallenoffthebus", lost},
@@ -73,10 +74,6 @@ FaultKind fault_in_message(std::string_view message) {
         {"launchfailure", crash},
         {"hardwarestackerror", crash},
         {"cudaerrorcontained", crash},
-        {"wrong", corruption},
-        {"mismatch", corruption},
-        {"outofbounds", corruption},
-        {"verify", corruption},
     });
     std::string text = to_lower(message);
     std::erase_if(text, [](char c) { return c == ' ' || c == '_'; });

@@ -62,6 +62,14 @@ Action setup_action(const DcgmResult& result, const std::string& test) {
     return is_of_a_setting(result, test) ? Action::fix_setting : Action::none;
 }
 
+/// By DCGM's own phrases, since its advice on other failures has words such as "verify". A table may break a
+/// line at a space, and lose it.
+bool tells_of_wrong_data(const DcgmResult& result) {
+    static const platform::Regex phrase(
+        "(?i)miscompare|memory ?mismatch|(faulty|NaN-value) ?memory ?elements");
+    return phrase.is_in(result.errors);
+}
+
 void add_result(const DcgmResult& result, const std::string& test, ToolRun& run) {
     std::string status = to_lower(result.status);
     if (status == "pass" && !result.errors.empty())
@@ -82,8 +90,10 @@ void add_result(const DcgmResult& result, const std::string& test, ToolRun& run)
                      .detail = printable(detail)});
         } else if (status == "fail") {
             const Action action = setup_action(result, test);
-            run.fault(Outcome::failed, detail, test, device,
-                      action == Action::none ? FaultKind::none : FaultKind::setup, action);
+            const FaultKind kind = action != Action::none        ? FaultKind::setup
+                                   : tells_of_wrong_data(result) ? FaultKind::corruption
+                                                                 : FaultKind::none;
+            run.fault(Outcome::failed, detail, test, device, kind, action);
         } else {
             run.fault(status == "skip" ? Outcome::unsupported : Outcome::error, detail, test, device);
         }

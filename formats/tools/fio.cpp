@@ -67,7 +67,8 @@ struct Job {
 void add_error(int code, std::string_view message, ToolRun& run, std::string job = {},
                std::string device = {}) {
     const bool of_the_device = code == EIO || code == EILSEQ || code == ENODATA || code == ETIMEDOUT;
-    run.fault(of_the_device ? Outcome::failed : Outcome::error, message, std::move(job), std::move(device));
+    run.fault(of_the_device ? Outcome::failed : Outcome::error, message, std::move(job), std::move(device),
+              code == EILSEQ ? FaultKind::storage : FaultKind::none);
 }
 
 /// Without `group_reporting`, each copy of a job has a report of its own. They are added up.
@@ -306,7 +307,10 @@ void read_complaint(std::string_view line, ToolRun& run) {
     static const platform::Regex io_error(R"(^fio: io_u error on file .*(Input/output error))");
     static const platform::Regex stopped(
         R"(^fio: (terminating on signal|pid=\d+, got signal|job startup hung|failed parsing|engine \S+ not loadable))");
-    if (wrong_data.is_in(line) || io_error.is_in(line)) {
+    if (wrong_data.is_in(line)) {
+        // Any part on the way to the drive may have changed it, so it marks none.
+        run.fault(Outcome::failed, line, "", "", FaultKind::storage);
+    } else if (io_error.is_in(line)) {
         run.fault(Outcome::failed, line);
     } else if (const auto code = job_error.group_in(line); !code.empty()) {
         add_error(error_number(parse_number(code)), line, run);

@@ -89,7 +89,8 @@ private:
             const bool is_chosen = gpus_.size() == 1 && devices_.size() == 1;
             const std::string device = "gpu" + (is_chosen ? *devices_.begin() : std::to_string(index));
             if (gpu.is_faulty) {
-                run_.fault(Outcome::failed, "it computed wrong results", "burn", device);
+                run_.fault(Outcome::failed, "it computed wrong results", "burn", device,
+                           FaultKind::corruption);
             } else if (gpu.has_died || gpu.rates.empty()) {
                 run_.fault(Outcome::error, gpu.has_died ? "its process died" : "it finished no round", "burn",
                            device);

@@ -116,8 +116,9 @@ public:
     }
 
     void complain(std::string_view message) {
-        const bool wrong_data = message.find("Invalid value when checking") != std::string_view::npos;
-        local.fault(wrong_data ? Outcome::failed : outcome_of_cuda_complaint(message), message);
+        if (message.find("Invalid value when checking") != std::string_view::npos)
+            return local.fault(Outcome::failed, message, "", "", FaultKind::corruption);
+        local.fault(outcome_of_cuda_complaint(message), message);
     }
 
     [[nodiscard]] std::vector<ToolRun> finish() {

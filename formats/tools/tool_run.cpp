@@ -81,9 +81,9 @@ bool ToolRun::has_fault() const {
 }
 
 Outcome outcome_of_cuda_complaint(std::string_view message) {
-    static const platform::Regex hardware(
-        "(?i)uncorrectable|hardware stack error|GPU is lost|fallen off the bus");
-    return hardware.is_in(message) ? Outcome::failed : Outcome::error;
+    // A crash may be a bug's, and counts only when it repeats.
+    const FaultKind kind = fault_in_message(message);
+    return kind == FaultKind::none || kind == FaultKind::crash ? Outcome::error : Outcome::failed;
 }
 
 bool tells_of_launch_failure(std::string_view text) {

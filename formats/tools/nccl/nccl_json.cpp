@@ -56,7 +56,9 @@ std::optional<ToolRun> read_nccl_json(const JsonValue& document) {
     for (const JsonValue& result : document["results"].items()) read_row(result, run);
     const std::optional<double> wrong = document["out_of_bounds"]["count"].number();
     run.counted_wrong = wrong.has_value();
-    if (wrong > 0) run.complain(Outcome::failed, fmt::format("{} values are out of bounds", *wrong));
+    if (wrong > 0)
+        run.complain(Outcome::failed, fmt::format("{} values are out of bounds", *wrong),
+                     FaultKind::corruption);
     // The first versions misspell it.
     for (const std::string word : {"bandwidth", "bandwidith"}) {
         const JsonValue& average = document["average_bus_" + word];

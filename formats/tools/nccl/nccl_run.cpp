@@ -6,9 +6,10 @@
 
 namespace fleetvet::formats {
 
-void NcclRun::complain(Outcome how, std::string_view line) {
+void NcclRun::complain(Outcome how, std::string_view line, FaultKind kind) {
     if (outcome != Outcome::ok && (how != Outcome::failed || outcome == Outcome::failed)) return;
     outcome = how;
+    fault = kind;
     complaint = line.substr(line.find_first_not_of("# "));
 }
 
@@ -17,7 +18,8 @@ void NcclRun::check_ending() {
         if (const double wrong = row.out_of_place.wrong.value_or(0) + row.in_place.wrong.value_or(0);
             wrong != 0)
             complain(Outcome::failed,
-                     fmt::format("{} wrong values at {}", wrong, format_size(row.size_bytes)));
+                     fmt::format("{} wrong values at {}", wrong, format_size(row.size_bytes)),
+                     FaultKind::corruption);
     }
     if (!counted_wrong || !average)
         complain(Outcome::error, "the output ends before the run's closing lines, so it may be cut off");
@@ -61,7 +63,7 @@ ToolRun NcclRun::finish(const std::string& mentioned) {
     }
     if (outcome != Outcome::failed) add_rows(name.empty() ? "collective" : name, run);
     if (outcome != Outcome::ok) {
-        run.fault(outcome, complaint, name);
+        run.fault(outcome, complaint, name, "", fault);
         run.lost_its_peers = lost_its_peers && !was_stopped;
         return run;
     }

@@ -28,11 +28,12 @@ struct NcclRun {
     std::optional<double> average;
     Outcome outcome = Outcome::ok;
     std::string complaint;
+    FaultKind fault = FaultKind::none;
     bool lost_its_peers = false;
     bool was_stopped = false;  ///< By its scheduler, which makes every rank lose its peers.
 
     /// The first complaint stays, unless a later one is the first failure.
-    void complain(Outcome how, std::string_view line);
+    void complain(Outcome how, std::string_view line, FaultKind kind = FaultKind::none);
 
     /// `mentioned` is the collective of a command line in the log, if there is one.
     [[nodiscard]] ToolRun finish(const std::string& mentioned);

@@ -232,7 +232,8 @@ private:
             R"(Test (NCCL|CUDA|HIP|MPI) failure|: Test failure|(Test timeout))");
         if (const auto count = wrong.find(line)) {
             test_.counted_wrong = true;
-            if ((*count)[1] != "0" || (*count)[2] != "OK") test_.complain(Outcome::failed, line);
+            if ((*count)[1] != "0" || (*count)[2] != "OK")
+                test_.complain(Outcome::failed, line, FaultKind::corruption);
         } else if (const auto found = average.find(line)) {
             const std::optional<double> value = parse_number((*found)[1]);
             const double rounding = 0.006;  // of the rows, which have two decimals

@@ -104,5 +104,13 @@ TEST(Stream, ItsRatesAreNamedByTheArrayAndTheThreads) {
               "failed validation;");
 }
 
+TEST(GpuBurn, ACrashIsAnErrorAsInOurOwnWorkersAndBadMemoryAFailure) {
+    const auto after = [](const std::string& error) {
+        return Results(gpu_burn_log + ("Failure during compute: Error in \"Sync\": " + error + '\n'));
+    };
+    EXPECT_EQ(after("hardware stack error").faults(), "error;");
+    EXPECT_EQ(after("uncorrectable ECC error encountered").fault_kind(), FaultKind::memory);
+}
+
 }  // namespace
 }  // namespace fleetvet::testing

@@ -113,5 +113,16 @@ TEST(Dcgm, ATableGivesWhatItsJsonWould) {
     EXPECT_EQ(Results(with(dcgm_table, "memory     | Pass", "memory     | Fail")).faults(), "failed memory;");
 }
 
+TEST(Dcgm, OnlyItsPhrasesForWrongDataAreAWrongResult) {
+    const auto kind_of = [](const char* warning) {
+        return Results(with_gpu1(fmt::format(R"("status": "Fail", "warnings": "{}")", warning))).fault_kind();
+    };
+    EXPECT_EQ(kind_of("Bandwidth of GPU 1 is too low. Verify that your minimum is appropriate"),
+              FaultKind::other);
+    for (const char* warning : {"Found 3 faulty memory elements", "Found 3 NaN-value memory elements",
+                                "A memory mismatch was detected", "Detected a miscompare failure"})
+        EXPECT_EQ(kind_of(warning), FaultKind::corruption) << warning;
+}
+
 }  // namespace
 }  // namespace fleetvet::testing

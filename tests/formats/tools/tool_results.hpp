@@ -45,6 +45,12 @@ struct Results {
         return text;
     }
 
+    /// Of the first failure.
+    [[nodiscard]] FaultKind fault_kind() const {
+        const auto failure = std::ranges::find(records, Outcome::failed, &Record::outcome);
+        return failure == records.end() ? FaultKind::none : failure->fault;
+    }
+
     [[nodiscard]] std::size_t count(Outcome outcome, std::string_view metrics = "*") const {
         std::size_t steps = 0;
         for (const Record& r : records) {

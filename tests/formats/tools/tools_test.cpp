@@ -403,5 +403,16 @@ TEST_F(PublicLogs, NoneThatIsCutIsASuccess) {
         expect_no_cut_passes(text_of(name), 37);
 }
 
+TEST(Tools, EachReaderNamesTheKindOfItsWrongData) {
+    for (const std::string& log :
+         {with(gpu_burn_log, "GPU 1: OK", "GPU 1: FAULTY"), with(nccl_log, ": 0 OK", ": 2 FAILED"),
+          with(nccl_json, R"("nwrong": 0)", R"("nwrong": 3)"),
+          " Invalid value when checking the pattern at <0x1>\n" + nvbandwidth_json})
+        EXPECT_EQ(Results(log).fault_kind(), FaultKind::corruption) << log;
+    for (const char* line :
+         {"verify: bad header offset 8, wanted 0\n", "fio: got pattern 'aa', wanted 'bb'\n"})
+        EXPECT_EQ(Results(line + fio_json).fault_kind(), FaultKind::storage) << line;
+}
+
 }  // namespace
 }  // namespace fleetvet::testing
