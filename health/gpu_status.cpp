@@ -198,7 +198,7 @@ private:
         } else {
             record.detail = fmt::format("{} does not tell its {} ({})", record.device, metric, value.problem);
         }
-        if (value.outcome == Outcome::failed) mark(record, FaultKind::lost, Action::reboot);
+        if (value.outcome == Outcome::failed) mark(record, value.fault, value.action);
         return record;
     }
 

@@ -15,7 +15,9 @@ namespace fleetvet::health {
 struct DriverValue {
     Outcome outcome = Outcome::unsupported;
     double value = 0;
-    std::string problem;  ///< The driver's words, unless it is `ok`.
+    std::string problem;                ///< The driver's words, unless it is `ok`.
+    FaultKind fault = FaultKind::lost;  ///< This and the next count only when it has `failed`.
+    Action action = Action::reboot;
 
     explicit operator bool() const { return outcome == Outcome::ok; }
     [[nodiscard]] bool is_set() const { return outcome == Outcome::ok && value != 0; }

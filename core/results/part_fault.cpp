@@ -10,8 +10,10 @@ FaultKind part_fault_in(const Series& series, const Snapshot::Remark& remark) {
         is_storage_benchmark(series.benchmark))
         return FaultKind::none;
     if (remark.fault == FaultKind::corruption) return FaultKind::corruption;
-    if (series.metric == "remap_failed" ||
-        (remark.fault == FaultKind::memory && remark.action == Action::replace_part))
+    // With another kind, the GPU only failed to answer for that metric. Older records have no kind.
+    const bool is_failed_remap = series.metric == "remap_failed" &&
+                                 (remark.fault == FaultKind::none || remark.fault == FaultKind::memory);
+    if (is_failed_remap || (remark.fault == FaultKind::memory && remark.action == Action::replace_part))
         return FaultKind::memory;
     // What a reset of the GPU mends, such as the word of a device plugin, is still on the bus.
     const bool is_fall = remark.fault == FaultKind::lost && remark.action != Action::reset_gpu;

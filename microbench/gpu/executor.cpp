@@ -13,15 +13,16 @@ std::atomic<bool> thread_left_behind = false;
 /// A GPU that falls off the bus gives CUDA errors that a bug could give too; NVML tells them apart.
 void blame_if_lost(const Gpu& gpu, Record& record) {
     if (record.outcome != Outcome::error || !gpu.nvml) return;
-    if (const auto fault = loss_of(*gpu.nvml, gpu.identity)) {
+    if (const auto loss = loss_of(*gpu.nvml, gpu.identity)) {
         record.outcome = Outcome::failed;
-        record.fault = FaultKind::lost;
-        record.action = Action::reboot;
+        record.fault = loss->fault.kind;
+        record.action = loss->fault.action;
         record.device = gpu.identity.name;
         record.device_id = gpu.identity.uuid;
         record.metric.clear();
         record.peer.clear();
-        record.detail = fmt::format("{} was lost under load ({}): {}", record.device, *fault, record.detail);
+        record.detail =
+            fmt::format("{} was lost under load ({}): {}", record.device, loss->proof, record.detail);
     }
 }
 

@@ -34,8 +34,10 @@ NodeGpu ask_driver(const nvml::Library& library, unsigned index) {
         return {.state = State::hidden};
     }
     if (status != nvml::Status::success) {
-        return {.state = nvml::is_hardware_fault(status) ? State::broken : State::unusable,
-                .problem = "the driver cannot reach it (" + library.describe(status) + ")"};
+        const auto fault = nvml::hardware_fault_in(status);
+        return {.state = fault ? State::broken : State::unusable,
+                .problem = "the driver cannot reach it (" + library.describe(status) + ")",
+                .fault = fault.value_or(nvml::HardwareFault{})};
     }
     gpu.uuid = library.text(nvml::uuid, gpu.handle);
     gpu.model = library.text(nvml::name, gpu.handle);
@@ -46,9 +48,10 @@ NodeGpu ask_driver(const nvml::Library& library, unsigned index) {
     unsigned pending = 0;
     gpu.mig =
         library.call(nvml::mig_mode, gpu.handle, &current, &pending) == nvml::Status::success && current != 0;
-    if (const auto fault = loss_of(library, gpu)) {
+    if (const auto loss = loss_of(library, gpu)) {
         gpu.state = State::broken;
-        gpu.problem = "it has stopped answering (" + *fault + ")";
+        gpu.problem = "it has stopped answering (" + loss->proof + ")";
+        gpu.fault = loss->fault;
     }
     return gpu;
 }
@@ -125,11 +128,12 @@ fs::path pci_folder(const std::string& address) {
     return platform::system_root() / "sys/bus/pci/devices" / address;
 }
 
-std::optional<std::string> loss_of(const nvml::Library& library, const NodeGpu& gpu) {
+std::optional<GpuLoss> loss_of(const nvml::Library& library, const NodeGpu& gpu) {
     // Names and addresses come from a cache, so ask for something that the GPU itself must answer.
     const nvml::Answer answer = library.read(nvml::temperature, gpu.handle, nvml::sensor_gpu);
-    if (nvml::is_hardware_fault(answer.status)) return library.describe(answer.status);
-    if (!answer && is_off_the_bus(gpu.address)) return "it has fallen off the PCI bus";
+    if (const auto fault = nvml::hardware_fault_in(answer.status))
+        return GpuLoss{library.describe(answer.status), *fault};
+    if (!answer && is_off_the_bus(gpu.address)) return GpuLoss{"it has fallen off the PCI bus"};
     return std::nullopt;
 }
 
@@ -138,8 +142,8 @@ Record NodeGpu::problem_record() const {
     about.outcome = state == State::broken ? Outcome::failed : Outcome::error;
     about.detail = fmt::format("{} is lost: {}", name, problem);
     if (state == State::broken) {
-        about.fault = FaultKind::lost;
-        about.action = Action::reboot;
+        about.fault = fault.kind;
+        about.action = fault.action;
     }
     return about;
 }

@@ -25,7 +25,8 @@ struct NodeGpu {
     std::string uuid;
     std::string model;
     State state = State::ready;
-    std::string problem;  ///< Why it is broken or unusable.
+    std::string problem;        ///< Why it is broken or unusable.
+    nvml::HardwareFault fault;  ///< If it is broken.
     bool mig = false;
     nvml::Device handle = nullptr;  ///< Set when it is ready.
 
@@ -49,8 +50,13 @@ struct GpuEnumeration {
 /// Finds the node's GPUs without starting CUDA, whatever CUDA_VISIBLE_DEVICES says.
 [[nodiscard]] GpuEnumeration enumerate_gpus();
 
-/// The proof, if a GPU that was ready has stopped answering.
-[[nodiscard]] std::optional<std::string> loss_of(const nvml::Library& library, const NodeGpu& gpu);
+struct GpuLoss {
+    std::string proof;
+    nvml::HardwareFault fault;
+};
+
+/// Nothing unless a GPU that was ready has stopped answering.
+[[nodiscard]] std::optional<GpuLoss> loss_of(const nvml::Library& library, const NodeGpu& gpu);
 
 /// A GPU's address as sysfs spells it, and its folder there.
 [[nodiscard]] std::string pci_address(unsigned domain, unsigned bus, unsigned device);

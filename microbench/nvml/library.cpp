@@ -10,9 +10,14 @@
 
 namespace fleetvet::microbench::nvml {
 
-bool is_hardware_fault(Status status) {
-    return status == Status::gpu_is_lost || status == Status::reset_required ||
-           status == Status::insufficient_power || status == Status::irq_issue;
+std::optional<HardwareFault> hardware_fault_in(Status status) {
+    switch (status) {
+        case Status::gpu_is_lost: return HardwareFault{};
+        case Status::reset_required: return HardwareFault{FaultKind::lost, Action::reset_gpu};
+        case Status::insufficient_power: return HardwareFault{FaultKind::power, Action::check_power};
+        case Status::irq_issue: return HardwareFault{FaultKind::other, Action::reboot};
+        default: return std::nullopt;
+    }
 }
 
 bool is_unavailable(Status status) {

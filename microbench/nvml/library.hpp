@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
 
+#include "core/results/fault.hpp"
 #include "microbench/nvml/api.hpp"
 
 namespace fleetvet::microbench::nvml {
@@ -17,8 +19,14 @@ struct Answer {
     explicit operator bool() const { return status == Status::success; }
 };
 
-/// Whether the status proves that the GPU itself is out of order.
-[[nodiscard]] bool is_hardware_fault(Status status);
+/// How a GPU is out of order. By default it has fallen off the bus.
+struct HardwareFault {
+    FaultKind kind = FaultKind::lost;
+    Action action = Action::reboot;
+};
+
+/// Nothing unless the status proves that the GPU itself is out of order.
+[[nodiscard]] std::optional<HardwareFault> hardware_fault_in(Status status);
 
 /// Whether the status says only that this GPU, driver or user cannot give the answer.
 [[nodiscard]] bool is_unavailable(Status status);

@@ -162,10 +162,10 @@ public:
 private:
     [[nodiscard]] health::DriverValue told(Status status, double value) const {
         if (status == Status::success) return {Outcome::ok, value};
-        const Outcome outcome = nvml::is_unavailable(status)      ? Outcome::unsupported
-                                : nvml::is_hardware_fault(status) ? Outcome::failed
-                                                                  : Outcome::error;
-        return {outcome, 0, library_.describe(status)};
+        if (const auto fault = nvml::hardware_fault_in(status))
+            return {Outcome::failed, 0, library_.describe(status), fault->kind, fault->action};
+        return {nvml::is_unavailable(status) ? Outcome::unsupported : Outcome::error, 0,
+                library_.describe(status)};
     }
 
     [[nodiscard]] health::DriverValue told(Answer answer) const { return told(answer.status, answer.value); }
@@ -183,7 +183,7 @@ private:
         for (unsigned link = 0; link < nvml::max_nvlinks; ++link) {
             const Answer one = read_link(link);
             if (one) total = {Status::success, total.value + one.value};
-            if (nvml::is_hardware_fault(one.status)) return one;
+            if (nvml::hardware_fault_in(one.status)) return one;
         }
         return total;
     }

@@ -97,6 +97,7 @@ Settings defaults() {
         {"hang_nvml", 0},
         {"lost", 0},
         {"lost_at", 0},
+        {"lost_status", 0},   // what NVML says of a lost GPU, in place of "GPU is lost"
         {"lost_unknown", 0},  // NVML has only "Unknown Error" for a lost GPU
         {"ecc_error_at", 0},
         {"intruder_at", 0},

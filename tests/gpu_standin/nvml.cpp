@@ -40,6 +40,8 @@ Status state_of(Device device) {
     if (users == 0) return refuse(uninitialized, "NVML is used before nvmlInit");
     if (is_set("hang_nvml", device->gpu)) hang();
     if (!is_lost(device->gpu)) return Status::success;
+    if (is_set("lost_status", device->gpu))
+        return static_cast<Status>(static_cast<int>(setting("lost_status", device->gpu)));
     return is_set("lost_unknown") ? unknown : Status::gpu_is_lost;
 }
 

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "core/results/part_fault.hpp"
 #include "health/gpu_limits.hpp"
+#include "health/gpu_status.hpp"
 #include "tests/health/troubles.hpp"
 #include "tests/support/program.hpp"
 
@@ -58,6 +60,21 @@ TEST(GpuLimits, AFabricThatFinishedStartingDuringTheRunIsNoFault) {
         .metric = "fabric_fault", .device = "gpu0", .outcome = Outcome::failed, .fault = FaultKind::setup};
     const Record started{.metric = "fabric_fault", .device = "gpu0", .values = {0}};
     EXPECT_THAT(health::gpu_health_between({starting}, {started}, 1min, {}), ::testing::ElementsAre(started));
+}
+
+TEST(GpuStatus, OnlyARemapThatHasFailedMarksMemory) {
+    const auto mark_of = [](const health::DriverValue& remap_failed, bool has_kind = true) {
+        const std::vector<Record> records = health::gpu_status_records({.remap_failed = remap_failed});
+        Record record = *std::ranges::find(records, "remap_failed", &Record::metric);
+        if (!has_kind) record.fault = FaultKind::none;
+        const Snapshot snapshot = to_snapshots({record}).at(0);
+        return part_fault_in(snapshot.series(0), snapshot.remark(0));
+    };
+    EXPECT_EQ(mark_of({Outcome::ok, 1}), FaultKind::memory);
+    EXPECT_EQ(mark_of({Outcome::ok, 1}, false), FaultKind::memory) << "as older versions stored it";
+    EXPECT_EQ(mark_of({Outcome::failed}), FaultKind::lost);
+    EXPECT_EQ(mark_of({Outcome::failed, 0, "", FaultKind::lost, Action::reset_gpu}), FaultKind::none);
+    EXPECT_EQ(mark_of({Outcome::failed, 0, "", FaultKind::power, Action::check_power}), FaultKind::none);
 }
 
 }  // namespace

@@ -130,6 +130,20 @@ TEST(GpuHealthWatch, SeesEccErrorsThoughTheDriverForgetsThemBetweenPrograms) {
                 ElementsAre(StartsWith("failed gpu1 ecc_corrected: gpu1 had 40000 corrected ECC errors")));
 }
 
+TEST(GpuHealthWatch, AGpuThatNeedsAResetOrPowerHasNotFallenOffTheBus) {
+    // NVML's numbers for "reset required", "insufficient power" and "interrupt issue".
+    const Printed health =
+        health_of(StandinNode(4, "lost=1 gpu1.lost_status=16 gpu2.lost_status=8 gpu3.lost_status=11"));
+    std::vector<std::string> faults;
+    for (const Record& one : health.records) {
+        if (one.outcome == Outcome::failed)
+            faults.push_back(
+                fmt::format("{} {} {}", one.device, to_string(one.fault), to_string(one.action)));
+    }
+    EXPECT_THAT(faults, ElementsAre("gpu0 lost reboot", "gpu1 lost reset-gpu", "gpu2 power check-power",
+                                    "gpu3 other reboot"));
+}
+
 TEST(GpuHealthWatch, AsksTheBusWhenNvmlGivesNoReasonForALostGpu) {
     const StandinNode node(4, "gpu1.lost=1 gpu2.lost=1 lost_unknown=1");
     node.take_off_bus(2);
