@@ -39,14 +39,18 @@ std::vector<Record> growth_between(const std::vector<Record>& before, std::vecto
     for (Record& record : after) {
         if (record.outcome == Outcome::ok && is_total(record)) subtract(record, find_same(before, record));
     }
-    for (const Record& record : before) {
+    keep_failures(before, after);
+    return after;
+}
+
+void keep_failures(const std::vector<Record>& earlier, std::vector<Record>& records) {
+    for (const Record& record : earlier) {
         if (record.outcome != Outcome::failed) continue;
-        std::erase_if(after, [&](const Record& later) {
+        std::erase_if(records, [&](const Record& later) {
             return later.device == record.device && later.metric == record.metric;
         });
-        after.push_back(record);
+        records.push_back(record);
     }
-    return after;
 }
 
 }  // namespace fleetvet::health

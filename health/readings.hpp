@@ -18,6 +18,9 @@ namespace fleetvet::health {
 [[nodiscard]] std::vector<Record> growth_between(const std::vector<Record>& before, std::vector<Record> after,
                                                  bool (*is_total)(const Record&) = is_count);
 
+/// Puts each failure of `earlier` in place of the record of its device and metric.
+void keep_failures(const std::vector<Record>& earlier, std::vector<Record>& records);
+
 /// The record of the same device and metric, or null.
 [[nodiscard]] const Record* find_same(const std::vector<Record>& records, const Record& wanted);
 

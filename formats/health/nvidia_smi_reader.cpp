@@ -9,6 +9,7 @@
 #include "formats/tools/log.hpp"
 #include "formats/tools/tool_run.hpp"
 #include "health/gpu_limits.hpp"
+#include "health/readings.hpp"
 #include "platform/pci.hpp"
 #include "platform/regex.hpp"
 
@@ -123,18 +124,24 @@ std::vector<Record> smi_records(std::string_view text) {
     if (captures.empty() && !complaints.unreachable.empty()) captures.emplace_back();
     if (captures.empty()) throw Error("it holds nothing that `nvidia-smi -q` prints");
     std::vector<Record> first = reading_of(captures.front(), complaints);
+    std::vector<Record> lasting_failures;
     for (const SmiCapture& capture : captures) {
         for (const Record& record : reading_of(capture, complaints)) {
             const auto same = std::ranges::find(first, record.device, &Record::device);
             if (same == first.end() || (!record.device_id.empty() && same->device_id != record.device_id))
                 throw Error("its captures show different GPUs; give each node a file of its own");
+            if (record.outcome == Outcome::failed && !health::can_pass(record.fault))
+                lasting_failures.push_back(record);
         }
     }
     std::vector<Record> last = reading_of(captures.back(), complaints);
     if (last[0].time < first[0].time) std::swap(first, last);
     const Time end = last[0].time;
-    if (end == first[0].time) return health::gpu_health_of(std::move(last));
-    std::vector<Record> records = health::gpu_health_between(first, std::move(last), end - first[0].time);
+    const Duration elapsed = end - first[0].time;
+    std::vector<Record> records =
+        elapsed == Duration::zero() ? health::gpu_health_of(std::move(last))
+                                    : health::gpu_health_between(std::move(first), std::move(last), elapsed);
+    health::keep_failures(lasting_failures, records);
     for (Record& record : records) record.time = end;
     return records;
 }

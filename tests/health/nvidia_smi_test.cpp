@@ -120,6 +120,17 @@ TEST(NvidiaSmi, TwoCapturesInAFileGiveRates) {
         HasSubstr("different GPUs"));
 }
 
+TEST(NvidiaSmi, AFailureInAnyCaptureOfAFileStandsUnlessItIsOfAKindThatPasses) {
+    const std::string sound = seed_capture();
+    const std::string later = capture_with("Timestamp: .*", "Mon Mar  2 10:01:00 2026");
+    const std::string failing = capture_with("SRAM Uncorrectable Parity: 0", "1");
+    for (const std::string& file : {sound + failing + later, failing + sound}) {
+        EXPECT_THAT(troubles_in(imported(file)), ElementsAre("failed gpu0 ecc_uncorrected memory reset-gpu"));
+    }
+    EXPECT_THAT(troubles_in(imported(sound + capture_with("State: Completed", "In Progress") + later)),
+                IsEmpty());
+}
+
 TEST(NvidiaSmi, ACaptureIsNeverDatedAhead) {
     const Time dated = imported(capture_with("Timestamp: .*", "Fri Mar  2 10:00:00 2096")).at(0).time;
     EXPECT_LE(dated, platform::current_time());
