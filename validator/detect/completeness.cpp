@@ -62,7 +62,7 @@ std::string dated(Time time) {
 }
 
 bool is_compared_with_own_past(const FleetIndex::MetricGroup& column) {
-    return column.is_judged() && column.blank.unit != "count" && !column.blank.benchmark.ends_with("-health");
+    return column.is_judged() && column.blank.unit != "count" && !is_health_watch(column.blank.benchmark);
 }
 
 /// A storage load's tail latency is judged only in a run with enough requests. Its other metrics show that it

@@ -17,9 +17,7 @@ bool reads_whole_log(std::string_view benchmark) {
 }
 
 bool reads_again(const Snapshot& later, const Snapshot& earlier, const std::string& benchmark) {
-    if (later.time == earlier.time && later.run == earlier.run &&
-        (later.time != unknown_time || !later.run.empty()))
-        return false;
+    if (same_attempt(later, earlier)) return false;
     const bool is_dated = later.time != unknown_time && earlier.time != unknown_time;
     if (is_dated ? later.precedes(earlier) : later.sequence <= earlier.sequence) return false;
     if (std::ranges::any_of(*later.layout,

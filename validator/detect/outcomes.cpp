@@ -39,11 +39,6 @@ struct Standing {
     [[nodiscard]] bool broke_off() const { return series().outcome == Outcome::timeout || is_crash(); }
 };
 
-/// Results of one moment and run were one attempt, even where they are stored apart.
-bool same_attempt(const Snapshot& a, const Snapshot& b) {
-    return a.time == b.time && a.run == b.run && (a.time != unknown_time || !a.run.empty());
-}
-
 /// The records of one run may each have a time of their own, and need not name the run.
 bool same_run(const Snapshot& a, const Snapshot& b) {
     const bool anonymous = a.run.empty() && (a.time == unknown_time || b.time == unknown_time);

@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/results/gpu_vendor.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -40,7 +41,7 @@ std::optional<Finding> unmeasured_gpus(std::span<const Snapshot> snapshots) {
             if (of.outcome != Outcome::ok) continue;
             if (!count && of.metric == "gpu_count") count = std::clamp(snapshot.medians[i], 1.0, max_gpus);
             if (of.device.starts_with("gpu") && of.better != Better::unknown && of.unit != "count" &&
-                !of.benchmark.ends_with("-health"))
+                !is_health_watch(of.benchmark))
                 measured.insert(of.device);
         }
     }

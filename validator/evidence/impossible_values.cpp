@@ -84,8 +84,7 @@ private:
     using Watched = std::vector<std::pair<std::uint32_t, Readings*>>;
 
     static bool is_quantity(const Series& series) {
-        return series.outcome == Outcome::ok && series.unit != "count" &&
-               !series.benchmark.ends_with("-health");
+        return series.outcome == Outcome::ok && series.unit != "count" && !is_health_watch(series.benchmark);
     }
 
     void for_each_fresh(auto visit) {

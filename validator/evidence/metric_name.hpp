@@ -25,6 +25,11 @@ struct MetricName {
     return benchmark == "node-health";
 }
 
+/// One of the agent's own watches of a node's parts, which read states and counters and measure no speed.
+[[nodiscard]] inline bool is_health_watch(std::string_view benchmark) {
+    return benchmark == "gpu-health" || benchmark == "rdma-health" || is_node_health(benchmark);
+}
+
 /// The series' own, or else the one that the site gives it.
 [[nodiscard]] Better direction_of(const Series& series, const JudgementSettings& settings);
 

@@ -39,6 +39,11 @@ void for_each_node(std::span<const Sample> samples, Visit visit) {
     }
 }
 
+/// Results of one moment and run were one attempt, even where they are stored apart.
+[[nodiscard]] inline bool same_attempt(const Snapshot& a, const Snapshot& b) {
+    return &a == &b || (a.time == b.time && a.run == b.run && (a.time != unknown_time || !a.run.empty()));
+}
+
 class FleetIndex {
 public:
     static constexpr std::uint32_t none = UINT32_MAX;

@@ -7,10 +7,6 @@
 namespace fleetvet::validator {
 namespace {
 
-bool are_one_attempt(const Snapshot& a, const Snapshot& b) {
-    return &a == &b || (a.time == b.time && a.run == b.run && (a.time != unknown_time || !a.run.empty()));
-}
-
 enum class Fate { vouches, left_out, no_longer_expected };
 
 /// Of the results of `benchmark` in `older` that none of `newer`, which are newest first, has again.
@@ -21,7 +17,7 @@ Fate fate_of(const Snapshot& older, std::span<const Snapshot* const> newer, bool
     const NodeSuites* suites = rules.suites.of(older.node);
     Fate fate = Fate::vouches;
     for (const Snapshot* later : newer) {
-        if (are_one_attempt(*later, older)) continue;
+        if (same_attempt(*later, older)) continue;
         const SuiteVersion::Benchmark* now = rules.suites.run_at(later->time, benchmark);
         // Other tools' files may each hold another part of one benchmark. A night runs all of it.
         if (then == nullptr || now == nullptr) {
@@ -62,7 +58,7 @@ void FleetIndex::find_left_out(Node& node) {
                 first = &snapshot;
                 if (&snapshot != node.snapshots.data()) tally->unrepeated.push_back(index);
             } else if (!tally->is_repeated) {
-                tally->is_repeated = !are_one_attempt(*first, snapshot);
+                tally->is_repeated = !same_attempt(*first, snapshot);
             }
         }
         for (const auto& [benchmark, found] : tallies) {

@@ -11,6 +11,7 @@
 
 #include "core/verdicts/criteria.hpp"
 #include "core/verdicts/verdict.hpp"
+#include "validator/evidence/metric_name.hpp"
 #include "validator/index/fleet_index.hpp"
 
 namespace fleetvet::validator {
@@ -94,12 +95,11 @@ struct NodeEvidence {
 /// Whether the column says what a node has, rather than how fast it is.
 [[nodiscard]] inline bool counts_parts(const Criterion& column) {
     return column.unit == "GPUs" || column.unit == "lanes" || column.unit == "generation" ||
-           column.unit == "links" || column.benchmark == "node-health";
+           column.unit == "links" || is_node_health(column.benchmark);
 }
 
 [[nodiscard]] inline bool is_speed(const Criterion& column, const Scale& scale) {
-    return scale.kind != Scale::Kind::counter && !counts_parts(column) &&
-           !column.benchmark.ends_with("-health");
+    return scale.kind != Scale::Kind::counter && !counts_parts(column) && !is_health_watch(column.benchmark);
 }
 
 /// The level beyond which a speed is no measurement: ten times the best that its cohort has been.

@@ -158,5 +158,14 @@ TEST(PartIds, ASerialAndAUuidAreNotTwoPartsAndASerialHidesNoSwap) {
     EXPECT_NE(after({{"dcgm", "7001"}, {"burn", "7002"}}), Verdict::defective);
 }
 
+TEST(HealthWatches, ASitesBenchmarkIsNoneOfThemWhateverItsName) {
+    std::vector<Record> records = Stage{}.records([](At at) { return at.node == 7 ? -1 : 1; });
+    for (Record& record : records) {
+        record.benchmark = "disk-health";
+        record.unit = "GB/s";
+    }
+    EXPECT_EQ(outline(judged(records)), "inconclusive n7") << "a negative rate is a broken measurement";
+}
+
 }  // namespace
 }  // namespace fleetvet::testing
