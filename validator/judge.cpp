@@ -22,7 +22,6 @@
 #include "validator/detect/boards.hpp"
 #include "validator/detect/completeness.hpp"
 #include "validator/detect/doubts.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/detect/outcomes.hpp"
 #include "validator/detect/small_fleet.hpp"
 #include "validator/detect/stale_defects.hpp"
@@ -235,10 +234,7 @@ public:
                 if (auto unmeasured = unmeasured_gpus(node.snapshots)) add({std::move(*unmeasured)});
             }
             add_outvoted(std::move(outvoted.by_node[i]), verdict.findings);
-            // A kernel log is dated by its last line, which may be far older than the rest of an archive.
-            const bool takes_stale = fleet_.rules().is_archive && fleet_.rules().since == Time::min();
-            add(health_warnings(takes_stale ? node.with_stale : node.snapshots));
-            shared_warnings.excuse(id, verdict.findings);
+            add(shared_warnings.own_findings(fleet_, id));
             add(stale_defects(fleet_, census_, id, references_.criteria, states_, timelines_));
             verdict.measured = census_.measured(id);
             verdict.findings.reserve(verdict.findings.size() + cases_[i].candidates.size());

@@ -53,12 +53,12 @@ bool is_outdated(const TelemetryRecord& reduced, const FleetIndex& results) {
         return true;
     if (rules.roster.has_cleared(record.node, reduced.seen)) return true;
     if (node == nullptr) return false;
-    const auto has_other_part = [&](const Snapshot& snapshot) {
+    const auto has_new_part = [&](const Snapshot& snapshot) {
         const std::string_view part = snapshot.part(record.device);
         return snapshot.time > record.time && is_uuid(part) && is_uuid(record.device_id) &&
                part != record.device_id;
     };
-    return std::ranges::any_of(node->snapshots, has_other_part) || was_read_since(reduced, *node);
+    return std::ranges::any_of(node->snapshots, has_new_part) || was_read_since(reduced, *node);
 }
 
 /// Takes back the warnings that the cohort explains: a place that is hot on every node, an exporter that has

@@ -205,7 +205,8 @@ void withhold_doubtful(NodeVerdict& node, const Policy& policy, const AdmissionS
         if (finding.severity != Verdict::defective || finding.marks_part) continue;
         const bool outdated = age > settings.policy_expires &&
                               (finding.against == Against::fleet || finding.against == Against::history);
-        const bool is_broken = blames_test(policy, node.cohort, finding.benchmark, finding.fault);
+        const bool is_broken =
+            blames_test(policy, node.cohort, finding.benchmark, finding.metric, finding.fault);
         if (is_certain_defect(finding) && !outdated && !is_broken) continue;
         finding.severity = Verdict::inconclusive;
         finding.message += is_broken  ? ", but the test is broken on most of the cohort"

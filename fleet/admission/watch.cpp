@@ -100,7 +100,7 @@ void drop_excused(agent::WatchState& state, const Policy& policy, const NodeVerd
     const auto word = policy.cleared.find(node.node);
     std::erase_if(state.failures, [&](const agent::WatchFailure& one) {
         return policy.out_of_service.contains(node.node) ||
-               blames_test(policy, node.cohort, one.benchmark, one.fault) ||
+               blames_test(policy, node.cohort, one.benchmark, one.metric, one.fault) ||
                (word != policy.cleared.end() && one.last <= word->second);
     });
 }

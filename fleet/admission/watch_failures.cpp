@@ -23,8 +23,8 @@ bool may_be_shared(std::string_view monitor, FaultKind fault) {
 }
 
 bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,
-                 FaultKind fault) {
-    return !validator::is_fault_of_part(benchmark, fault) &&
+                 std::string_view metric, FaultKind fault) {
+    return !validator::is_fault_of_part(benchmark, metric, fault) &&
            policy.broken_tests.contains({cohort, benchmark});
 }
 

@@ -17,9 +17,9 @@ namespace fleetvet::fleet {
 [[nodiscard]] bool may_be_shared(std::string_view monitor, FaultKind fault);
 
 /// Whether the policy lays such a fault to a test that is broken on most of the cohort. As in a night, it
-/// never does so for a GPU that is lost or has bad memory.
+/// never does so for what `validator::is_fault_of_part` takes.
 [[nodiscard]] bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,
-                               FaultKind fault);
+                               std::string_view metric, FaultKind fault);
 
 /// Adds the defects among `findings`, which a reading at `now` has given from `records`. An earlier failure
 /// stays, and is no longer current if its source was read.

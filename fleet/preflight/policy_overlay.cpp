@@ -184,7 +184,7 @@ void PolicyOverlay::apply(Judgement& judgement) const {
 
 bool PolicyOverlay::excuses(const NodeVerdict& node, const Finding& finding) const {
     return policy_ != nullptr && !finding.marks_part &&
-           blames_test(*policy_, node.cohort, finding.benchmark, finding.fault);
+           blames_test(*policy_, node.cohort, finding.benchmark, finding.metric, finding.fault);
 }
 
 }  // namespace fleetvet::fleet

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/base/text.hpp"
+#include "validator/detect/health_warnings.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
@@ -56,15 +57,6 @@ constexpr auto node_causes = std::to_array<NodeCause>({
      Action::run_diagnostics},
 });
 
-/// What a server, a feed or the way that the nodes are built can do to all of them. Errors of a node's own
-/// memory, bus and drives are its own however many have them.
-bool may_be_of_surroundings(std::string_view metric) {
-    constexpr std::array metrics{"clock_unsynchronized", "fan_faults",       "full_shared_mounts",
-                                 "hung_mounts",          "hwmon_fan_alarms", "hwmon_power_alarms",
-                                 "narrow_links",         "power_faults",     "silent_sources"};
-    return std::ranges::count(metrics, metric) > 0;
-}
-
 using Trouble = SharedWarnings::Trouble;
 
 std::vector<std::string> troubles_in(const std::string& detail) {
@@ -109,21 +101,6 @@ FleetFinding shared_trouble(const Trouble& trouble, const std::vector<std::uint3
     return finding;
 }
 
-/// Drops the warning once none of its troubles is left.
-void excuse_trouble(const Trouble& trouble, std::vector<Finding>& findings) {
-    std::erase_if(findings, [&](Finding& finding) {
-        if (!is_node_health(finding.benchmark) || finding.metric != trouble.first ||
-            finding.against != Against::health || finding.outcome != Outcome::ok)
-            return false;
-        const std::string lead = subject_of(finding) + " warns: ";
-        if (!finding.message.starts_with(lead)) return false;
-        std::vector<std::string> rest = troubles_in(finding.message.substr(lead.size()));
-        std::erase(rest, trouble.second);
-        finding.message = lead + join(rest, "; ");
-        return rest.empty();
-    });
-}
-
 }  // namespace
 
 void weigh_missing_parts(Candidate& candidate) {
@@ -146,11 +123,11 @@ SharedWarnings::SharedWarnings(const FleetIndex& fleet) {
             const Snapshot* reading = latest_node_reading(fleet.nodes()[node]);
             if (reading == nullptr) continue;
             witnesses.push_back({node, reading->time});
-            for (const auto& [index, remark] : reading->remarks) {
-                if (remark.fault == FaultKind::none || index >= reading->size()) continue;
-                const Series& of = reading->series(index);
+            for (const HealthWarning& warning :
+                 standing_warnings(fleet.nodes()[node].snapshots, fleet.rules().roster)) {
+                const Series& of = warning.series();
                 if (!is_node_health(of.benchmark) || !may_be_of_surroundings(of.metric)) continue;
-                for (std::string& words : troubles_in(remark.detail)) {
+                for (std::string& words : troubles_in(warning.detail())) {
                     std::vector<std::uint32_t>& nodes = troubled[{of.metric, std::move(words)}];
                     if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
                 }
@@ -160,14 +137,28 @@ SharedWarnings::SharedWarnings(const FleetIndex& fleet) {
             const std::vector<std::uint32_t> sharing = nodes_sharing(trouble, nodes, witnesses, fleet);
             if (sharing.empty()) continue;
             findings.push_back(shared_trouble(trouble, sharing, fleet, cohort.name));
-            for (const std::uint32_t node : sharing) by_node_.emplace(node, trouble);
+            for (const std::uint32_t node : sharing) excused_.emplace(node, trouble);
         }
     }
 }
 
-void SharedWarnings::excuse(std::uint32_t node, std::vector<Finding>& own) const {
-    const auto [first, last] = by_node_.equal_range(node);
-    for (auto one = first; one != last; ++one) excuse_trouble(one->second, own);
+std::vector<Finding> SharedWarnings::own_findings(const FleetIndex& fleet, std::uint32_t node) const {
+    const EvidenceRules& rules = fleet.rules();
+    const FleetIndex::Node& results = fleet.nodes()[node];
+    // A kernel log is dated by its last line, which may be far older than the rest of an archive.
+    const bool takes_stale = rules.is_archive && rules.since == Time::min();
+    std::vector<Finding> own;
+    for (const HealthWarning& warning :
+         standing_warnings(takes_stale ? results.with_stale : results.snapshots, rules.roster)) {
+        const Series& of = warning.series();
+        std::vector<std::string> troubles = troubles_in(warning.detail());
+        const std::size_t shared = std::erase_if(troubles, [&](const std::string& words) {
+            return is_node_health(of.benchmark) && excused_.contains({node, {of.metric, words}});
+        });
+        if (shared == 0 || !troubles.empty())
+            own.push_back(warning.finding(shared == 0 ? warning.detail() : join(troubles, "; ")));
+    }
+    return own;
 }
 
 Problem explain_node_fault(const Finding& finding) {

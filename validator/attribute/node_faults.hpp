@@ -3,7 +3,7 @@
 // Whose fault a finding of `node-health` is, and what to do about it. docs/reference/node-health.md has the
 // reasons.
 
-#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,13 +26,13 @@ public:
 
     explicit SharedWarnings(const FleetIndex& fleet);
 
-    /// Takes them out of a node's findings.
-    void excuse(std::uint32_t node, std::vector<Finding>& own) const;
+    /// A suspect finding for each of the node's standing warnings, less the troubles that are not its own.
+    [[nodiscard]] std::vector<Finding> own_findings(const FleetIndex& fleet, std::uint32_t node) const;
 
     std::vector<FleetFinding> findings;
 
 private:
-    std::multimap<std::uint32_t, Trouble> by_node_;
+    std::set<std::pair<std::uint32_t, Trouble>> excused_;  // with the node
 };
 
 /// The cause and the cure of a finding of `node-health`, with no members yet.

@@ -6,6 +6,27 @@
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
+namespace {
+
+bool is_same_line(const Series& a, const Series& b) {
+    return a.benchmark == b.benchmark && a.metric == b.metric && a.device == b.device && a.peer == b.peer;
+}
+
+bool replaces_warning(const Snapshot& later, const HealthWarning& warning, const Roster& roster) {
+    const Series& of = warning.series();
+    const Snapshot& earlier = *warning.snapshot;
+    if (!reads_again(later, earlier, of.benchmark)) return false;
+    // That metric tells of the reading itself, and is absent from one that went well.
+    if (!is_health_watch(of.benchmark) || of.metric == "silent_sources") return true;
+    if (has_other_part(later, earlier, of.device) || roster.has_cleared(earlier.node, earlier.time))
+        return true;
+    return std::ranges::any_of(*later.layout, [&](const auto& series) {
+        return is_same_line(*series, of) &&
+               (series->outcome == Outcome::ok || series->outcome == Outcome::failed);
+    });
+}
+
+}  // namespace
 
 bool is_judged_on_node(const Criterion& column) {
     if (is_node_health(column.benchmark)) return column.scale.better == Better::lower;
@@ -29,29 +50,31 @@ bool reads_again(const Snapshot& later, const Snapshot& earlier, const std::stri
     });
 }
 
-std::vector<Finding> health_warnings(std::span<const Snapshot> snapshots) {
-    std::vector<Finding> findings;
+Finding HealthWarning::finding(const std::string& troubles) const {
+    Finding found = finding_about(*snapshot, index, Symptom::count, Against::health);
+    found.observed = snapshot->medians[index];
+    found.message = subject_of(found) + " warns" + (troubles.empty() ? "" : ": " + troubles);
+    return found;
+}
+
+std::vector<HealthWarning> standing_warnings(std::span<const Snapshot> snapshots, const Roster& roster) {
+    std::vector<HealthWarning> warnings;
     for (const Snapshot& snapshot : snapshots) {
         for (const auto& [index, remark] : snapshot.remarks) {
             if (remark.fault == FaultKind::none || index >= snapshot.size()) continue;
-            const Series& of = snapshot.series(index);
+            const HealthWarning warning{&snapshot, index};
             const auto replaces = [&](const Snapshot& later) {
-                return reads_again(later, snapshot, of.benchmark);
+                return replaces_warning(later, warning, roster);
             };
-            if (of.outcome != Outcome::ok || std::ranges::any_of(snapshots, replaces)) continue;
-            const auto is_same = [&](const Finding& one) {
-                return one.benchmark == of.benchmark && one.metric == of.metric && one.device == of.device &&
-                       one.peer == of.peer;
+            const auto is_same = [&](const HealthWarning& one) {
+                return is_same_line(one.series(), warning.series());
             };
-            if (std::ranges::any_of(findings, is_same)) continue;
-            Finding& finding =
-                findings.emplace_back(finding_about(snapshot, index, Symptom::count, Against::health));
-            finding.observed = snapshot.medians[index];
-            finding.message =
-                subject_of(finding) + " warns" + (remark.detail.empty() ? "" : ": " + remark.detail);
+            if (warning.series().outcome == Outcome::ok && std::ranges::none_of(snapshots, replaces) &&
+                std::ranges::none_of(warnings, is_same))
+                warnings.push_back(warning);
         }
     }
-    return findings;
+    return warnings;
 }
 
 }  // namespace fleetvet::validator

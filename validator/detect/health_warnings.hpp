@@ -22,7 +22,21 @@ namespace fleetvet::validator {
 /// the order of storing tells.
 [[nodiscard]] bool reads_again(const Snapshot& later, const Snapshot& earlier, const std::string& benchmark);
 
-/// A suspect finding for each `ok` record with a `fault` in the latest reading of its benchmark.
-[[nodiscard]] std::vector<Finding> health_warnings(std::span<const Snapshot> snapshots);
+/// An `ok` record with a `fault`.
+struct HealthWarning {
+    const Snapshot* snapshot = nullptr;
+    std::uint32_t index = 0;
+
+    [[nodiscard]] const Series& series() const { return snapshot->series(index); }
+    [[nodiscard]] const std::string& detail() const { return snapshot->remark(index).detail; }
+
+    /// Its suspect finding, with `troubles` for its detail.
+    [[nodiscard]] Finding finding(const std::string& troubles) const;
+};
+
+/// Those of one node that no later reading has replaced. A reading of a health watch that lacks the metric
+/// replaces a warning only if the part is another, or a person has cleared the node since.
+[[nodiscard]] std::vector<HealthWarning> standing_warnings(std::span<const Snapshot> snapshots,
+                                                           const Roster& roster);
 
 }  // namespace fleetvet::validator

@@ -47,9 +47,7 @@ bool same_run(const Snapshot& a, const Snapshot& b) {
 }
 
 bool replaces_part(const Snapshot& later, const Standing& bad) {
-    const std::string& device = bad.series().device;
-    const std::string_view part = bad.snapshot->part(device);
-    return !part.empty() && !later.part(device).empty() && later.part(device) != part;
+    return has_other_part(later, *bad.snapshot, bad.series().device);
 }
 
 /// Whether `later`, a snapshot of the same node, settles what went wrong in `bad`.
@@ -234,8 +232,12 @@ Reason reason_of(const Finding& finding) {
     return {finding.benchmark, finding.fault == FaultKind::other ? FaultKind::none : finding.fault};
 }
 
+bool is_parts_own(const Finding& finding) {
+    return is_fault_of_part(finding.benchmark, finding.metric, finding.fault);
+}
+
 bool may_be_the_test(const Finding& finding) {
-    return !is_fault_of_part(finding.benchmark, finding.fault) &&
+    return !is_parts_own(finding) &&
            (finding.severity == Verdict::defective || finding.outcome == Outcome::timeout);
 }
 
@@ -303,14 +305,17 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
         const std::string& benchmark = reason.first;
         const auto fault = shared_by(nodes, census.runs(cohort_id, benchmark), fleet, past);
         if (!fault) continue;
+        const auto shares = [&, &common = reason](const Finding& one) {
+            return reason_of(one) == common && !is_parts_own(one);
+        };
         for (const std::uint32_t node : fault->earlier_nodes) {
-            for (Finding& finding : found.by_node[node]) finding.is_shared |= reason_of(finding) == reason;
+            for (Finding& finding : found.by_node[node]) finding.is_shared |= shares(finding);
         }
         FleetFinding shared{FleetFinding::Kind::failing_test, cohort.name, benchmark};
         for (const std::uint32_t node : fault->nodes) {
             if (fault->is_proven()) shared.nodes.push_back(fleet.nodes()[node].name);
             for (Finding& finding : found.by_node[node]) {
-                if (reason_of(finding) != reason) continue;
+                if (!shares(finding)) continue;
                 finding.is_shared = true;
                 if (fault->is_proven()) finding.severity = Verdict::inconclusive;
             }
@@ -328,7 +333,9 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
 
 }  // namespace
 
-bool is_fault_of_part(std::string_view benchmark, FaultKind fault) {
+bool is_fault_of_part(std::string_view benchmark, std::string_view metric, FaultKind fault) {
+    if (is_node_health(benchmark))
+        return fault != FaultKind::none && !metric.empty() && !may_be_of_surroundings(metric);
     return (fault == FaultKind::memory || fault == FaultKind::lost) &&
            (benchmark == "gpu-health" || reads_whole_log(benchmark) || is_telemetry(benchmark));
 }

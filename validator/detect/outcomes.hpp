@@ -24,7 +24,7 @@ struct OutcomeFindings {
                                              const PastSource& past = {});
 
 /// Such a failure is never laid to the test, however many nodes have it: no test and no setting makes the
-/// driver remap a row or lose a GPU.
-[[nodiscard]] bool is_fault_of_part(std::string_view benchmark, FaultKind fault);
+/// driver remap a row or lose a GPU, or makes a DIMM or a drive fail.
+[[nodiscard]] bool is_fault_of_part(std::string_view benchmark, std::string_view metric, FaultKind fault);
 
 }  // namespace fleetvet::validator

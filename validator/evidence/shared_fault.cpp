@@ -1,9 +1,18 @@
 #include "validator/evidence/shared_fault.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 namespace fleetvet::validator {
+
+bool may_be_of_surroundings(std::string_view metric) {
+    constexpr std::array metrics{"clock_unsynchronized", "fan_faults",   "full_shared_mounts",
+                                 "full_system_disks",    "hung_mounts",  "hwmon_fan_alarms",
+                                 "hwmon_power_alarms",   "narrow_links", "power_faults",
+                                 "silent_sources",       "too_few_fans", "too_little_power"};
+    return std::ranges::count(metrics, metric) > 0;
+}
 
 std::optional<SharedFault> find_shared_fault(std::span<const Witness> witnesses,
                                              const SuitesInForce& suites) {

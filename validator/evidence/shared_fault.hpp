@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "core/planning/suites_in_force.hpp"
@@ -12,6 +13,10 @@ namespace fleetvet::validator {
 
 /// Fewer nodes may have the same fault by chance.
 inline constexpr std::size_t min_sharing_nodes = 3;
+
+/// Whether a server, a feed or the way that the nodes are built can give all of them this trouble of
+/// `node-health`. Errors of a node's own memory, CPUs, bus and drives are its own however many have them.
+[[nodiscard]] bool may_be_of_surroundings(std::string_view metric);
 
 /// A node's latest result of something, as a vote on whether a fault is shared.
 struct Witness {

@@ -44,6 +44,11 @@ void for_each_node(std::span<const Sample> samples, Visit visit) {
     return &a == &b || (a.time == b.time && a.run == b.run && (a.time != unknown_time || !a.run.empty()));
 }
 
+/// Whether both name the part in `device`, and not the same one.
+[[nodiscard]] inline bool has_other_part(const Snapshot& a, const Snapshot& b, const std::string& device) {
+    return !a.part(device).empty() && !b.part(device).empty() && a.part(device) != b.part(device);
+}
+
 class FleetIndex {
 public:
     static constexpr std::uint32_t none = UINT32_MAX;

@@ -78,5 +78,57 @@ TEST(NodeFaults, AWarningOfTheNodeIsNotTakenForTheCauseOfASlowGpu) {
                                        ::testing::Field(&Problem::cause, "a filesystem is full")));
 }
 
+Record node_failure(int node, const std::string& metric, FaultKind fault) {
+    Record record = node_count(node, metric, "it is broken");
+    record.outcome = Outcome::failed;
+    record.values.clear();
+    record.fault = fault;
+    return record;
+}
+
+TEST(NodeFaults, FailuresOfMemoryAndDrivesAreEachNodesOwnHoweverManyHaveThem) {
+    const auto on_most = [](const std::string& metric, FaultKind fault) {
+        std::vector<Record> records = testing::Stage{}.records();
+        for (int node = 0; node < 20; ++node)
+            records.push_back(node < 15 ? node_failure(node, metric, fault) : node_count(node, metric));
+        return records;
+    };
+    EXPECT_EQ(testing::outline(testing::judged(on_most("edac_uncorrected", FaultKind::memory))),
+              "defective n[0-14]");
+    EXPECT_EQ(testing::outline(testing::judged(on_most("too_little_power", FaultKind::power))),
+              "inconclusive n[0-14]; failing_test");
+    std::vector<Record> full = on_most("full_system_disks", FaultKind::storage);
+    full.push_back(node_failure(0, "nvme_dead", FaultKind::storage));
+    EXPECT_EQ(testing::outline(testing::judged(full)), "defective n0; inconclusive n[1-14]; failing_test");
+}
+
+/// The first so many nodes warn, and on the next night the readings of all have only another metric.
+std::vector<Record> warned_and_not_read_again(const std::string& metric, int warning) {
+    std::vector<Record> records = testing::Stage{}.records();
+    for (int node = 0; node < 20; ++node) {
+        records.push_back(node_count(node, metric, node < warning ? "Fan3" : ""));
+        for (const int night : {0, 1}) records.push_back(node_count(node, "disk_faults", "", night));
+    }
+    return records;
+}
+
+TEST(NodeFaults, AWarningStandsUntilItsOwnMetricIsReadAgain) {
+    std::vector<Record> records = warned_and_not_read_again("fan_faults", 1);
+    EXPECT_EQ(testing::outline(testing::judged(records)), "suspect n0");
+    records.push_back(node_count(0, "fan_faults", "", 1));
+    EXPECT_EQ(testing::outline(testing::judged(records)), "");
+    EXPECT_EQ(testing::outline(testing::judged(warned_and_not_read_again("silent_sources", 1))), "");
+    EXPECT_EQ(testing::outline(testing::judged(warned_and_not_read_again("fan_faults", 15))), "failing_test");
+}
+
+TEST(NodeFaults, ANodeKeepsTheTroublesThatItDoesNotShare) {
+    std::vector<Record> records = testing::Stage{}.records();
+    for (int node = 0; node < 20; ++node)
+        records.push_back(node_count(node, "fan_faults", node == 0 ? "Fan3; Fan8" : "Fan8"));
+    const Judgement judgement = testing::judged(records);
+    ASSERT_EQ(testing::outline(judgement), "suspect n0; failing_test");
+    EXPECT_THAT(judgement.nodes[0].findings.at(0).message, ::testing::EndsWith(": Fan3"));
+}
+
 }  // namespace
 }  // namespace fleetvet

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/validator/staged_fleet.hpp"
+#include "validator/detect/health_warnings.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -165,6 +166,21 @@ TEST(HealthWatches, ASitesBenchmarkIsNoneOfThemWhateverItsName) {
         record.unit = "GB/s";
     }
     EXPECT_EQ(outline(judged(records)), "inconclusive n7") << "a negative rate is a broken measurement";
+}
+
+TEST(HealthWatches, AWarningThatIsNotReadAgainEndsWithItsPartOrAPersonsWord) {
+    std::vector<Record> records{counted_on(0, 0, "gpu-health", "nvlink_crc_errors", 900),
+                                counted_on(0, 2, "gpu-health", "remap_pending", 0)};
+    records[0].fault = FaultKind::link;
+    for (Record& record : records) record.device_id = "GPU-a";
+    const auto standing = [&](const Roster& roster) {
+        return validator::standing_warnings(to_snapshots(records), roster).size();
+    };
+    EXPECT_EQ(standing({}), 1U);
+    EXPECT_EQ(standing({.cleared = {{"n0", night(-1)}}}), 1U);
+    EXPECT_EQ(standing({.cleared = {{"n0", night(1)}}}), 0U);
+    records[1].device_id = "GPU-b";
+    EXPECT_EQ(standing({}), 0U);
 }
 
 }  // namespace
