@@ -8,7 +8,7 @@
 namespace fleetvet::agent {
 
 /// One reading by fleetvet-sensors, whose counters are totals: health/node_health.hpp goes on from there.
-/// `sources` is "all", "counters", or "fast" for those that run no tool and ask no server. A source that
+/// `sources` is the worker's parameter, such as "all" or "counters". A source that
 /// takes longer than `timeout` is `unsupported`. Empty if `root` has no source at all.
 [[nodiscard]] std::vector<Record> read_node(const std::filesystem::path& root, std::string_view sources,
                                             Duration timeout = std::chrono::seconds{30});

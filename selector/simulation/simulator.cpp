@@ -357,7 +357,7 @@ private:
 
     void strike(std::size_t index) {
         const SimulatedNode& node = nodes_[index];
-        ++(node.state == SimulatedNode::State::working ? totals_.incidents : totals_.idle_faults);
+        if (node.state == SimulatedNode::State::working) ++totals_.incidents;
         if (node.state == SimulatedNode::State::idle) std::erase(free_, index);
         if (node.state == SimulatedNode::State::validating) std::erase(jobs_.at(node.attempt).nodes, index);
         if (node.state == SimulatedNode::State::working) {

@@ -20,8 +20,7 @@ struct RunTotals {
     Duration out{};      ///< Awaiting a repair or a spare.
     Duration idle{};
 
-    std::size_t incidents = 0;    ///< That broke a job.
-    std::size_t idle_faults = 0;  ///< That struck a node with no job running.
+    std::size_t incidents = 0;  ///< That broke a job.
     std::size_t preempted = 0;
     std::size_t slow_found = 0;
     std::size_t false_alarms = 0;
