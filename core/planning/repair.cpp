@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
+#include "core/base/json_limits.hpp"
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
 
@@ -61,6 +62,7 @@ std::string to_json_text(const std::vector<RepairTarget>& targets) {
 }
 
 Inspection parse_inspection(std::string_view json) {
+    check_json_limits(json, "an agent's report");
     try {
         const auto object = nlohmann::json::parse(json);
         return {object.at("boot"), object.at("in_use"), object.at("failure"),

@@ -127,5 +127,9 @@ TEST_F(Limits, RefuseATopologyWithTooManyTiers) {
     expect_refusal({"scan", "--dry-run", "--topology", files.write("topology.conf", chain)}, "16 tiers");
 }
 
+TEST_F(Limits, RefuseAReasonThatIsTooLong) {
+    expect_refusal({"node", "retire", "n1", "--reason", std::string(4097, 'x')}, "over 4096 bytes");
+}
+
 }  // namespace
 }  // namespace fleetvet::testing

@@ -23,6 +23,9 @@
 namespace fleetvet::cli {
 namespace {
 
+/// It is stored for each node, and goes on to the scheduler and into notifications.
+constexpr std::size_t max_reason_bytes = 4096;
+
 double parse_slowness(const std::string& text) {
     if (text.empty()) throw Error("a waiver needs a limit, such as --down-to 12%");
     return parse_loss(text, "--down-to");
@@ -90,6 +93,8 @@ struct NodeCommand {
                         setting.empty() ? "--benchmark" : "--setting");
         if (!setting.empty() && (!benchmark.empty() || !down_to.empty()))
             throw Error("--setting accepts a difference, so it cannot go with --benchmark or --down-to");
+        if (reason.size() > max_reason_bytes)
+            throw Error("--reason is over {} bytes; give a summary, or a ticket's number", max_reason_bytes);
         if (verb == "list") return;
         if (verb == "rename" ? names.size() != 2 : names.empty())
             throw Error("`node {}` takes {}", verb,

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/planning/repair.hpp"
 #include "core/results/record_json.hpp"
 #include "core/results/snapshot.hpp"
 #include "core/verdicts/criteria_json.hpp"
@@ -133,6 +134,12 @@ TEST(CriteriaJson, WhatCannotBeJudgedByIsRefused) {
     criteria.metrics[0].sample.clear();
     EXPECT_THAT(error_of([&] { (void)parse_criteria(to_json(criteria)); }), HasSubstr("incomplete"));
     EXPECT_THAT(error_of([] { (void)parse_criteria("{}"); }), HasSubstr("cannot be read"));
+}
+
+TEST(Inspection, IsRefusedIfItNestsTooDeep) {
+    const std::string deep = std::string(100, '[') + std::string(100, ']');
+    EXPECT_THAT(testing::error_of([&] { (void)parse_inspection(deep); }),
+                ::testing::HasSubstr("nests deeper than 64"));
 }
 
 }  // namespace
