@@ -1,21 +1,34 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <zlib.h>
+
 #include <array>
 #include <stdexcept>
 
 #include "agent/inventory/device_order.hpp"
 #include "agent/remote/protocol.hpp"
+#include "agent/state/last_check.hpp"
 #include "agent/state/passed_benchmarks.hpp"
+#include "agent/state/private_file.hpp"
+#include "agent/state/watch_state.hpp"
 #include "agent/suite/profile.hpp"
+#include "agent/watch/counters.hpp"
+#include "agent/watch/sightings.hpp"
+#include "cli/config.hpp"
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "core/planning/policy_comparison.hpp"
+#include "core/planning/repair.hpp"
 #include "core/planning/risk_fit.hpp"
 #include "core/results/record_json.hpp"
+#include "core/results/settings.hpp"
 #include "core/rules/expression.hpp"
 #include "core/verdicts/criteria_json.hpp"
 #include "fleet/admission/policy.hpp"
+#include "fleet/dispatch/receiver.hpp"
+#include "fleet/launchers/kubernetes/job.hpp"
+#include "fleet/launchers/slurm/running_job.hpp"
 #include "formats/config/coverage_prior.hpp"
 #include "formats/config/floors.hpp"
 #include "formats/config/scenario.hpp"
@@ -24,11 +37,13 @@
 #include "formats/incidents/sacct.hpp"
 #include "formats/readers.hpp"
 #include "formats/results/path_pattern.hpp"
+#include "formats/superbench/folder.hpp"
 #include "formats/superbench/rules.hpp"
 #include "formats/telemetry/machine_names.hpp"
 #include "formats/telemetry/telemetry_table.hpp"
 #include "formats/text/gzip.hpp"
 #include "formats/text/number_style.hpp"
+#include "formats/text/text_blocks.hpp"
 #include "formats/timings/timing_table.hpp"
 #include "formats/timings/torch_trace.hpp"
 #include "formats/topology/ansible_inventory.hpp"
@@ -43,12 +58,15 @@
 #include "microbench/sensors/nvme.hpp"
 #include "microbench/sensors/smbios.hpp"
 #include "microbench/storage/manifest.hpp"
+#include "microbench/storage/s3/aws_profile.hpp"
 #include "microbench/storage/s3/credential_sources.hpp"
 #include "microbench/storage/s3/s3_volume.hpp"
 #include "microbench/storage/workload/workspace.hpp"
 #include "microbench/worker/fault.hpp"
 #include "platform/encoding.hpp"
+#include "platform/http/url.hpp"
 #include "platform/mounts.hpp"
+#include "platform/nccl_settings.hpp"
 #include "tests/support/scratch.hpp"
 #include "validator/triage/stragglers.hpp"
 
@@ -159,7 +177,10 @@ void rules(Input input) {
 void protocol(Input input) {
     if (agent::parse_message(input)) return;
     by_any([&] { round_trip(input, agent::decode_order, agent::encode_order); },
-           [&] { round_trip(input, agent::suite_from_json, agent::suite_to_json); });
+           [&] { round_trip(input, agent::suite_from_json, agent::suite_to_json); },
+           [&] {
+               round_trip(input, parse_inspection, [](const Inspection& one) { return to_json_text(one); });
+           });
 }
 
 void policy(Input input) {
@@ -192,12 +213,14 @@ void settings(Input input) {
     by_any([&] { return agent::load_profile(file); }, [&] { return formats::load_floors(file); },
            [&] { return health::load_xid_table(file); }, [&] { return formats::load_coverage_prior(file); },
            [&] { return formats::load_scenario(file); }, [&] { return formats::load_references(file); },
-           [&] { return health::load_gpu_limits(file); }, [&] { return health::load_signals(file); });
+           [&] { return health::load_gpu_limits(file); }, [&] { return health::load_signals(file); },
+           [&] { return formats::load_spec(file); });
 }
 
 void kernel_text(Input input) {
     (void)health::read_xid_log(input);
     (void)platform::parse_mounts(input);
+    round_trip(input, normal_command_line, [](const std::string& line) { return line; });
 }
 
 void amdgpu_text(Input input) {
@@ -206,6 +229,7 @@ void amdgpu_text(Input input) {
 }
 
 void storage_text(Input input) {
+    (void)microbench::storage::shell_words(input);
     const bool is_profile = microbench::storage::parse_aws_file(input).contains("profile default");
     if (microbench::storage::parse_owner(input) || is_profile) return;
     try {
@@ -241,9 +265,92 @@ void telemetry(Input input) {
     });
 }
 
+/// As `encode_series` packs its bytes. Few changes to a packed block get past its checksum.
+std::string packed(Input plain) {
+    std::string bytes;
+    std::size_t rest = plain.size();
+    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+    bytes += static_cast<char>(rest);
+    std::string block(compressBound(plain.size()), '\0');
+    uLongf size = block.size();
+    require(compress(reinterpret_cast<Bytef*>(block.data()), &size,
+                     reinterpret_cast<const Bytef*>(plain.data()), plain.size()) == Z_OK,
+            "it cannot be packed");
+    return bytes + block.substr(0, size);
+}
+
+void samples(Input input) {
+    by_any([&] { return decode_series(input); }, [&] { return decode_series(packed(input)); });
+}
+
+void agent_output(Input input) {
+    fleet::Receiver receiver("n1", "7", {}, [](const fleet::ResultBatch& batch) {
+        for (const Record& record : batch.records)
+            require(record.node == "n1", "it believes a record of another node");
+    });
+    for (const std::string& line : split(input, '\n')) receiver.take_line(line);
+    if (!receiver.is_done()) throw Error("it is not done: {}", receiver.problem());
+}
+
+void slurm(Input input) {
+    (void)fleet::slurm::parse_entity(input);
+    (void)fleet::slurm::count_gpus(input);
+    (void)fleet::slurm::parse_running_job("17", split(input, '\n'));
+}
+
+void pod_patch(Input input) {
+    (void)fleet::kubernetes::JobTemplate({.kubernetes = {.image = "fleetvet", .pod_patch = as_file(input)}});
+}
+
+void url(Input input) {
+    (void)platform::without_urls(input);
+    (void)platform::parse_url(input);
+}
+
+void nccl_settings(Input input) {
+    const bool names_port = platform::match_hca(input, "mlx5_0", 1).is_named;
+    if (!names_port) (void)platform::nccl_number({{"NCCL_IB_TC", std::string(input)}}, "NCCL_IB_TC", 255);
+}
+
+/// Their readers refuse nothing: a damaged file reads as an empty one.
+void node_state(Input input) {
+    static const Scratch state;
+    const std::filesystem::path folder = agent::node_folder(state.folder(), "n1");
+    for (const char* name :
+         {"last-check.json", "watch-state.json", "watch-counters.json", "watch-sightings.jsonl"})
+        state.write(fmt::format("nodes/n1/{}", name), input);
+    (void)agent::lock_watch(folder, {});  // a node without that file has no sightings
+    bool has_sightings = false;
+    const Time now = parse_time("2026-03-01T02:10:00Z");
+    agent::hand_over_sightings(folder, {{.time = now, .benchmark = "gpu-health", .metric = "gpu_count"}},
+                               [&](const std::vector<Record>&) { has_sightings = true; });
+    const bool has_check = agent::read_last_check(folder).has_value();
+    const bool has_failures = !agent::read_watch_state(folder, state.folder()).failures.empty();
+    const agent::WatchContext context{.root = state.folder(), .state_folder = state.folder(), .node = "n1"};
+    if (agent::earlier_totals(context, now).records.empty() && !has_sightings && !has_check && !has_failures)
+        throw Error("no reader finds anything in it");
+}
+
+void text_blocks(Input input) {
+    const std::string file = as_file(input);
+    by_any([&] { return formats::read_text_start(file); },
+           [&] { formats::read_text_blocks(file, [](Input) { return true; }); });
+}
+
+/// It is a rank's file and the summary at once.
+void superbench_folder(Input input) {
+    static const Scratch run;
+    run.write("nodes/n1/benchmarks/mem-bw/rank0/results.json", input);
+    run.write("results-summary.jsonl", input);
+    std::string digest;
+    (void)formats::read_superbench_folder(run.folder(), {}, digest);
+}
+
 constexpr auto targets = std::to_array<FuzzTarget>({
+    {"agent-output", agent_output},
     {"ansible", [](Input input) { (void)formats::read_ansible_inventory(as_text(input), "input", ""); }},
     {"baseline", [](Input input) { (void)formats::read_baseline(as_text(input), "input"); }},
+    {"config", [](Input input) { (void)cli::load_config(as_file(input)); }},
     {"csv", [](Input input) { results(input, "csv"); }},
     {"dcgm", [](Input input) { results(input, "dcgm"); }},
     {"encoding",
@@ -263,11 +370,14 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"job-trace", [](Input input) { (void)formats::read_job_trace(as_text(input), "input"); }},
     {"kernel-text", kernel_text},
     {"lambda", lambda},
+    {"nccl-settings", nccl_settings},
     {"nccl-tests", [](Input input) { results(input, "nccl-tests"); }},
+    {"node-state", node_state},
     {"nvbandwidth", [](Input input) { results(input, "nvbandwidth"); }},
     {"path-pattern",
      [](Input input) { (void)formats::PathPattern(input).roles_in("logs/2026-03-01/nccl-n1.log"); }},
     {"perftest", [](Input input) { results(input, "perftest"); }},
+    {"pod-patch", pod_patch},
     {"policy", policy},
     {"prometheus", prometheus},
     {"protocol", protocol},
@@ -278,7 +388,9 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"smart-log", [](Input input) { (void)microbench::sensors::parse_smart_log(input); }},
     {"smbios", [](Input input) { (void)microbench::sensors::parse_memory_slots(input); }},
     {"sacct", sacct},
+    {"samples", samples},
     {"settings", settings},
+    {"slurm", slurm},
     {"storage-text", storage_text},
     {"stored-json", stored_json},
     {"suite", [](Input input) { (void)agent::load_suite(as_file(input)); }},
@@ -286,11 +398,14 @@ constexpr auto targets = std::to_array<FuzzTarget>({
      [](Input input) {
          by_any([&] { results(input, "superbench"); }, [&] { results(input, "superbench-rank"); });
      }},
+    {"superbench-folder", superbench_folder},
     {"telemetry", telemetry},
+    {"text-blocks", text_blocks},
     {"time", times},
     {"timings", timings},
     {"torch-trace", [](Input input) { (void)formats::read_torch_trace(input, "rank0.json"); }},
     {"topology", [](Input input) { (void)formats::read_topology(as_text(input), "input"); }},
+    {"url", url},
     {"wire",
      [](Input input) {
          require(microbench::pack(microbench::unpack(input)) == input, "it packs as something else");
