@@ -2,7 +2,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "microbench/cudnn/model_kernels.hpp"
 
 namespace fleetvet::microbench {
 
@@ -29,6 +28,13 @@ std::vector<std::size_t> parse_lettered_sizes(std::string_view text, std::string
     }
     if (product > largest_product) throw Error("the shape {} is too large for any GPU", quoted(text));
     return sizes;
+}
+
+std::vector<double> measure_model_work(GpuSession& session, const Pace& pace, WorkSeed seed,
+                                       double operations, const ModelWork& work) {
+    std::vector<double> rates = session.rate(pace, operations / 1e12, work);
+    work.give_digest(seed);
+    return rates;
 }
 
 void run_with_cudnn(const Parameters& parameters, const GpuWork& work) {

@@ -1,5 +1,7 @@
 #include "microbench/cudnn/checked_plan.hpp"
 
+#include "core/base/version.hpp"
+
 namespace fleetvet::microbench::cudnn {
 namespace {
 
@@ -63,9 +65,24 @@ void CheckedPlan::prove() {
     }
 }
 
-CheckedWork CheckedPlan::as_work(const std::shared_ptr<CheckedPlan>& plan) {
-    return {plan->arguments_.size(), [plan](std::size_t which) { plan->queue(which); },
-            [plan](std::size_t count) { plan->verify(count); }};
+ModelWork CheckedPlan::as_work(const std::shared_ptr<CheckedPlan>& plan) {
+    return {{plan->arguments_.size(), [plan](std::size_t which) { plan->queue(which); },
+             [plan](std::size_t count) { plan->verify(count); }},
+            [plan](WorkSeed seed) { plan->give_digest(seed); }};
+}
+
+void CheckedPlan::give_digest(WorkSeed seed) {
+    if (!repeats()) return;
+    for (std::size_t i = 0; i < varied_.size(); ++i) {
+        FillKernel fill = varied_[i];
+        fill.seed = seed.first_input() + i;
+        if (i == 0) fill.amplitude *= seed.range();
+        session_.launch(fill, std::min(fill.matrix.lines * fill.matrix.length, session_.full_grid()));
+    }
+    queue(0);
+    // An engine may split its sums among the SMs.
+    session_.set_digest(digest(1), fmt::format("{} {} sms={} {}", seed.description(), plan_.engine(),
+                                               session_.gpu().multiprocessors, program_version()));
 }
 
 void CheckedPlan::queue(std::size_t which) {

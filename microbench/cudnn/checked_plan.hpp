@@ -4,8 +4,8 @@
 #include <string>
 
 #include "microbench/cudnn/graph.hpp"
+#include "microbench/cudnn/model_kernels.hpp"
 #include "microbench/cudnn/reference_kernels.hpp"
-#include "microbench/gpu/session.hpp"
 
 namespace fleetvet::microbench::cudnn {
 
@@ -20,6 +20,10 @@ public:
     [[nodiscard]] T* add_input(std::int64_t id, std::size_t size_bytes) {
         return static_cast<T*>(inputs_[id] = buffers_.emplace_back(size_bytes).as<void>());
     }
+
+    /// Names an input that a digest's seed fills anew, with values up to `amplitude`. The seed also scales
+    /// the first.
+    void vary(const MatrixView& input, double amplitude) { varied_.push_back({input, 0, amplitude, 0}); }
 
     /// Memory that the engine adds to with atomic operations, in any order, whatever its notes say.
     void add_accumulator(std::int64_t id, std::size_t size_bytes);
@@ -36,7 +40,7 @@ public:
     void prove();
 
     /// The launches of a proven plan.
-    [[nodiscard]] static CheckedWork as_work(const std::shared_ptr<CheckedPlan>& plan);
+    [[nodiscard]] static ModelWork as_work(const std::shared_ptr<CheckedPlan>& plan);
 
 private:
     struct Result {
@@ -51,6 +55,7 @@ private:
     void compare_with_reference(std::size_t count);
     [[nodiscard]] Word digest(std::size_t count);
     void verify(std::size_t count);
+    void give_digest(WorkSeed seed);
 
     GpuSession& session_;
     std::string name_;
@@ -60,6 +65,7 @@ private:
     DeviceBuffer accumulator_;
     std::vector<DeviceBuffer> buffers_;
     Addresses inputs_;
+    std::vector<FillKernel> varied_;
     std::vector<Result> results_;
     std::size_t output_bytes_ = 0;
     DeviceBuffer outputs_;

@@ -7,7 +7,7 @@ parameters:
   shapes: {kind: list, summary: "batch, heads, sequence and head size, as in b4h32s2048d128"}
   masks: {kind: list, summary: what a query sees, choices: [causal, full]}
   passes: {kind: list, summary: what is computed, choices: [forward, backward]}
-shares: [pace, steps, gpus]
+shares: [pace, steps, seed, gpus]
 */
 
 #include "core/base/error.hpp"
@@ -45,6 +45,7 @@ void run_gpu_attention(const Parameters& parameters) {
     using namespace std::chrono_literals;
     const Pace pace = Pace::from(parameters, {{20, 200, 2s}, 20ms, 500ms});
     const auto passes = parameters.choices("passes", "forward,backward", {"forward", "backward"});
+    const WorkSeed seed = WorkSeed::from(parameters);
     std::vector<AttentionShape> shapes;
     for (const std::string& text : parameters.list("shapes", "b4h32s2048d128,b16h16s512d64")) {
         for (const std::string& mask : parameters.choices("masks", "causal,full", {"causal", "full"}))
@@ -59,8 +60,8 @@ void run_gpu_attention(const Parameters& parameters) {
                     fmt::format("bf16_b{}h{}s{}d{}_{}_{}", shape.batch, shape.heads, shape.keys,
                                 shape.head_size, shape.causal ? "causal" : "full", name);
                 session.measure(metric, "TFLOP/s", Better::higher, [&] {
-                    return session.rate(pace, operations_of(shape, pass) / 1e12,
-                                        attention_work(session, shape, pass, CheckedWork::max_outputs));
+                    return measure_model_work(session, pace, seed, operations_of(shape, pass),
+                                              attention_work(session, shape, pass, CheckedWork::max_outputs));
                 });
             }
         }

@@ -6,7 +6,7 @@ timeout: 10m
 parameters:
   shapes: {kind: list, summary: "images, side, channels, filters, their side and stride: n256h56c64k64r3s1"}
   passes: {kind: list, summary: the output or a gradient, choices: [forward, dgrad, wgrad]}
-shares: [pace, steps, gpus]
+shares: [pace, steps, seed, gpus]
 */
 
 #include <array>
@@ -45,6 +45,7 @@ void run_gpu_convolution(const Parameters& parameters) {
     const Pace pace = Pace::from(parameters, {{20, 200, 2s}, 20ms, 500ms});
     const auto passes =
         parameters.choices("passes", "forward,dgrad,wgrad", {pass_names.begin(), pass_names.end()});
+    const WorkSeed seed = WorkSeed::from(parameters);
     std::vector<ConvolutionShape> shapes;
     for (const std::string& text : parameters.list("shapes", default_convolutions))
         shapes.push_back(parse_convolution_shape(text));
@@ -61,9 +62,10 @@ void run_gpu_convolution(const Parameters& parameters) {
                                 shape.batch, shape.side, shape.channels, shape.filters, shape.filter_side,
                                 shape.stride, pass_names.at(pass));
                 session.measure(metric, "TFLOP/s", Better::higher, [&] {
-                    return session.rate(pace, operations / 1e12,
-                                        convolution_work(session, shape, static_cast<ConvolutionPass>(pass),
-                                                         element, CheckedWork::max_outputs));
+                    return measure_model_work(
+                        session, pace, seed, operations,
+                        convolution_work(session, shape, static_cast<ConvolutionPass>(pass), element,
+                                         CheckedWork::max_outputs));
                 });
             }
         }

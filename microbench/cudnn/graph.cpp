@@ -45,6 +45,17 @@ Descriptor pointwise_function(cudnnPointwiseMode_t mode, cudnnDataType_t arithme
         .set(CUDNN_ATTR_POINTWISE_MATH_PREC, arithmetic);
 }
 
+std::map<int, std::int64_t> knobs_of(const Descriptor& configuration) {
+    std::map<int, std::int64_t> knobs;
+    for (const Descriptor& knob :
+         configuration.parts(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
+                             CUDNN_KNOB_TYPE_COUNTS)) {
+        knobs[knob.values<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE).at(0)] =
+            knob.values<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE).at(0);
+    }
+    return knobs;
+}
+
 }  // namespace
 
 Layout Layout::packed(const Sizes& sizes) {
@@ -171,17 +182,22 @@ Plan::Plan(const Graph& graph, const Target& target, Determinism determinism)
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
         if (succeeds([&] { return adopt_from(mode); })) return;
     }
-    throw GpuFault(Outcome::unsupported, "cuDNN has no engine for it on this GPU; {}", refusal);
+    // Attention's engines compile their kernels, and without the compiler they only decline.
+    const std::string lack = lack_of(library(), "nvrtc");
+    throw GpuFault(Outcome::unsupported, "cuDNN has no engine for it on this GPU; {}",
+                   lack.empty() ? refusal : lack);
 }
 
 bool Plan::adopt(const Descriptor& configuration, const Target& target, Determinism determinism) {
-    const auto notes = configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR)
-                           .at(0)
-                           .values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
-                                                                CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
+    const Descriptor engine =
+        configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR).at(0);
+    const auto notes = engine.values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                                                  CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
     deterministic_ = std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) == 0;
     if (std::ranges::find_first_of(notes, inexact_notes) != notes.end()) return false;
     if (!deterministic_ && determinism == Determinism::required) return false;
+    engine_ = fmt::format("engine={}", engine.values<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX).at(0));
+    for (const auto& [type, value] : knobs_of(configuration)) engine_ += fmt::format(" {}:{}", type, value);
     plan_ = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
     target(plan_.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration));
     plan_.finalize();

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "microbench/cudnn/library.hpp"
@@ -88,6 +89,9 @@ public:
     /// Whether cuDNN promises the same bits from every launch.
     [[nodiscard]] bool is_deterministic() const { return deterministic_; }
 
+    /// The engine and its settings, which decide the order of the sums: "engine=56 2:8 13:1".
+    [[nodiscard]] const std::string& engine() const { return engine_; }
+
     /// What `queue` takes. It points into this plan.
     [[nodiscard]] Descriptor arguments(Addresses addresses, void* workspace);
     void queue(cudnnHandle_t handle, const Descriptor& arguments) const;
@@ -98,6 +102,7 @@ private:
     std::map<std::int64_t, float> constants_;
     Descriptor plan_{CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR};
     bool deterministic_ = false;
+    std::string engine_;
 };
 
 }  // namespace fleetvet::microbench::cudnn

@@ -22,19 +22,24 @@ Library open_library() {
         return symbol;
     };
 #define FLEETVET_FIND(function) reinterpret_cast<decltype(&(function))>(find(#function))
-    return {FLEETVET_FIND(cudnnGetVersion),
-            FLEETVET_FIND(cudnnGetErrorString),
-            FLEETVET_FIND(cudnnGetLastErrorString),
-            FLEETVET_FIND(cudnnCreate),
-            FLEETVET_FIND(cudnnDestroy),
-            FLEETVET_FIND(cudnnSetStream),
-            FLEETVET_FIND(cudnnBackendCreateDescriptor),
-            FLEETVET_FIND(cudnnBackendDestroyDescriptor),
-            FLEETVET_FIND(cudnnBackendSetAttribute),
-            FLEETVET_FIND(cudnnBackendGetAttribute),
-            FLEETVET_FIND(cudnnBackendFinalize),
-            FLEETVET_FIND(cudnnBackendExecute)};
+    const Library cudnn{FLEETVET_FIND(cudnnGetVersion),
+                        FLEETVET_FIND(cudnnGetCudartVersion),
+                        FLEETVET_FIND(cudnnGetErrorString),
+                        FLEETVET_FIND(cudnnGetLastErrorString),
+                        FLEETVET_FIND(cudnnCreate),
+                        FLEETVET_FIND(cudnnDestroy),
+                        FLEETVET_FIND(cudnnSetStream),
+                        FLEETVET_FIND(cudnnBackendCreateDescriptor),
+                        FLEETVET_FIND(cudnnBackendDestroyDescriptor),
+                        FLEETVET_FIND(cudnnBackendSetAttribute),
+                        FLEETVET_FIND(cudnnBackendGetAttribute),
+                        FLEETVET_FIND(cudnnBackendFinalize),
+                        FLEETVET_FIND(cudnnBackendExecute)};
 #undef FLEETVET_FIND
+    // Without this, cuDNN would abort the process.
+    if (const std::string lack = lack_of(cudnn, "cublasLt"); !lack.empty())
+        throw GpuFault(Outcome::unsupported, "{}", lack);
+    return cudnn;
 }
 
 }  // namespace
@@ -42,6 +47,13 @@ Library open_library() {
 const Library& library() {
     static const Library opened = open_library();
     return opened;
+}
+
+std::string lack_of(const Library& cudnn, std::string_view name) {
+    const std::size_t major = cudnn.cuda_version() / 1000;
+    if (::dlopen(fmt::format("lib{}.so.{}", name, major).c_str(), RTLD_LAZY) != nullptr) return "";
+    return fmt::format("this cuDNN needs lib{} of CUDA {}, which does not load ({})", name, major,
+                       ::dlerror());
 }
 
 void check_status(cudnnStatus_t status, std::string_view call) {

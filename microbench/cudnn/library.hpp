@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -14,6 +15,7 @@ namespace fleetvet::microbench::cudnn {
 
 struct Library {
     decltype(&cudnnGetVersion) version;
+    decltype(&cudnnGetCudartVersion) cuda_version;
     decltype(&cudnnGetErrorString) status_name;
     decltype(&cudnnGetLastErrorString) last_error;
     decltype(&cudnnCreate) create;
@@ -29,6 +31,10 @@ struct Library {
 
 /// Throws a `GpuFault` that is `unsupported` if cuDNN 9 does not load.
 [[nodiscard]] const Library& library();
+
+/// Why one of the CUDA toolkit's libraries, such as "nvrtc", does not load in the release that cuDNN was
+/// built for. Empty if it does.
+[[nodiscard]] std::string lack_of(const Library& cudnn, std::string_view name);
 
 /// Throws `GpuFault`, naming `call`: `unsupported` if cuDNN says so, and otherwise `error`.
 void check_status(cudnnStatus_t status, std::string_view call);
@@ -111,6 +117,8 @@ private:
             return CUDNN_TYPE_CONVOLUTION_MODE;
         else if constexpr (std::is_same_v<Value, cudnnBackendHeurMode_t>)
             return CUDNN_TYPE_HEUR_MODE;
+        else if constexpr (std::is_same_v<Value, cudnnBackendKnobType_t>)
+            return CUDNN_TYPE_KNOB_TYPE;
         else {
             static_assert(std::is_same_v<Value, cudnnBackendNumericalNote_t>);
             return CUDNN_TYPE_NUMERICAL_NOTE;

@@ -1,5 +1,6 @@
 #include "microbench/cudnn/model_graphs.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -11,6 +12,9 @@ namespace {
 
 /// Before cuDNN 9.10, the engines expect a masked score to be finite.
 constexpr std::size_t first_version_with_infinite_mask = 91000;
+
+/// NVIDIA's own frontend refuses attention on these releases, for their bugs.
+constexpr std::array versions_with_broken_attention{std::size_t{91000}, std::size_t{91001}};
 
 /// Up to cuDNN 9.15, the backward pass needs a further mask unless the keys fill whole tiles.
 constexpr std::size_t last_version_with_whole_tiles = 91500;
@@ -133,6 +137,9 @@ constexpr std::array<ConvolutionNames, 3> convolution_names{{
 }  // namespace
 
 Graph attention_graph(const AttentionShape& shape, AttentionPass pass) {
+    if (std::ranges::count(versions_with_broken_attention, library().version()) > 0)
+        throw GpuFault(Outcome::unsupported,
+                       "attention has known bugs in cuDNN 9.10.0 and 9.10.1; install 9.10.2 or later");
     if (pass != AttentionPass::backward)
         return AttentionBuilder(shape).forward(pass == AttentionPass::forward);
     if (shape.keys % tile_keys != 0 && library().version() <= last_version_with_whole_tiles) {

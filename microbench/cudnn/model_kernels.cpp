@@ -1,5 +1,7 @@
 #include "microbench/cudnn/model_kernels.hpp"
 
+#include <numeric>
+
 #include "microbench/cudnn/checked_plan.hpp"
 #include "microbench/cudnn/model_graphs.hpp"
 
@@ -101,6 +103,7 @@ private:
         const std::size_t per_head = tokens * distinct_.head_size;
         const std::size_t count = heads_ * per_head;
         auto* const data = plan_.add_input<std::uint16_t>(which, count * half_bytes);
+        plan_.vary({data, Element::bf16, heads_, per_head, true}, amplitude);
         std::size_t filled = distinct_.heads * per_head;
         session_.launch(FillKernel{{data, Element::bf16, distinct_.heads, per_head, true},
                                    static_cast<Word>(which),
@@ -180,8 +183,8 @@ std::string cudnn_version() {
     return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-CheckedWork attention_work(GpuSession& session, const AttentionShape& shape, AttentionPass pass,
-                           std::size_t outputs) {
+ModelWork attention_work(GpuSession& session, const AttentionShape& shape, AttentionPass pass,
+                         std::size_t outputs) {
     require_tensor_cores(session.gpu(), Element::bf16);
     require_room(session.gpu(), AttentionReference::size_bytes(shape, pass));
     const bool backward = pass == AttentionPass::backward;
@@ -198,8 +201,8 @@ CheckedWork attention_work(GpuSession& session, const AttentionShape& shape, Att
     return CheckedPlan::as_work(plan);
 }
 
-CheckedWork convolution_work(GpuSession& session, const ConvolutionShape& shape, ConvolutionPass pass,
-                             Element element, std::size_t outputs) {
+ModelWork convolution_work(GpuSession& session, const ConvolutionShape& shape, ConvolutionPass pass,
+                           Element element, std::size_t outputs) {
     ConvolutionKernel reference{shape, pass, element};
     require_tensor_cores(session.gpu(), element);
     require_room(session.gpu(),
@@ -210,6 +213,7 @@ CheckedWork convolution_work(GpuSession& session, const ConvolutionShape& shape,
     ConvolutionInputs inputs = inputs_of(shape, pass, element);
     const auto add = [&](std::int64_t which, MatrixView& matrix) {
         matrix.data = plan->add_input(which, matrix.lines * matrix.length * half_bytes);
+        plan->vary(matrix, 1);
         (which == id::input     ? reference.input
          : which == id::weights ? reference.weights
                                 : reference.output) = matrix.data;
@@ -223,9 +227,12 @@ CheckedWork convolution_work(GpuSession& session, const ConvolutionShape& shape,
         session.launch(FillKernel{matrix, seed, 1, sign_spacing},
                        std::min(matrix.lines * matrix.length, session.full_grid()));
     };
+    // A spacing that shared a factor with the number of pixels would meet the same few pixels in every image.
+    std::size_t spacing = (inputs.summed.length + exact_up_to - 1) / exact_up_to;
+    while (std::gcd(spacing, shape.output_count() / shape.filters) != 1) ++spacing;
     // First on 0 and ±1, so few that every sum is exact in any order, and then on the values that are timed.
     for (const bool exact : {true, false}) {
-        fill(inputs.summed, 1, exact ? (inputs.summed.length + exact_up_to - 1) / exact_up_to : 0);
+        fill(inputs.summed, 1, exact ? spacing : 0);
         fill(inputs.other, 2, exact ? 1 : 0);
         reference.exact = exact;
         session.launch(reference, std::min(reference.count(), session.full_grid()));

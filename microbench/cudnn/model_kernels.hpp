@@ -9,18 +9,25 @@
 
 #include "microbench/cudnn/shapes.hpp"
 #include "microbench/gpu/session.hpp"
+#include "microbench/gpu/work_seed.hpp"
 
 namespace fleetvet::microbench {
+
+struct ModelWork : CheckedWork {
+    /// Runs it on inputs of the seed and gives the session the result's digest, unless its bits may vary. The
+    /// work cannot be verified afterwards.
+    std::function<void(WorkSeed)> give_digest;
+};
 
 /// Such as "9.19.0". Throws a `GpuFault` that is `unsupported` if there is no cuDNN.
 [[nodiscard]] std::string cudnn_version();
 
 /// Fused flash attention, in BF16.
-[[nodiscard]] CheckedWork attention_work(GpuSession& session, const AttentionShape& shape, AttentionPass pass,
-                                         std::size_t outputs);
+[[nodiscard]] ModelWork attention_work(GpuSession& session, const AttentionShape& shape, AttentionPass pass,
+                                       std::size_t outputs);
 
 /// `element` is BF16 or FP16.
-[[nodiscard]] CheckedWork convolution_work(GpuSession& session, const ConvolutionShape& shape,
-                                           ConvolutionPass pass, Element element, std::size_t outputs);
+[[nodiscard]] ModelWork convolution_work(GpuSession& session, const ConvolutionShape& shape,
+                                         ConvolutionPass pass, Element element, std::size_t outputs);
 
 }  // namespace fleetvet::microbench

@@ -15,8 +15,8 @@ std::string cudnn_version() {
     lack_cudnn();
 }
 
-CheckedWork attention_work(GpuSession& /*session*/, const AttentionShape& /*shape*/, AttentionPass /*pass*/,
-                           std::size_t /*outputs*/) {
+ModelWork attention_work(GpuSession& /*session*/, const AttentionShape& /*shape*/, AttentionPass /*pass*/,
+                         std::size_t /*outputs*/) {
     lack_cudnn();
 }
 

@@ -11,9 +11,9 @@
 namespace fleetvet::microbench {
 namespace {
 
-/// With fast accumulation, the tensor cores of Ada and Hopper keep 13 bits of a running sum's fraction. Each
-/// step of 16 or 32 products drops the rest, so 8192 of them lose at most 8192 / 16 · 2⁻¹³, and all one way.
-constexpr double fast_accumulation_rounding = 0x1p-4;
+/// With fast accumulation, the tensor cores of Ada and Hopper keep 13 bits of a running sum's fraction. In a
+/// model of that, sums of 8192 products are off by 0.25%, as a root mean square.
+constexpr double fast_accumulation_rounding = 0x1p-6;
 
 constexpr std::array<Precision, 10> precisions{{
     {"fp64", Element::f64, Element::f64, CUBLAS_COMPUTE_64F, 0, 0x1p-36},
@@ -166,6 +166,7 @@ Gemm::Gemm(Blas& blas, const Precision& precision, GemmShape shape, std::size_t 
         throw;
     }
     checked_digest_ = digest(1);
+    blas.session.poison(d_.as(), output_bytes_);
 }
 
 void Gemm::require_support() const {
@@ -284,12 +285,7 @@ void Gemm::multiply_new_inputs(Word seed, double range, bool whole_numbers) {
 }
 
 void Gemm::give_digest(WorkSeed seed) {
-    // `FillKernel` takes 16 bits, and the timed inputs have the seeds 1 and 2. No format overflows in these
-    // ranges.
-    constexpr Word seeds = 32'000;
-    const double range =
-        precision_.blocks == BlockFormat::none ? std::ldexp(1, static_cast<int>(seed.value % 7) - 3) : 1;
-    multiply_new_inputs(3 + 2 * (seed.value % seeds), range, false);
+    multiply_new_inputs(seed.first_input(), precision_.blocks == BlockFormat::none ? seed.range() : 1, false);
     checked_digest_ = digest(1);
     Word algorithm = blas_.session.gpu().multiprocessors;  // it may split the sums among them
     for (const std::uint64_t word : algorithm_.data) algorithm = scramble(algorithm ^ word);
@@ -337,9 +333,10 @@ Word Gemm::digest(std::size_t count) {
 }
 
 void Gemm::verify(std::size_t count) {
-    if (digest(count) == checked_digest_ * count) return;
-    throw WrongResult(
-        fmt::format("{} gave different bits for the same inputs", gemm_metric(precision_, shape_)));
+    if (digest(count) != checked_digest_ * count)
+        throw WrongResult(
+            fmt::format("{} gave different bits for the same inputs", gemm_metric(precision_, shape_)));
+    blas_.session.poison(d_.as(), count * output_stride_);
 }
 
 double Gemm::time(std::size_t count, const std::function<void()>& meanwhile) {

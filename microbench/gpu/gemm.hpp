@@ -73,7 +73,8 @@ public:
     /// Queues the product into one of the result matrices.
     void queue(std::size_t output = 0);
 
-    /// Throws `WrongResult` unless the first `count` results equal the checked one, bit for bit.
+    /// Throws `WrongResult` unless the first `count` results equal the checked one, bit for bit. It leaves
+    /// them wrong, so that a product that writes nothing fails the next time.
     void verify(std::size_t count = 1);
 
     /// The seconds that `count` products take, each verified afterwards.

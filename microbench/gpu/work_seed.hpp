@@ -27,6 +27,12 @@ struct WorkSeed {
     /// How far the inputs' binary exponents may lie from 0: a power of two, from 1 to 256.
     [[nodiscard]] unsigned exponents() const { return 1U << value % 9; }
 
+    /// For `FillKernel`, which takes 16 bits: the first of four seeds that no timed inputs have.
+    [[nodiscard]] std::uint64_t first_input() const { return 100 + 4 * (value % 16'000); }
+
+    /// What the inputs of a product are scaled by. No format overflows at these.
+    [[nodiscard]] double range() const { return (1U << value % 7) / 8.0; }
+
     [[nodiscard]] std::string description() const { return fmt::format("seed={}", value); }
 };
 

@@ -397,10 +397,14 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
                       "loading a product's kernel waits for the gate before it");
     }
 
-    switch (types.scale) {
-        case CUDA_R_64F: problem.multiply<double>(alpha, a_data, b_data, beta, c_data, d_data); break;
-        case CUDA_R_32I: problem.multiply<std::int32_t>(alpha, a_data, b_data, beta, c_data, d_data); break;
-        default: problem.multiply<float>(alpha, a_data, b_data, beta, c_data, d_data);
+    if (static_cast<double>(usage(gpu).products + 1) != setting("idle_product_at", gpu)) {
+        switch (types.scale) {
+            case CUDA_R_64F: problem.multiply<double>(alpha, a_data, b_data, beta, c_data, d_data); break;
+            case CUDA_R_32I:
+                problem.multiply<std::int32_t>(alpha, a_data, b_data, beta, c_data, d_data);
+                break;
+            default: problem.multiply<float>(alpha, a_data, b_data, beta, c_data, d_data);
+        }
     }
     problem.apply_faults(gpu, a_data, d_data, stream);
     const auto stutter_every = static_cast<long>(setting("stutter_every", gpu));

@@ -226,8 +226,16 @@ cudnnStatus_t suggest_engines(Described& heuristics) {
         Described engine{
             CUDNN_BACKEND_ENGINE_DESCRIPTOR, true, {}, {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph}}}};
         keep(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, std::vector{note});
+        keep(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, std::vector{std::int64_t{std::ssize(results)}});
+        Described knob{CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, true};
+        keep(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, std::vector{CUDNN_KNOB_TYPE_TILE_SIZE});
+        keep(knob, CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE,
+             std::vector{static_cast<std::int64_t>(setting("cudnn_tile", current_gpu()))});
         results.push_back(
-            {CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, true, {}, {{CUDNN_ATTR_ENGINECFG_ENGINE, {engine}}}});
+            {CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+             true,
+             {},
+             {{CUDNN_ATTR_ENGINECFG_ENGINE, {engine}}, {CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, {knob}}}});
     }
     return CUDNN_STATUS_SUCCESS;
 }
@@ -281,6 +289,10 @@ void apply_cudnn_faults(const std::vector<Described>& operations,
 
 std::size_t cudnnGetVersion() {
     return static_cast<std::size_t>(setting("cudnn_version"));
+}
+
+std::size_t cudnnGetCudartVersion() {
+    return is_set("cudnn_cudart") ? static_cast<std::size_t>(setting("cudnn_cudart")) : CUDART_VERSION;
 }
 
 const char* cudnnGetErrorString(cudnnStatus_t /*status*/) {

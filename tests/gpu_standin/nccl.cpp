@@ -117,6 +117,9 @@ const float* input_from(const ncclComm& comm, int sender, const Call& call) {
 bool compute(const ncclComm& comm, const Call& call) {
     auto* const out = static_cast<float*>(call.out);
     const bool direct = call.kind == Kind::send || call.kind == Kind::receive;
+    const double number =
+        call.count > 1 && call.kind != Kind::send ? static_cast<double>(++usage(comm.gpu).collectives) : -1;
+    if (number == setting("idle_collective_at", comm.gpu)) return true;
     for (int sender = direct ? call.peer : 0; sender < (direct ? call.peer + 1 : comm.size); ++sender) {
         const float* in = input_from(comm, sender, call);
         if (in == nullptr) return false;
@@ -130,9 +133,8 @@ bool compute(const ncclComm& comm, const Call& call) {
         }
     }
     if (call.kind == Kind::send) return true;
-    const bool strikes = call.count > 1 && static_cast<double>(++usage(comm.gpu).collectives) ==
-                                               setting("corrupt_collective_at", comm.gpu);
-    if (strikes || is_set("corrupt_collectives", comm.gpu)) out[call.count / 2] += 1;
+    if (number == setting("corrupt_collective_at", comm.gpu) || is_set("corrupt_collectives", comm.gpu))
+        out[call.count / 2] += 1;
     return true;
 }
 

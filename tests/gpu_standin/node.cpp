@@ -76,13 +76,16 @@ Settings defaults() {
         {"weak_peer", -1},     // the link to this GPU runs at half speed
         {"stutter_every", 0},  // one product in so many takes ten times as long
         {"flip_at", 0},
-        {"wrong_products", 0},  // 1: one result is always wrong; 2: only where inputs are not whole
-        {"bad_sm", -1},         // in gpu-integrity, it gets one bit of one result wrong
-        {"bad_sm_once_in", 1},  // so many launches, at random
-        {"all_sms_wrong", 0},   // all of them do, alike
-        {"idle_sms", 0},        // so many get no work
-        {"cudnn_flip_at", 0},   // this launch of cuDNN's flips a bit of one result; at -1, every launch
+        {"idle_product_at", 0},  // this product writes nothing
+        {"wrong_products", 0},   // 1: one result is always wrong; 2: only where inputs are not whole
+        {"bad_sm", -1},          // in gpu-integrity, it gets one bit of one result wrong
+        {"bad_sm_once_in", 1},   // so many launches, at random
+        {"all_sms_wrong", 0},    // all of them do, alike
+        {"idle_sms", 0},         // so many get no work
+        {"cudnn_flip_at", 0},    // this launch of cuDNN's flips a bit of one result; at -1, every launch
         {"cudnn_flip_bit", 0},
+        {"cudnn_tile", 1},    // the knob of the engine that cuDNN chooses
+        {"cudnn_cudart", 0},  // the CUDA release that cuDNN was built for, if not ours
         {"stuck_bit", 0},
         {"coupled_bit", 0},  // setting a bit of the first piece of memory sets it in the second
         {"leaky_bit", 0},    // a bit that has been set for so many seconds of real time is cleared
@@ -91,6 +94,7 @@ Settings defaults() {
          0},  // only this copy, counting those within the device, but none of pageable memory
         {"corrupt_collectives", 0},
         {"corrupt_collective_at", 0},  // only this one, counting those of more than one value
+        {"idle_collective_at", 0},     // this one writes nothing
         {"hang_at", 0},
         {"hang_collectives", 0},
         {"hang_abort", 0},

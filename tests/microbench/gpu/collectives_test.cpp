@@ -122,6 +122,14 @@ TEST(TrainStep, CatchesWrongSumsAndWrongProducts) {
                 ElementsAre(AllOf(StartsWith("failed 32x64_32tok_data_2gpu"), HasSubstr("seen by gpu1"))));
 }
 
+TEST(TrainStep, CatchesASumOrAProductThatWritesNothingInALaterStep) {
+    // A step has four sums and twelve products, and the one before it left the right values in their place.
+    EXPECT_THAT(StandinNode(2, "gpu1.idle_collective_at=10").worker(train_step + " forms=data").problems(),
+                ElementsAre(AllOf(StartsWith("failed 32x64_32tok_data_2gpu"), HasSubstr("all-reduce"))));
+    EXPECT_THAT(StandinNode(2, "gpu1.idle_product_at=52").worker(train_step + " forms=data").problems(),
+                ElementsAre(AllOf(StartsWith("failed 32x64_32tok_data_2gpu"), HasSubstr("different bits"))));
+}
+
 TEST(TrainStep, SaysWhichModelsDoNotFit) {
     EXPECT_THAT(StandinNode(2).worker("nccl train-step forms=data attention=none").problems(),
                 ElementsAre(StartsWith("unsupported bert-large_8192tok_data_2gpu"),

@@ -30,6 +30,7 @@ Target target_of(const DescribedGpu& gpu) {
         "maxRegistersPerSM": 65536, "maxCtasPerSM": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048,
         "totalGlobalMem": 85000000000, "l2CacheSize": 41943040, "smClockRateKHz": 1500000, "memClockRateKHz": 2000000,
         "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535], "supportCoopLaunch": 1,
+        "memoryBusWidth": 5120, "smCountOrigin": 0,
         "oversizedSharedMemoryPerBlock": 0, "pciDeviceId": 0, "isTccDriver": 0, "cudaDeviceId": 0, "driverVer": {}}})",
         gpu.version, gpu.multiprocessors, gpu.shared_bytes, CUDART_VERSION);
     Descriptor device(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
@@ -89,6 +90,16 @@ TEST_F(Cudnn, HasADeterministicEngineForEachPassOfAConvolution) {
                 << gpu.version;
         }
     }
+}
+
+TEST_F(Cudnn, NamesTheEngineWithItsKnobsAndTheSameEachTime) {
+    const auto engine = [] {
+        return Plan(convolution_graph({256, 56, 64, 64, 3, 1}, ConvolutionPass::forward, Element::bf16),
+                    target_of(a100), Determinism::required)
+            .engine();
+    };
+    EXPECT_THAT(engine(), ::testing::MatchesRegex("engine=[0-9]+( [0-9]+:-?[0-9]+)+"));
+    EXPECT_EQ(engine(), engine());
 }
 
 TEST_F(Cudnn, HasNoEngineForAttentionOnAnOldGpuOrWithAnOddHead) {

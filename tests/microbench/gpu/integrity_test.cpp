@@ -78,6 +78,16 @@ TEST(GpuGemm, GivesADigestThatFollowsTheSeedAndShowsAWrongBit) {
     EXPECT_NE(other_night.of("bf16_32x32x32", "gpu0").digest_of, sound.digest_of);
 }
 
+TEST(GpuGemm, CatchesAProductThatWritesNothing) {
+    for (const std::string product : {"3", "4", "5"}) {
+        const Printed printed =
+            StandinNode(1, "idle_product_at=" + product)
+                .worker(
+                    "gpu gpu-gemm precisions=bf16 shapes=32 step_time=0s warm_up=0s min_steps=1 max_steps=1");
+        EXPECT_EQ(printed.of("bf16_32x32x32", "gpu0").outcome, Outcome::failed) << product;
+    }
+}
+
 /// Shows the results in place of spoiling them.
 struct Recorder {
     std::vector<microbench::Word> results;

@@ -69,6 +69,30 @@ TEST(GpuAttention, DoesNotBlameTheGpuForResultsThatWereNeverRightOrNeverRepeated
     }
 }
 
+TEST(GpuAttention, GivesTheVoteALowBitThatIsAlwaysWrong) {
+    const StandinNode node(4, "gpu2.cudnn_flip_at=-1 gpu3.cudnn_tile=2");
+    const std::string metric = "bf16_b2h2s16d16_full_forward";
+    const Printed printed = attention(node, "shapes=b2h2s16d16 masks=full seed=1");
+    EXPECT_THAT(printed.problems(), IsEmpty());
+    const Record& sound = printed.of(metric, "gpu0");
+    EXPECT_EQ(printed.of(metric, "gpu1").digest, sound.digest);
+    EXPECT_EQ(printed.of(metric, "gpu2").digest_of, sound.digest_of);
+    EXPECT_NE(printed.of(metric, "gpu2").digest, sound.digest);
+    EXPECT_NE(printed.of(metric, "gpu3").digest_of, sound.digest_of);
+    EXPECT_THAT(printed.of("bf16_b2h2s16d16_full_backward", "gpu0").digest, IsEmpty());
+
+    const Printed other_night = attention(node, "shapes=b2h2s16d16 masks=full passes=forward seed=2");
+    EXPECT_NE(other_night.of(metric, "gpu0").digest, sound.digest);
+    EXPECT_NE(other_night.of(metric, "gpu0").digest_of, sound.digest_of);
+}
+
+TEST(GpuAttention, RefusesACudnnWithKnownBugsOrOfAnotherCuda) {
+    EXPECT_THAT(attention(StandinNode(1, "cudnn_version=91001"), "shapes=b1h1s128d8").problems(),
+                AllOf(SizeIs(4), Each(AllOf(StartsWith("unsupported"), HasSubstr("install 9.10.2")))));
+    EXPECT_THAT(attention(StandinNode(1, "cudnn_cudart=7050"), "shapes=b1h1s128d8").problems(),
+                ElementsAre(AllOf(StartsWith("unsupported"), HasSubstr("needs libcublasLt of CUDA 7"))));
+}
+
 TEST(GpuAttention, DoesWhatAnOlderCudnnLeavesToItsCaller) {
     const Printed printed =
         attention(StandinNode(1, "cudnn_version=90100"), "shapes=b1h1s128d8,b1h1s16d8 masks=causal");
@@ -107,6 +131,17 @@ TEST(GpuConvolution, CatchesALowBitThatIsWrongOnceOrAlways) {
                 ElementsAre(AllOf(StartsWith("failed gpu0"), HasSubstr("different bits"))));
     EXPECT_THAT(convolution(StandinNode(1, "cudnn_flip_at=-1"), parameters).problems(),
                 ElementsAre(AllOf(StartsWith("error gpu0"), HasSubstr("1 wrong word"))));
+}
+
+TEST(GpuConvolution, GivesEachPassADigestThatFollowsTheSeed) {
+    const StandinNode node(2);
+    const Printed first = convolution(node, "shapes=n2h7c8k16r3s2 seed=1");
+    const Printed second = convolution(node, "shapes=n2h7c8k16r3s2 seed=2");
+    for (const std::string pass : {"forward", "dgrad", "wgrad"}) {
+        const std::string metric = "bf16_n2h7c8k16r3s2_" + pass;
+        EXPECT_EQ(first.of(metric, "gpu0").digest, first.of(metric, "gpu1").digest);
+        EXPECT_NE(first.of(metric, "gpu0").digest, second.of(metric, "gpu0").digest);
+    }
 }
 
 TEST(WithoutCudnn, ANodeIsMeasuredByTheRestAndNothingIsRequiredOfIt) {
