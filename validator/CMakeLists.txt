@@ -37,6 +37,8 @@ fleetvet_library(validator
     detect/vs_peers.cpp
     digests/digest_tally.cpp
     digests/digest_vote.cpp
+    digests/outvoted.cpp
+    digests/undecided_votes.cpp
     drift/ballots.cpp
     drift/drift.cpp
     drift/tally.cpp

@@ -30,6 +30,7 @@
 #include "validator/detect/vs_history.hpp"
 #include "validator/detect/vs_peers.hpp"
 #include "validator/digests/digest_vote.hpp"
+#include "validator/digests/outvoted.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/model/contrasts.hpp"

@@ -21,7 +21,7 @@
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "validator/detect/unused_ports.hpp"
-#include "validator/digests/digest_vote.hpp"
+#include "validator/digests/outvoted.hpp"
 
 namespace fleetvet::fleet {
 namespace {

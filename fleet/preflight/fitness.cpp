@@ -10,6 +10,7 @@
 #include "fleet/preflight/benchmark_choice.hpp"
 #include "selector/plan/node_pick.hpp"
 #include "validator/detect/health_warnings.hpp"
+#include "validator/digests/digest_tally.hpp"
 #include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
@@ -65,27 +66,32 @@ bool is_outrun(const NodeVerdict& node, const std::vector<FleetFinding>& finding
 /// Where a vote has no clear majority, as among two or three devices, the nodes that gave other bits than the
 /// most devices did.
 std::set<std::string_view> dissenters(const NodeTests& tests) {
-    using Work = std::tuple<MetricKey, std::string_view, std::string_view>;  // and model, inputs
-    using Device = std::pair<std::string_view, std::string_view>;            // with its node first
-    std::set<std::pair<std::string_view, std::string_view>> undecided;       // cohorts and benchmarks
+    using validator::DigestResult;
+    std::set<std::pair<std::string_view, std::string_view>> undecided;  // cohorts and benchmarks
     for (const FleetFinding& one : tests.judgement.findings) {
         if (one.kind == FleetFinding::Kind::no_majority) undecided.emplace(one.cohort, one.benchmark);
     }
-    std::map<Work, std::map<std::string_view, std::set<Device>>> votes;
+    SnapshotBuilder builder;
     for (const auto& [node, records] : tests.records) {
         for (const Record& one : records) {
-            if (one.digest.empty() || !undecided.contains({one.cohort, one.benchmark})) continue;
-            const Work work{MetricKey{one.cohort, one.benchmark, one.metric}, one.model, one.digest_of};
-            votes[work][one.digest].emplace(one.node, one.device);
+            if (!one.digest.empty() && undecided.contains({one.cohort, one.benchmark})) builder.add(one);
         }
     }
+    const std::vector<Snapshot> snapshots = builder.finish();
+    std::map<std::uint64_t, std::map<std::string, std::vector<DigestResult>>> by_work;  // and node
+    for (const Snapshot& snapshot : snapshots) {
+        for (const DigestResult& one : validator::digests_in(snapshot))
+            by_work[one.work][snapshot.node].push_back(one);
+    }
     std::set<std::string_view> nodes;
-    for (const auto& [work, by_digest] : votes) {
-        std::size_t most = 0;
-        for (const auto& [digest, devices] : by_digest) most = std::max(most, devices.size());
-        for (const auto& [digest, devices] : by_digest) {
-            if (devices.size() == most) continue;
-            for (const Device& device : devices) nodes.insert(device.first);
+    for (const auto& [work, by_node] : by_work) {
+        validator::DigestTally tally;
+        for (const auto& [node, results] : by_node) tally.add(results);
+        const auto dissents = [&](const DigestResult& one) {
+            return tally.devices_with(one.digest()) < tally.most_devices();
+        };
+        for (const auto& [node, results] : by_node) {
+            if (std::ranges::any_of(results, dissents)) nodes.insert(tests.records.find(node)->first);
         }
     }
     return nodes;

@@ -70,6 +70,12 @@ const std::string* DigestTally::majority() const {
     return nullptr;
 }
 
+std::size_t DigestTally::most_devices() const {
+    std::size_t most = 0;
+    for (const auto& [digest, support] : support_) most = std::max(most, support.devices);
+    return most;
+}
+
 bool DigestTally::is_variant(const std::string& digest) const {
     const auto found = support_.find(digest);
     return found != support_.end() && found->second.nodes >= min_sharing_nodes;

@@ -47,6 +47,8 @@ public:
     [[nodiscard]] std::size_t devices_with(const std::string& digest) const {
         return support_.at(digest).devices;
     }
+    /// The most devices that gave one digest.
+    [[nodiscard]] std::size_t most_devices() const;
     [[nodiscard]] std::size_t nodes_with(const std::string& digest) const {
         return support_.contains(digest) ? support_.at(digest).nodes : 0;
     }

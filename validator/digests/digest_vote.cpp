@@ -11,6 +11,8 @@
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
 #include "validator/digests/digest_tally.hpp"
+#include "validator/digests/stray_rate.hpp"
+#include "validator/digests/undecided_votes.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -19,13 +21,6 @@ namespace digests {
 
 /// A device is confirmed only if chance would give a cohort no more than this many such devices.
 constexpr double max_false_confirmations = 0.01;
-
-/// One node whose results differ now and then may have a fault. Two suggest that the work is not
-/// deterministic.
-constexpr std::size_t min_sources_of_strays = 2;
-
-/// So many devices could have held a vote, had they done the same work.
-constexpr std::size_t min_unmet_devices = 4;
 
 /// One run on one node. Results with no time are told apart by the order of storing.
 using RunId = std::pair<Time, std::int64_t>;
@@ -71,37 +66,6 @@ struct Voter {
 };
 
 using Voters = std::map<std::pair<std::string, std::string>, Voter>;  // by benchmark and device
-
-/// How often the devices of one cohort have been outvoted in one benchmark, and then agreed again.
-struct StrayRate {
-    using Source = std::pair<std::uint32_t, std::string>;
-
-    std::set<std::uint32_t> nodes;
-    std::size_t devices = 0;
-    std::size_t runs = 0;
-    std::map<Source, std::size_t> strays;
-
-    /// A node; or a device, where there are too few nodes to speak for each other.
-    [[nodiscard]] Source source_of(std::uint32_t node, const Voter& voter) const {
-        return {node, nodes.size() > min_sources_of_strays ? "" : voter.latest.series().device};
-    }
-
-    /// How many of the devices would be outvoted so many times by chance, at the rate of the sources other
-    /// than `own`.
-    [[nodiscard]] double expected_with(std::size_t times, const Source& own) const {
-        if (strays.size() - strays.count(own) < min_sources_of_strays) return 0;
-        double others = 0;
-        for (const auto& [other, count] : strays) others += other == own ? 0 : static_cast<double>(count);
-        const auto trials = static_cast<double>(std::max(runs, devices));
-        // The binomial's leading term. A device that was outvoted has had its reruns, however few the others
-        // had.
-        const double each = std::max(trials / static_cast<double>(devices), static_cast<double>(times + 1));
-        auto expected = static_cast<double>(devices);
-        for (std::size_t k = 0; k < times; ++k)
-            expected *= (each - static_cast<double>(k)) / static_cast<double>(k + 1) * others / trials;
-        return expected;
-    }
-};
 
 using TestId = std::pair<std::string, std::string>;  // a cohort and a benchmark
 
@@ -325,7 +289,8 @@ struct Count {
         const Snapshot& snapshot = *voter.latest.snapshot;
         const std::size_t times = times_wrong(voter);
         const bool is_confirmed =
-            times >= 2 && rate.expected_with(times, rate.source_of(node, voter)) <= max_false_confirmations;
+            times >= 2 && rate.expected_with(times, rate.source_of(node, voter.latest.series().device)) <=
+                              max_false_confirmations;
         const bool is_recent = times > 0 && voter.wrong_runs.rbegin()->first >=
                                                 fleet.rules().suites.start_of_round(snapshot.time);
         if (!voter.is_outvoted && !is_confirmed && !is_recent) return std::nullopt;
@@ -346,65 +311,6 @@ struct Count {
         finding.confirmed = true;
         finding.marks_part = true;
         return finding;
-    }
-
-    [[nodiscard]] std::vector<FleetFinding> undecided() const {
-        std::map<TestId, FleetFinding> findings;
-        for (std::uint32_t node = 0; node < latest.size(); ++node) {
-            for (const DigestResult& one : latest[node]) {
-                const DigestTally& tally = tally_of(one);
-                if (tally.digests() == 1 || tally.majority() != nullptr) continue;
-                const Series& series = one.series();
-                const auto [found, is_new] = findings.try_emplace({one.snapshot->cohort, series.benchmark});
-                FleetFinding& finding = found->second;
-                if (is_new) {
-                    finding = {.kind = FleetFinding::Kind::no_majority,
-                               .cohort = one.snapshot->cohort,
-                               .benchmark = series.benchmark,
-                               .metric = series.metric};
-                    finding.message = fmt::format(
-                        "in {}, {} gave {} for {} {}, and none has a clear majority, so nobody is blamed. If "
-                        "the work differs between "
-                        "devices, say how in `digest_of`; otherwise make it deterministic, or run it on more "
-                        "devices",
-                        cohort_phrase(finding.cohort), counted(tally.devices(), "device"),
-                        counted(tally.digests(), "digest"), series.benchmark, series.metric);
-                }
-                const std::string metric = series.benchmark + '/' + series.metric;
-                if (std::ranges::count(finding.metrics, metric) == 0) finding.metrics.push_back(metric);
-                if (finding.nodes.empty() || finding.nodes.back() != fleet.nodes()[node].name)
-                    finding.nodes.push_back(fleet.nodes()[node].name);
-            }
-        }
-        std::vector<FleetFinding> all;
-        all.reserve(findings.size());
-        for (auto& [test, finding] : findings) all.push_back(std::move(finding));
-        return all;
-    }
-
-    /// Digests that nothing is compared with check nothing, and would otherwise look like a pass.
-    void add_unmet(std::vector<FleetFinding>& findings) const {
-        std::map<TestId, std::set<std::pair<std::uint32_t, std::string>>> unmet;
-        for (std::uint32_t node = 0; node < latest.size(); ++node) {
-            for (const DigestResult& one : latest[node]) {
-                if (tallies.at(one.work).devices() == 1)
-                    unmet[{one.snapshot->cohort, one.series().benchmark}].emplace(node, one.series().device);
-            }
-        }
-        for (const auto& [test, devices] : unmet) {
-            if (devices.size() < min_unmet_devices) continue;
-            FleetFinding finding{
-                .kind = FleetFinding::Kind::no_majority, .cohort = test.first, .benchmark = test.second};
-            finding.message = fmt::format(
-                "in {}, {} each did other work in {} than any other, so no vote checks their bits. Keep "
-                "`digest_of` and the versions the same on all of them",
-                cohort_phrase(test.first), counted(devices.size(), "device"), test.second);
-            for (const auto& [node, device] : devices) {
-                if (finding.nodes.empty() || finding.nodes.back() != fleet.nodes()[node].name)
-                    finding.nodes.push_back(fleet.nodes()[node].name);
-            }
-            findings.push_back(std::move(finding));
-        }
     }
 };
 
@@ -477,11 +383,13 @@ DigestFindings DigestVote::conclude() {
         for (const auto& [name, voter] : voters[node]) {
             if (voter.is_outvoted || voter.wrong_runs.empty()) continue;
             digests::StrayRate& rate = rate_of(voter);
-            rate.strays[rate.source_of(node, voter)] += voter.wrong_runs.size();
+            rate.strays[rate.source_of(node, voter.latest.series().device)] += voter.wrong_runs.size();
         }
     }
-    DigestFindings findings{std::vector<std::vector<Finding>>(voters.size()), state.undecided()};
-    state.add_unmet(findings.fleet);
+    DigestFindings findings{
+        std::vector<std::vector<Finding>>(voters.size()),
+        undecided_votes(state.fleet, state.latest,
+                        [&](const DigestResult& one) -> const DigestTally& { return state.tally_of(one); })};
     for (std::uint32_t node = 0; node < voters.size(); ++node) {
         for (const auto& [name, voter] : voters[node]) {
             if (!voter.is_outvoted && voter.wrong_runs.empty()) continue;
@@ -490,47 +398,6 @@ DigestFindings DigestVote::conclude() {
         }
     }
     return findings;
-}
-
-void add_outvoted(std::vector<Finding> outvoted, std::vector<Finding>& findings) {
-    for (Finding& one : outvoted) {
-        const auto mark = std::ranges::find_if(findings, [&](const Finding& other) {
-            return other.marks_part && other.fault == FaultKind::corruption && other.device == one.device;
-        });
-        if (mark == findings.end()) {
-            findings.push_back(std::move(one));
-        } else {
-            mark->confirmed = mark->confirmed || one.confirmed;
-        }
-    }
-}
-
-std::vector<Record> outvoted_results(const NodeVerdict& verdict, std::span<const Snapshot> snapshots) {
-    std::vector<Record> failures;
-    for (const Finding& finding : verdict.findings) {
-        if (finding.symptom != Symptom::digest || !finding.marks_part) continue;
-        const auto run = std::ranges::find_if(snapshots, [&](const Snapshot& one) {
-            return one.time == finding.time &&
-                   std::ranges::any_of(digests_in(one), [&](const DigestResult& result) {
-                       return result.series().benchmark == finding.benchmark &&
-                              result.series().device == finding.device;
-                   });
-        });
-        if (run == snapshots.end()) continue;
-        failures.push_back({.node = run->node,
-                            .time = run->time,
-                            .benchmark = finding.benchmark,
-                            .metric = finding.metric,
-                            .device = finding.device,
-                            .cohort = run->cohort,
-                            .outcome = Outcome::failed,
-                            .detail = "it" + finding.message.substr(subject_of(finding).size()),
-                            .run = run->run,
-                            .device_id = std::string(run->part(finding.device)),
-                            .versions = run->versions,
-                            .fault = FaultKind::corruption});
-    }
-    return failures;
 }
 
 }  // namespace fleetvet::validator

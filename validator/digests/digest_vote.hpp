@@ -35,13 +35,4 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// Adds a node's findings of the vote to its others. One whose part a wrong result has marked already only
-/// confirms that.
-void add_outvoted(std::vector<Finding> outvoted, std::vector<Finding>& findings);
-
-/// The wrong results that the vote has confirmed in `verdict`, as failures of the runs among `snapshots` that
-/// they came from. Stored, they mark their parts as any wrong result does.
-[[nodiscard]] std::vector<Record> outvoted_results(const NodeVerdict& verdict,
-                                                   std::span<const Snapshot> snapshots);
-
 }  // namespace fleetvet::validator
