@@ -13,8 +13,7 @@ std::string policy_path(const Config& config, const std::string& option) {
 
 ExitStatus status_of(const fleet::Admission& admission, bool admits_inconclusive) {
     if (admission.verdict() == Verdict::defective) return ExitStatus::defective;
-    const auto& findings = admission.judgement.nodes[0].findings;
-    const bool in_doubt = std::ranges::count(findings, Verdict::inconclusive, &Finding::severity) > 0;
+    const bool in_doubt = fleet::verdict_for_admission(admission.judgement.nodes[0]) == Verdict::inconclusive;
     return in_doubt && !admits_inconclusive ? ExitStatus::inconclusive : ExitStatus::success;
 }
 

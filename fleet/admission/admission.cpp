@@ -7,6 +7,7 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/verdicts/drift.hpp"
 #include "fleet/admission/own_marks.hpp"
 #include "fleet/admission/policy_verdict.hpp"
 #include "fleet/admission/ports_in_use.hpp"
@@ -17,7 +18,7 @@
 #include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/detect/unmeasured_gpus.hpp"
-#include "validator/digests/digest_vote.hpp"
+#include "validator/digests/outvoted.hpp"
 #include "validator/drift/drift.hpp"
 #include "validator/judge.hpp"
 #include "validator/text/messages.hpp"
@@ -137,6 +138,12 @@ void keep_verdict(const agent::AgentSettings& agent, const agent::LastCheck& che
     }
 }
 
+Verdict verdict_for_admission(const NodeVerdict& node) {
+    const Verdict verdict = verdict_for_service(node);
+    const bool in_doubt = std::ranges::count(node.findings, Verdict::inconclusive, &Finding::severity) > 0;
+    return in_doubt && verdict != Verdict::defective ? Verdict::inconclusive : verdict;
+}
+
 Admission check_node(const Policy& policy, const std::optional<agent::Suite>& suite,
                      agent::AgentSettings agent, const AdmissionSettings& settings) {
     const platform::InterruptGuard guard;
@@ -175,10 +182,7 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
         std::erase_if(node.findings, validator::is_of_unmeasured_gpus);
     withhold_doubtful(node, policy, settings);
     // What is kept decides whether the next job waits for a check, which drift is no reason for.
-    // A warning must not admit a node of which some went unmeasured.
-    const bool hides_doubt = node.verdict == Verdict::suspect &&
-                             std::ranges::count(node.findings, Verdict::inconclusive, &Finding::severity) > 0;
-    now.verdict = hides_doubt ? Verdict::inconclusive : node.verdict;
+    now.verdict = verdict_for_admission(node);
     add_drift_by_policy(node, policy, records);
     now.reason = node.findings.empty() ? fmt::format("passed the {} suite", chosen->name)
                                        : printable(node.findings[0].message);
@@ -190,8 +194,8 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     if (node.findings.size() > 1) now.reason += fmt::format(" (and {} more)", node.findings.size() - 1);
     now.parts = parts_in(records);
     if (unchanged) now.parts.insert(last->parts.begin(), last->parts.end());
-    if (node.verdict == Verdict::defective || (node.verdict == Verdict::inconclusive && !unchanged))
-        now.passed_as.clear();
+    const bool passed_full = chosen->name == policy.full.name && now.verdict != Verdict::inconclusive;
+    if (now.verdict == Verdict::defective || (!unchanged && !passed_full)) now.passed_as.clear();
     if (unchanged && !now.passed_as.empty()) now.passed_full = last->passed_full;
     if (chosen->name == policy.full.name && now.verdict == Verdict::healthy) now.passed_full = now.time;
 
@@ -206,9 +210,7 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     if (now.verdict == Verdict::healthy && admission.verdict() != Verdict::healthy)
         now.reason = fmt::format("passed the {} suite, though {}", chosen->name, now.reason);
     keep_verdict(agent, now, admission);
-    // A suspect passes, unless some of it went unmeasured.
-    const std::vector<Finding>& findings = admission.judgement.nodes[0].findings;
-    if (std::ranges::count(findings, Verdict::suspect, &Finding::severity) == std::ssize(findings))
+    if (now.verdict != Verdict::defective && now.verdict != Verdict::inconclusive)
         clear_watched(agent, watched, admission);
     return admission;
 }

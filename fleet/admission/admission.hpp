@@ -26,6 +26,9 @@ struct Admission {
     [[nodiscard]] Verdict verdict() const { return judgement.nodes.at(0).verdict; }
 };
 
+/// As `verdict_for_service`, but a warning does not hide that some of the node went unmeasured.
+[[nodiscard]] Verdict verdict_for_admission(const NodeVerdict& node);
+
 /// A verdict that rests on no records.
 [[nodiscard]] Admission unmeasured(const std::string& node, Verdict verdict, const std::string& reason);
 

@@ -79,7 +79,7 @@ std::optional<Obstacle> obstacle_in_health(const Policy& policy, agent::AgentSet
 
 /// A doubt must outlast this check, or the next short job would skip past it.
 void keep_doubt(Admission& admission, agent::LastCheck last, const agent::AgentSettings& agent) {
-    last.verdict = verdict_for_service(admission.judgement.nodes.at(0));
+    last.verdict = verdict_for_admission(admission.judgement.nodes.at(0));
     if (last.verdict == Verdict::healthy || last.verdict == Verdict::defective) return;
     last.reason = admission.reason;
     last.passed_as.clear();

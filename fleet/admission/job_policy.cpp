@@ -6,6 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
+#include "history/ledger/acceptances.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
 
@@ -92,10 +93,12 @@ double JobPolicy::probability(const Node& node, Duration age, Duration duration)
 
 JobPolicy make_job_policy(history::Store& store, PlanRequest request, Time now) {
     const Roster roster = load_roster(store, now);
+    const std::set<std::string> delivered = nodes_not_joined(store);
     for (const auto& [node, cohort] : known_nodes(store)) {
-        if (roster.service_of(node) == Service::active) request.nodes.push_back(node);
+        if (roster.service_of(node) == Service::active && !delivered.contains(node))
+            request.nodes.push_back(node);
     }
-    FleetView view(store, request.assessment);
+    FleetView view(store, request.assessment.of_fleet());
     PlanInputs survey = survey_fleet(store, request, judgement_to_plan_by(view), now, std::chrono::days{1});
     const std::unique_ptr<selector::RiskModel> model = selector::make_risk_model(survey.fit);
     JobPolicy policy{request.settings, std::move(survey.coverage)};

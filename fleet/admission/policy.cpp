@@ -136,7 +136,7 @@ Policy make_policy(history::Store& store, const JudgeOptions& assessment, agent:
     if (policy.criteria.version == 0)
         throw Error("a policy needs criteria; run `fleetvet learn` or `fleetvet nightly` first");
     const std::map<std::string, Hold> holds = current_holds(store);
-    FleetView view(store, assessment);
+    FleetView view(store, assessment.of_fleet());
     const validator::FleetIndex& fleet = view.index();
     std::map<std::string, std::size_t> cohort_sizes;
     for (const validator::FleetIndex::Node& node : fleet.nodes()) {

@@ -43,6 +43,13 @@ struct JudgeOptions {
 
     /// Likewise leaves out the nodes that have not joined the fleet; see `history::nodes_not_joined`.
     bool is_of_fleet = false;
+
+    /// For whatever sets the fleet's standards, or decides about a node's service.
+    [[nodiscard]] JudgeOptions of_fleet() const {
+        JudgeOptions options = *this;
+        options.is_of_fleet = true;
+        return options;
+    }
 };
 
 struct Learned {

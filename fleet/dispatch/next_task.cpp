@@ -5,6 +5,7 @@
 
 #include "agent/health/monitor.hpp"
 #include "agent/suite/storage_targets.hpp"
+#include "core/verdicts/drift.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/evidence/metric_name.hpp"
 
@@ -161,8 +162,8 @@ std::optional<Task> renewal_task(std::span<const Task> tasks, std::size_t inheri
     Names names = measured_in(tasks.first(inherited));
     std::erase_if(names, [&](const std::string& name) {
         const auto asks_for_it = [&](const Task& task) { return has(task.benchmarks, name); };
-        const bool decides =
-            is_held ? verdict.verdict == Verdict::healthy : any_finding(verdict, name, is_certain_defect);
+        const bool decides = is_held ? verdict_for_service(verdict) == Verdict::healthy
+                                     : any_finding(verdict, name, is_certain_defect);
         return !decides || std::ranges::any_of(tasks.subspan(inherited), asks_for_it);
     });
     if (names.empty()) return std::nullopt;

@@ -40,7 +40,7 @@ Actions for_each_node(
 
 void learn_anew(history::Store& store, const JudgeOptions& assessment) {
     if (!has_results(store) || list_criteria(store).empty()) return;
-    FleetView view(store, assessment);
+    FleetView view(store, assessment.of_fleet());
     if (view.index().nodes().empty() || view.has_fresh_results()) static_cast<void>(view.learn());
 }
 

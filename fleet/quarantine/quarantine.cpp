@@ -20,12 +20,26 @@ namespace {
 
 using Kind = QuarantineAction::Kind;
 
+/// That of the hold for a fault which the node was in when a person held it too.
+std::optional<std::string> reason_under_manual_hold(const std::vector<QuarantineAction>& log,
+                                                    const std::string& node) {
+    std::optional<std::string> reason;
+    for (const QuarantineAction& action : log) {
+        if (action.node != node) continue;
+        if (action.kind == Kind::release || action.kind == Kind::forget) reason.reset();
+        if ((action.kind == Kind::hold || action.kind == Kind::adopt) &&
+            !action.reason.starts_with(manual_hold_prefix))
+            reason = action.reason;
+    }
+    return reason;
+}
+
 Retest retest_of(history::Store& store, const std::map<std::string, Hold>& holds, const std::string& node,
                  const JudgeOptions& assessment) {
     constexpr const char* cure = "; retest it with `fleetvet nightly`, or give --force";
     Retest unmeasured{std::string("it has not been measured since it was held") + cure};
     if (!has_results(store)) return unmeasured;
-    FleetView view(store, assessment);
+    FleetView view(store, assessment.of_fleet());
     const Judgement judgement = view.judge(view.references(criteria_in_force(store)));
     const auto verdict = std::ranges::find(judgement.nodes, node, &NodeVerdict::node);
     if (std::ranges::count(judgement.retired, node) > 0) return {"it is retired"};
@@ -303,19 +317,24 @@ std::vector<QuarantineAction> Quarantine::lift_manual_holds(const std::vector<st
         settings_.engine = hold.engine;
         std::ranges::move(reconcile(platform::current_time()), std::back_inserter(actions));
     }
+    const std::vector<QuarantineAction> log = audit_log(store_);
     for (const auto& [node, hold] : current_holds(store_)) {
         if (!hold.is_manual() || std::ranges::count(nodes, node) == 0) continue;
         QuarantineAction action{node, Kind::release, note,
                                 fmt::format("{}; it was held for {}", by_hand, hold.reason), hold.engine};
         // It may have been held for a fault before, or shown one since. Only a retest or force lifts that.
         const std::vector<history::NightVerdict> verdicts = verdicts_of_node(store_, node, Time::max());
-        if (!hold.causes.empty() || (!verdicts.empty() && verdicts.back().verdict == Verdict::defective)) {
+        const std::optional<std::string> earlier = reason_under_manual_hold(log, node);
+        if (earlier || !hold.causes.empty() ||
+            (!verdicts.empty() && verdicts.back().verdict == Verdict::defective)) {
             std::vector<std::string> benchmarks;
             for (const HoldCause& cause : hold.causes) benchmarks.push_back(cause.benchmark);
             action.kind = Kind::hold;
-            action.reason = hold_reason(
-                hold_prefix, "it awaits a retest of " +
-                                 (benchmarks.empty() ? verdicts.back().reason : join(benchmarks, ", ")));
+            action.reason = earlier
+                                ? *earlier
+                                : hold_reason(hold_prefix, "it awaits a retest of " +
+                                                               (benchmarks.empty() ? verdicts.back().reason
+                                                                                   : join(benchmarks, ", ")));
             action.causes = hold.causes;
         }
         carry_out(actions.emplace_back(std::move(action)));

@@ -65,7 +65,7 @@ std::optional<QuarantineAction> end_of_hold(const NodeVerdict& node, const Hold&
                                             const RunEvidence& tonight, std::optional<std::string> obstacle,
                                             const std::string& criteria) {
     if (verdict_for_service(node) != Verdict::healthy || !tonight.completed.contains(node.node) ||
-        hold.since > tonight.started || hold.is_manual())
+        tonight.measured.at(node.node).empty() || hold.since > tonight.started || hold.is_manual())
         return std::nullopt;
     std::string evidence =
         fmt::format("healthy on {}; {}", join(tonight.measured.at(node.node), ", "), criteria);

@@ -8,9 +8,7 @@ namespace fleetvet::fleet {
 
 std::vector<FleetFinding> shared_faults(history::Store& store, const JudgeOptions& assessment) {
     if (auto stored = faults_of_last_night(store)) return std::move(*stored);
-    JudgeOptions of_fleet = assessment;
-    of_fleet.is_of_fleet = true;
-    FleetView view(store, of_fleet);
+    FleetView view(store, assessment.of_fleet());
     std::vector<FleetFinding> findings = judgement_to_plan_by(view).findings;
     std::erase_if(findings, [](const FleetFinding& one) { return one.severity == Verdict::healthy; });
     return findings;

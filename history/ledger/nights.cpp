@@ -37,13 +37,16 @@ std::vector<Night> select_nights(Store& store, const char* sql, std::int64_t val
     });
 }
 
-/// Differs once results, scans, criteria or the roster have been added to.
+/// Differs once anything that a judgement reads has been added to.
 std::string revision_of(Connection& connection) {
     return connection.database
         .execAndGet(
-            "SELECT printf('%d %d %d %d %d', (SELECT max(id) FROM snapshots), (SELECT max(id) FROM scans), "
+            "SELECT json_array((SELECT max(id) FROM snapshots), (SELECT max(id) FROM scans), "
             "(SELECT max(version) FROM criteria), (SELECT max(version) FROM criteria WHERE pinned), "
-            "(SELECT max(id) FROM roster))")
+            "(SELECT max(id) FROM roster), (SELECT max(ended) FROM roster), (SELECT max(rowid) FROM "
+            "telemetry), "
+            "(SELECT json_array(count(*), max(last_seen)) FROM fabric_links), (SELECT count(*) FROM "
+            "fabric_errors))")
         .getString();
 }
 

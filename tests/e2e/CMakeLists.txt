@@ -3,7 +3,7 @@ fleetvet_test(import LABEL e2e SOURCES import_test.cpp LIBRARIES fleetvet_format
 fleetvet_test(judge LABEL e2e SOURCES judge_test.cpp LIBRARIES fleetvet_synthetic nlohmann_json::nlohmann_json DEPENDS fleetvet)
 fleetvet_test(nightly LABEL e2e SOURCES accept_test.cpp check_test.cpp digest_test.cpp nightly_test.cpp node_test.cpp holds_test.cpp
   notify_test.cpp repair_test.cpp site.cpp
-  LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-host fleetvet-nvml standin_nvml)
+  LIBRARIES fleetvet_history nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-host fleetvet-nvml standin_nvml)
 fleetvet_test(dark_ports LABEL e2e SOURCES dark_ports_test.cpp site.cpp
   LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-network)
 fleetvet_test(watch LABEL e2e SOURCES watch_test.cpp site.cpp

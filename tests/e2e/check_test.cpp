@@ -47,6 +47,15 @@ protected:
     std::string policy = files.path("policy.json");
 };
 
+TEST_F(Check, OnlyAllOfTheFullSuiteSparesANewNodeTheNextOne) {
+    EXPECT_THAT(check({"--suite", files.path("brief.yaml")}), StartsWith("0 "));
+    site.stage("new",
+               R"(case $benchmark in first) value=960 ;; second) echo '{"outcome":"busy"}'; exit ;; esac)");
+    EXPECT_THAT(check(), StartsWith("3 "));
+    site.stage("new", "[ $benchmark != second ] || value=500");
+    EXPECT_THAT(check(), StartsWith("1 "));
+}
+
 TEST_F(Check, ANewRepairedOrUpgradedNodeGetsTheFullSuite) {
     const std::string whole = "0 healthy: passed the whole suite\n";
     const std::string brief = "0 healthy: passed the brief suite\n";

@@ -181,6 +181,17 @@ TEST_F(Holds, ARetestNeitherReplacesTheLastNightNorClearsTheBreakersAlert) {
                 HasSubstr("fleetvet_night_blocked_holds 2\n"));
 }
 
+TEST_F(Holds, StatusShowsACableWhoseErrorsWereImportedAfterTheNight) {
+    site(nightly());
+    site({"import", files.write("errors.txt", R"(Errors for 0x200002 "leaf2"
+   GUID 0x200002 port 9: [SymbolErrorCounter == 4321] [LinkDownedCounter == 7]
+       Link info:      4   9[  ] ==( 4X           2.5 Gbps Active/  LinkUp)==>  0x0000000000200004      7    3[  ] "spine0" ( )
+
+## Summary: 38 nodes checked, 1 bad nodes found
+)")});
+    EXPECT_THAT(site({"status"}).out, HasSubstr("leaf2"));
+}
+
 TEST_F(Holds, EveryCommandTakesItsAgeFromTheConfig) {
     site(nightly());
     const std::string later = format_time(platform::current_time() + std::chrono::days{3});

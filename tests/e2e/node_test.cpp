@@ -1,5 +1,6 @@
 // `fleetvet node`, as an operator uses it.
 
+#include "history/ledger/holds.hpp"
 #include "platform/host.hpp"
 #include "tests/e2e/holding_site.hpp"
 
@@ -63,6 +64,32 @@ TEST_F(NodeLife, NightsSkipANodeInMaintenanceAndItDoesNotCountUntilItIsCleared) 
     site({"node", "clear", "n2"});
     EXPECT_EQ(site({"judge"}).status, 1);
     EXPECT_TRUE(is_held("n2"));
+}
+
+TEST_F(NodeLife, ADeliveryThatHasNotJoinedSetsNoStandardForTheFleet) {
+    site(nightly());
+    for (int i = 1; i <= 9; ++i) site.stage("d" + std::to_string(i), "value=1200");
+    ASSERT_EQ(
+        site({"accept", "--via", "ssh", "--nodes", "d[1-9]", "--rounds", "1", "--out", files.path("lot")})
+            .status,
+        0);
+    site({"node", "retire", "n6", "--reason", "old"});
+    EXPECT_EQ(check("n1").status, 0);
+    site({"learn"});
+    EXPECT_EQ(check("n1").status, 0);
+}
+
+TEST_F(NodeLife, ClearingAHoldByHandDoesNotLiftTheHoldOfAHookUnderIt) {
+    site(nightly());
+    const std::string reason = "fleetvet: gpu0 fell off the bus";
+    {
+        history::Store store(files.path("state/fleetvet/fleetvet.db"), history::Store::IfMissing::refuse);
+        record_action(store,
+                      {"n1", QuarantineAction::Kind::adopt, reason, "", "command", platform::current_time()});
+    }
+    site({"node", "hold", "n1", "--reason", "to look at it"});
+    site({"node", "clear", "n1"});
+    EXPECT_EQ(platform::read_attribute(files.path("held.n1")), reason);
 }
 
 TEST_F(NodeLife, RetiredNodesLeaveTheCriteriaTheRiskModelAndTheBreakersShare) {

@@ -26,7 +26,7 @@ struct Learn {
         window.apply(assessment);
         history::Store& store = session.store(history::Store::IfMissing::refuse);
         const auto [criteria, findings] =
-            fleet::FleetView(store, assessment)
+            fleet::FleetView(store, assessment.of_fleet())
                 .learn(accept ? validator::Lowering::accept : validator::Lowering::report);
         const std::vector<validator::BenchmarkQuality> quality =
             validator::benchmark_quality(criteria, assessment.settings.alpha);

@@ -57,6 +57,15 @@ TEST_F(NextTask, AHealthyNodeGoesThroughItsPhasesAndStops) {
     EXPECT_FALSE(after({}));
 }
 
+TEST_F(NextTask, AResumedNightMeasuresAHeldNodeAgainBeforeItIsFreedThoughItHasDrift) {
+    const NodeVerdict drifted{.node = "n1",
+                              .verdict = Verdict::suspect,
+                              .findings = {{.severity = Verdict::suspect, .symptom = Symptom::drift}}};
+    const std::optional<Task> task = fleet::renewal_task(tasks, 1, drifted, true);
+    ASSERT_TRUE(task);
+    EXPECT_THAT(task->benchmarks, ElementsAre("a", "b"));
+}
+
 TEST_F(NextTask, OnlyWhatWasFlaggedIsRerunEvenIfAnEarlierNightAgrees) {
     const auto task = after({slow("b", true)});
     EXPECT_EQ(task->purpose, Purpose::rerun);
