@@ -67,6 +67,7 @@ fleetvet_library(validator
     network/network_verdicts.cpp
     network/pair_records.cpp
     network/probe_scores.cpp
+    network/probe_tolerance.cpp
     network/scan_traffic.cpp
     network/score_tables.cpp
     network/set_cover.cpp

@@ -21,6 +21,7 @@ fleetvet_library(launchers
     slurm/running_job.cpp
     slurm/step_launcher.cpp
     slurm/steps.cpp
+    slurm/submission.cpp
     ssh.cpp
   PUBLIC fleetvet_platform
   PRIVATE nlohmann_json::nlohmann_json)

@@ -75,15 +75,6 @@ std::string_view advice_on(const Reply& reply, bool has_token) {
     return reply.wants_less() ? "; the query cannot be split further, so narrow it with --label" : "";
 }
 
-std::string percent_encoded(std::string_view text) {
-    std::string encoded;
-    for (const char c : text) {
-        const bool is_plain = is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-        encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    return encoded;
-}
-
 std::string seconds_text(std::chrono::sys_seconds time) {
     return std::to_string(time.time_since_epoch().count());
 }
@@ -107,7 +98,7 @@ std::string PrometheusClient::url_of(const Question& question) const {
     }
     std::string query(url.query);
     for (const auto& [name, value] : question.parameters)
-        query += fmt::format("{}{}={}", query.empty() ? '?' : '&', name, percent_encoded(value));
+        query += fmt::format("{}{}={}", query.empty() ? '?' : '&', name, platform::percent_encoded(value));
     return fmt::format("{}{}/api/v1/{}{}", url.origin, prefix, question.path, query);
 }
 

@@ -9,6 +9,7 @@
 #include "history/sqlite/connection.hpp"
 #include "history/sqlite/journal.hpp"
 #include "history/sqlite/schema.hpp"
+#include "platform/http/url.hpp"
 
 namespace fleetvet::history {
 namespace {
@@ -39,10 +40,8 @@ int wait_for_lock(void* waiter, int tries) {
 
 /// SQLite takes no lock on such a file, and looks for no log.
 std::string immutable_uri(const std::filesystem::path& path) {
-    std::string uri = "file://";
-    for (const char c : std::filesystem::absolute(path).string())
-        uri += c == '/' ? "/" : fmt::format("%{:02x}", static_cast<unsigned char>(c));
-    return uri + "?immutable=1";
+    return "file://" + platform::percent_encoded(std::filesystem::absolute(path).string(), "/") +
+           "?immutable=1";
 }
 
 std::unique_ptr<Connection> connect(const std::filesystem::path& path, bool writable,

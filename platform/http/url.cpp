@@ -1,5 +1,7 @@
 #include "platform/http/url.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/error.hpp"
@@ -33,6 +35,18 @@ Url parse_url(std::string_view text) {
     host = host.substr(0, host.starts_with('[') ? host.find(']') + 1 : host.find(':'));
     if (host.empty()) throw Error("the URL has no host");
     return {text.substr(0, path), host, text.substr(path, query - path), text.substr(query)};
+}
+
+std::string percent_encoded(std::string_view text, std::string_view kept) {
+    std::string result;
+    for (const char c : text) {
+        if (is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || kept.find(c) != kept.npos) {
+            result += c;
+        } else {
+            result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+        }
+    }
+    return result;
 }
 
 std::string without_urls(std::string_view text) {

@@ -20,6 +20,9 @@ struct Url {
 /// Throws `Error` for anything but an http or https URL.
 [[nodiscard]] Url parse_url(std::string_view text);
 
+/// Escapes all but ASCII letters, digits and the characters of `kept`.
+[[nodiscard]] std::string percent_encoded(std::string_view text, std::string_view kept = "_");
+
 /// `text` with each URL cut down to its scheme. For messages that may quote one.
 [[nodiscard]] std::string without_urls(std::string_view text);
 

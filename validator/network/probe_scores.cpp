@@ -9,7 +9,9 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/stats/medians.hpp"
 #include "validator/index/threshold.hpp"
+#include "validator/network/probe_tolerance.hpp"
 #include "validator/network/score_tables.hpp"
 
 namespace fleetvet::validator {
@@ -19,37 +21,6 @@ using Numbers = std::vector<double>;
 using Indexes = std::vector<std::size_t>;
 
 constexpr std::size_t min_hosts = 4;
-constexpr std::size_t many = 20;  // probes, from which their spread is known
-
-/// The higher of two middle values: where half are slow, those are the faulty ones.
-double upper_median(Numbers values) {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return *middle;
-}
-
-/// Adds the gaps between all of some 100 values, taken evenly.
-void add_gaps(const Numbers& values, Numbers& gaps) {
-    const std::size_t stride = values.size() / 100 + 1;
-    for (std::size_t i = 0; i < values.size(); i += stride) {
-        for (std::size_t j = i + stride; j < values.size(); j += stride)
-            gaps.push_back(std::abs(values[i] - values[j]));
-    }
-}
-
-/// Rousseeuw and Croux's Qn, which holds up where half of the values are off together.
-double spread_in(Numbers gaps) {
-    if (gaps.empty()) return 0;
-    const auto quartile = gaps.begin() + (std::ssize(gaps) - 1) / 4;
-    std::nth_element(gaps.begin(), quartile, gaps.end());
-    return 2.2219 * *quartile;
-}
-
-double spread_of(const Numbers& values) {
-    Numbers gaps;
-    add_gaps(values, gaps);
-    return spread_in(std::move(gaps));
-}
 
 /// What makes probes comparable. Of two that differ only in distance, the nearer sorts first.
 struct PathKind {
@@ -195,7 +166,7 @@ private:
         if (alone.empty() || alone.size() >= crowded.size()) return;
         // A few lone probes are a noisy measure, and count only where sharing has a clear cost.
         const double lone = center_of(alone);
-        const double chance = crowded.size() < many ? 0 : 2 * spread_of(levels(crowded));
+        const double chance = crowded.size() < many_probes ? 0 : 2 * spread_of(levels(crowded));
         if (lone > *peers.lone + std::min(chance, 0.1)) peers.lone = lone;
     }
 
@@ -311,33 +282,7 @@ private:
         }
     }
 
-    [[nodiscard]] double tolerance_for(double spread, std::size_t count) const {
-        // A spread that is taken from the better half of few probes often comes out too small.
-        constexpr double min_spread_of_few = 0.01;
-        const auto probes = static_cast<double>(count);
-        const double least = min_spread_of_few * std::sqrt(std::min(1.0, many / probes));
-        const RobustFit band{0, std::max(spread, least), probes};
-        // A few metres of cable change a latency by more than a slow card changes a bandwidth.
-        return std::max(is_latency_ ? std::log(1.5) : 0,
-                        std::min(cut_.tolerance(band), cut_.gross_loss(scale_, band)));
-    }
-
-    /// Faults widen any spread but that of the better half, so it picks the losses that count.
-    [[nodiscard]] double tolerance_of(const Numbers& losses) const {
-        Numbers gains;
-        for (const double loss : losses) {
-            if (loss <= 0) gains.push_back(-loss);
-        }
-        double spread = spread_of(losses);
-        if (!gains.empty()) spread = std::min(spread, upper_median(gains) / 0.6745);
-        for (int pass = 0; pass < 2; ++pass) {
-            const double limit = tolerance_for(spread, losses.size());
-            Numbers usual = losses;
-            std::erase_if(usual, [&](double loss) { return loss > limit; });
-            spread = spread_of(usual);
-        }
-        return tolerance_for(spread, losses.size());
-    }
+    [[nodiscard]] ProbeTolerance tolerances() const { return {cut_, scale_, is_latency_}; }
 
     /// Probes that are too few to show their own spread take that of the whole sheet.
     void set_tolerances() {
@@ -351,11 +296,13 @@ private:
         }
         Numbers gaps;
         for (const auto& [key, some] : losses) add_gaps(some, gaps);
-        usual_tolerance_ = all.size() < many ? tolerance_for(spread_in(gaps), all.size()) : tolerance_of(all);
+        usual_tolerance_ = all.size() < many_probes ? tolerances().for_spread(spread_in(gaps), all.size())
+                                                    : tolerances().of_losses(all);
         for (const auto& [kind, peers] : kinds_) {
             for (const bool crowded : {false, true}) {
                 const Numbers& own = losses[{kind, crowded}];
-                const double tolerance = own.size() < many ? usual_tolerance_ : tolerance_of(own);
+                const double tolerance =
+                    own.size() < many_probes ? usual_tolerance_ : tolerances().of_losses(own);
                 for (const std::size_t i : peers.all) {
                     if (path(i).crowded != crowded) continue;
                     grades_[i].tolerance = tolerance;
@@ -379,20 +326,20 @@ private:
             }
         }
         if (lone.size() < 2) return;
-        const double of_lone = tolerance_for(spread_of(lone), lone.size());
+        const double of_lone = tolerances().for_spread(spread_of(lone), lone.size());
         const double least = 1.5 * of_lone;
         std::map<std::size_t, double> tightened;
         for (const auto& [id, flows] : sharing) {
             Numbers gains;
-            Numbers tolerances;
+            Numbers own;
             double total = 0;
             for (const std::size_t i : flows) {
                 total += std::exp(-grades_[i].loss);
                 gains.push_back(-grades_[i].loss);
-                tolerances.push_back(grades_[i].tolerance);
+                own.push_back(grades_[i].tolerance);
             }
-            const double of_mean = upper_median(tolerances) *
-                                   std::sqrt(std::numbers::pi / 2 / static_cast<double>(flows.size()));
+            const double of_mean =
+                upper_median(own) * std::sqrt(std::numbers::pi / 2 / static_cast<double>(flows.size()));
             const double tolerance = std::max(least, of_mean);
             const double usual_loss = -upper_median(gains);
             const bool total_is_short = -std::log(total / static_cast<double>(flows.size())) > tolerance;

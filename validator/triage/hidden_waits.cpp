@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {

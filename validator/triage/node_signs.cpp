@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "core/stats/ecdf.hpp"
+#include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
 #include "validator/triage/slow_ranks.hpp"
 
@@ -17,13 +18,6 @@ using SignWeight = NodeSign::Weight;
 
 bool is_of_ports(const Record& record) {
     return record.benchmark == "rdma-health";
-}
-
-/// Of two in the middle the higher, so that half of the nodes may be faulty.
-double upper_median(std::vector<double> values) {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return *middle;
 }
 
 void add_own_faults(const NodeReadings& readings, std::vector<NodeSign>& signs) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/base/parallel.hpp"
+#include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {

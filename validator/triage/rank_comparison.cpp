@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/stats/distributions.hpp"
+#include "core/stats/medians.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -101,13 +102,6 @@ Agreement find_agreement(std::vector<double> levels, double sampling_variance) {
 }
 
 }  // namespace
-
-double lower_median(std::vector<double>& values) {
-    if (values.empty()) return 0;
-    const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
-    std::ranges::nth_element(values, middle);
-    return *middle;
-}
 
 RankComparison::RankComparison(std::vector<StepValue> values, std::size_t members, double risk)
     : values_(std::move(values)),

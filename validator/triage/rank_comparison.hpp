@@ -73,7 +73,4 @@ private:
     double tolerance_;
 };
 
-/// The value with half of the others, rounded down, below it. It reorders `values`, and is 0 of none.
-[[nodiscard]] double lower_median(std::vector<double>& values);
-
 }  // namespace fleetvet::validator

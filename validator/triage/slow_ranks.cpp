@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/base/text.hpp"
+#include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {

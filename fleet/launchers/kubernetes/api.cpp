@@ -10,6 +10,7 @@
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
 #include "core/results/gpu_vendor.hpp"
+#include "platform/http/url.hpp"
 
 namespace fleetvet::fleet::kubernetes {
 namespace {
@@ -27,15 +28,6 @@ bool is_lower_alphanumeric(char c) {
 bool is_object_name(std::string_view name) {
     return !name.empty() && is_lower_alphanumeric(name[0]) &&
            std::ranges::all_of(name, [](char c) { return is_lower_alphanumeric(c) || c == '-' || c == '.'; });
-}
-
-std::string url_encoded(std::string_view text) {
-    std::string encoded;
-    for (const char c : text) {
-        encoded += is_lower_alphanumeric(c) ? std::string(1, c)
-                                            : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    return encoded;
 }
 
 /// The value under a path of keys, or null, which iterates as an empty list.
@@ -94,7 +86,7 @@ void for_each_item(const Words& get_raw, const std::function<void(const Json&)>&
     std::string next;
     do {
         Words command = get_raw;
-        command.back() += fmt::format("&limit={}&continue={}", page_size, url_encoded(next));
+        command.back() += fmt::format("&limit={}&continue={}", page_size, platform::percent_encoded(next));
         const Json page = ask_json(command);
         if (!page.contains("items")) throw Error("kubectl gave no list for {}", printable(get_raw.back()));
         for (const Json& item : at(page, {"items"})) visit(item);
@@ -241,13 +233,14 @@ Words Api::kubectl(const Words& arguments) const {
 
 std::string Api::our_objects(std::string_view group, std::string_view kind) const {
     return fmt::format("{}/{}/namespaces/{}/{}?labelSelector={}", path_prefix_, group, settings_.name_space,
-                       kind, url_encoded(fmt::format("{}={}", store_label, store_id_)));
+                       kind, platform::percent_encoded(fmt::format("{}={}", store_label, store_id_)));
 }
 
 std::vector<Node> Api::nodes(const std::string& selector) const {
     std::vector<Node> found;
     for_each_item(
-        kubectl({"get", "--raw", path_prefix_ + "/api/v1/nodes?labelSelector=" + url_encoded(selector)}),
+        kubectl({"get", "--raw",
+                 path_prefix_ + "/api/v1/nodes?labelSelector=" + platform::percent_encoded(selector)}),
         [&](const Json& item) { found.push_back(read_node(item)); });
     return found;
 }
@@ -270,7 +263,7 @@ std::map<std::string, Offer> Api::dra_gpus(const std::string& only_node) const {
     const std::string selector =
         "spec.driver=" + settings_.dra_driver + (only_node.empty() ? "" : ",spec.nodeName=" + only_node);
     const std::string url = fmt::format("{}/apis/resource.k8s.io/v1/resourceslices?fieldSelector={}",
-                                        path_prefix_, url_encoded(selector));
+                                        path_prefix_, platform::percent_encoded(selector));
     // By node and pool, then by generation: only a pool's latest counts.
     std::map<std::pair<std::string, std::string>, std::map<Json, Offer>> pools;
     try {
@@ -361,8 +354,9 @@ std::optional<Pod> Api::pod(const std::string& name) const {
 }
 
 Words Api::workloads_on(const std::string& node) const {
-    const std::string url = path_prefix_ + "/api/v1/pods?fieldSelector=" +
-                            url_encoded("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + node);
+    const std::string url =
+        path_prefix_ + "/api/v1/pods?fieldSelector=" +
+        platform::percent_encoded("status.phase!=Succeeded,status.phase!=Failed,spec.nodeName=" + node);
     Words names;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
         const Json& owners = at(pod, {"metadata", "ownerReferences"});
@@ -378,11 +372,12 @@ Words Api::workloads_on(const std::string& node) const {
 Words Api::nodes_of_job(const std::string& job) const {
     const bool is_selector = job.find('=') != std::string::npos;
     const std::size_t slash = is_selector ? std::string::npos : job.find('/');
-    const std::string url =
-        fmt::format("{}/api/v1/{}pods?fieldSelector={}&labelSelector={}", path_prefix_,
-                    slash == std::string::npos ? "" : "namespaces/" + url_encoded(job.substr(0, slash)) + '/',
-                    url_encoded("status.phase=Running"),
-                    url_encoded(is_selector ? job : "job-name=" + job.substr(slash + 1)));
+    const std::string url = fmt::format(
+        "{}/api/v1/{}pods?fieldSelector={}&labelSelector={}", path_prefix_,
+        slash == std::string::npos ? ""
+                                   : "namespaces/" + platform::percent_encoded(job.substr(0, slash)) + '/',
+        platform::percent_encoded("status.phase=Running"),
+        platform::percent_encoded(is_selector ? job : "job-name=" + job.substr(slash + 1)));
     std::set<std::string, NaturalLess> nodes;
     std::set<std::string> spaces;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
@@ -399,9 +394,10 @@ Words Api::nodes_of_job(const std::string& job) const {
 }
 
 std::map<std::string, std::string> Api::watch_pods() const {
-    const std::string url = fmt::format(
-        "{}/api/v1/namespaces/{}/pods?fieldSelector={}&labelSelector={}", path_prefix_, settings_.name_space,
-        url_encoded("status.phase=Running"), url_encoded("app.kubernetes.io/name=fleetvet-watch"));
+    const std::string url =
+        fmt::format("{}/api/v1/namespaces/{}/pods?fieldSelector={}&labelSelector={}", path_prefix_,
+                    settings_.name_space, platform::percent_encoded("status.phase=Running"),
+                    platform::percent_encoded("app.kubernetes.io/name=fleetvet-watch"));
     std::map<std::string, std::string> pods;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& pod) {
         pods[text(pod, {"spec", "nodeName"})] = text(pod, {"metadata", "name"});
@@ -414,8 +410,9 @@ Words Api::exec_command(const std::string& pod, const Words& command) const {
 }
 
 std::map<std::string, std::string> Api::admission_failures() const {
-    const std::string url = fmt::format("{}/api/v1/namespaces/{}/events?fieldSelector={}", path_prefix_,
-                                        settings_.name_space, url_encoded("reason=FailedCreate"));
+    const std::string url =
+        fmt::format("{}/api/v1/namespaces/{}/events?fieldSelector={}", path_prefix_, settings_.name_space,
+                    platform::percent_encoded("reason=FailedCreate"));
     std::map<std::string, std::string> found;
     for_each_item(kubectl({"get", "--raw", url}), [&](const Json& event) {
         found[text(event, {"involvedObject", "name"})] = text(event, {"message"});

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
-#include <tuple>
 
 #include "agent/inventory/cpu_limit.hpp"
 #include "core/base/error.hpp"
@@ -12,6 +11,7 @@
 #include "fleet/launchers/slurm/allocation.hpp"
 #include "fleet/launchers/slurm/reservations.hpp"
 #include "fleet/launchers/slurm/step_launcher.hpp"
+#include "fleet/launchers/slurm/submission.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 
@@ -26,26 +26,6 @@ using slurm::Route;
 constexpr Duration shortest_pause = 1s;   // between two looks at the cluster
 constexpr Duration longest_pause = 20s;   // and the shortest between two at its reservations
 constexpr Duration submitting_time = 2s;  // in one poll, so that results are stored meanwhile
-
-bool mentions(std::string_view text, std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(phrases, [&](auto phrase) { return text.find(phrase) != text.npos; });
-}
-
-/// Whether sbatch failed over a full queue or a busy slurmctld, rather than over this job.
-bool may_pass(std::string_view complaint) {
-    return mentions(complaint,
-                    {"submit limit", "temporarily", "timed out", "Unable to contact", "deadline, after"});
-}
-
-/// Whether a job that is pending for this reason will stay so.
-bool never_starts(std::string_view reason) {
-    return mentions(reason, {"PartitionConfig", "PartitionTimeLimit", "PartitionNodeLimit", "BadConstraints",
-                             "InvalidAccount", "InvalidQOS", "PerJob", "PerNode", "MaxMemPerLimit"});
-}
-
-std::int64_t minutes_in(Duration time) {
-    return std::max<std::int64_t>(1, std::chrono::ceil<std::chrono::minutes>(time).count());
-}
 
 /// The same task outside any job, but with no more CPUs than its job would have.
 Dispatch as_in_job(Dispatch dispatch, std::optional<std::int64_t> cpus) {
@@ -326,7 +306,7 @@ private:
     static QueueStatus follow(const slurm::Job& job, const slurm::Node& node, const Claim& claim) {
         if (job.state != "PENDING")
             return {State::waiting, "its job is " + to_lower(job.state), job.state == "CONFIGURING"};
-        if (never_starts(job.reason))
+        if (slurm::never_starts(job.reason))
             return {State::refused, "its job cannot start: " + printable(job.reason)};
         // The job may have started between squeue and sinfo, and then it is what makes the node busy.
         if (claim.may_preempt && !node.at_rest() && job.reason != "None") {
@@ -336,28 +316,8 @@ private:
                 fmt::format("it is {}, and its job is pending ({})", node.describe(), printable(job.reason))};
     }
 
-    /// The most harmless first. Throws `Error` if there is none.
     [[nodiscard]] std::vector<slurm::Choice> choices(const Dispatch& dispatch, const slurm::Node& node) {
-        const Words wanted = settings_.partition.empty() ? Words{} : Words{settings_.partition};
-        std::vector<slurm::Choice> usable = choices_for(dispatch.node, node, wanted, config(), capacities_);
-        const auto rank = [&](const slurm::Choice& choice) {
-            return std::tuple(may_preempt(node, choice.partition), choice.allocation.cpus.has_value(),
-                              choice.partition.max_time.value_or(dispatch.node_time) < dispatch.node_time);
-        };
-        std::ranges::stable_sort(usable, {}, rank);
-        return usable;
-    }
-
-    /// Which QOS may preempt is not ours to see. A site that names one for us vouches for it.
-    [[nodiscard]] bool may_preempt(const slurm::Node& node, const slurm::Partition& partition) {
-        if (config().preemption == slurm::Preemption::by_qos) {
-            return std::ranges::none_of(settings_.options, [](const std::string& option) {
-                return option.starts_with("--qos") || option.starts_with("-q");
-            });
-        }
-        return config().preemption == slurm::Preemption::by_partition &&
-               std::ranges::any_of(node.partitions,
-                                   [&](const auto& other) { return other.tier < partition.tier; });
+        return slurm::harmless_choices(dispatch, node, settings_, config(), capacities_);
     }
 
     QueueStatus submit(const Dispatch& dispatch, const slurm::Node& node, Claim& claim) {
@@ -378,7 +338,7 @@ private:
         QueueStatus turn{State::refused};
         for (const slurm::Choice& choice : usable) {
             const slurm::Partition& partition = choice.partition;
-            claim.may_preempt = may_preempt(node, partition);
+            claim.may_preempt = slurm::may_preempt(node, partition, settings_, config());
             if (claim.may_preempt && !node.at_rest()) {
                 return {State::waiting, "it is in use, and a job of ours might preempt the one that runs"};
             }
@@ -387,7 +347,7 @@ private:
                 return {State::waiting, "it may no longer be idle"};
             }
             try {
-                claim.job = sbatch(dispatch, node, choice);
+                claim.job = slurm::submit_job(job_name_, dispatch, node, choice, settings_);
                 ++pending_;
                 claim.cpus = choice.allocation.cpus;
                 claim.as_of = looks_;
@@ -396,36 +356,10 @@ private:
                 return {State::waiting, "its job is submitted"};
             } catch (const Error& error) {
                 turn.reason = error.what();
-                if (may_pass(turn.reason)) return {State::waiting, full_queue_ = turn.reason};
+                if (slurm::may_pass(turn.reason)) return {State::waiting, full_queue_ = turn.reason};
             }
         }
         return turn;
-    }
-
-    /// Returns the job's id.
-    [[nodiscard]] std::string sbatch(const Dispatch& dispatch, const slurm::Node& node,
-                                     const slurm::Choice& choice) const {
-        const Duration wanted = dispatch.node_time + 1min;
-        const std::int64_t limit = minutes_in(std::min(wanted, choice.partition.max_time.value_or(wanted)));
-        // The deadline removes what a dead controller leaves in the queue, once its window has closed.
-        const Words defaults{
-            fmt::format("--time={}", limit),
-            fmt::format("--deadline=now+{}minutes", minutes_in(dispatch.window_left) + limit + 1),
-            "--output=/dev/null", "--error=/dev/null", "--chdir=/"};
-        const Words fixed{"--parsable", "--job-name=" + job_name_, "--no-requeue"};
-        // If the agent cannot start, the job stays long enough for srun to bring back why.
-        const std::string script =
-            fmt::format("#!/bin/sh\n{} || sleep 120\n", shell_line(dispatch.placeholder));
-        // sbatch takes the last value that it is given.
-        const Words lines =
-            slurm::call(concatenate({{"sbatch"},
-                                     defaults,
-                                     sbatch_options(dispatch.node, node, choice, settings_.options),
-                                     fixed}),
-                        script);
-        const std::string id = lines.empty() ? "" : lines.back().substr(0, lines.back().find(';'));
-        if (!parse_integer(id)) throw Error("sbatch printed {} where a job's id should be", quoted(id));
-        return id;
     }
 
     EngineSettings::Slurm settings_;

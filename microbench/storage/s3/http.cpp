@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "microbench/storage/volume/heartbeat.hpp"
+#include "platform/http/url.hpp"
 
 namespace fleetvet::microbench::storage {
 namespace {
@@ -19,18 +20,6 @@ constexpr std::size_t max_body_bytes = 16 << 20;
 /// Below any server's keep-alive timeout. A connection that has been unused for longer may be closed just as
 /// a request sets out, which is nobody's fault.
 constexpr Duration idle_after = 500ms;
-
-std::string percent_encoded(std::string_view text, std::string_view kept) {
-    std::string result;
-    for (const char c : text) {
-        if (is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || kept.find(c) != kept.npos) {
-            result += c;
-        } else {
-            result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-        }
-    }
-    return result;
-}
 
 /// What libcurl's callbacks work on.
 struct Transfer {
@@ -105,13 +94,13 @@ void read_headers(CURL* curl, HttpResponse& response) {
 }  // namespace
 
 std::string encoded_key(std::string_view key) {
-    return percent_encoded(key, "-._~/");
+    return platform::percent_encoded(key, "-._~/");
 }
 
 std::string encoded_fields(const HttpFields& fields) {
     std::string text;
     for (const auto& [name, value] : fields)
-        text += (text.empty() ? "" : "&") + name + '=' + percent_encoded(value, "-._~");
+        text += (text.empty() ? "" : "&") + name + '=' + platform::percent_encoded(value, "-._~");
     return text;
 }
 
