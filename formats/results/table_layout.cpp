@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "platform/regex.hpp"
 
 namespace fleetvet::formats {
 namespace {
@@ -80,6 +81,23 @@ std::size_t one_column(const CsvRow& header, const std::string& name, const std:
     return found[0];
 }
 
+std::map<Role, std::size_t> unused_columns(const TableLayout& layout, const ImportOptions& options) {
+    static const std::map<Role, platform::Regex> names{
+        {Role::device, platform::Regex("^(gpu|card|device|accelerator|slot|port|hca|local_rank)(_?(id|index|"
+                                       "idx|num|number|uuid))?$|^uuid$")},
+        {Role::time, platform::Regex("^(date|day|night|timestamp|date_?time)$")}};
+    std::set<std::size_t> used;
+    for (const auto& [role, columns] : layout.roles) used.insert(columns.begin(), columns.end());
+    std::map<Role, std::size_t> unused;
+    for (const auto& [role, name] : names) {
+        if (layout.roles.contains(role) || options.fixed.contains(role)) continue;
+        for (std::size_t i = 0; i < layout.header.fields.size(); ++i) {
+            if (!used.contains(i) && name.is_in(folded(layout.header.fields[i]))) unused.try_emplace(role, i);
+        }
+    }
+    return unused;
+}
+
 }  // namespace
 
 bool has_table_header(std::string_view text, const ImportOptions& options) {
@@ -124,6 +142,7 @@ TableLayout find_table_layout(std::string_view text, const std::string& file, co
                     header.line, name, name, role == Role::value ? "" : " or --set " + name + "=NAME",
                     printable(join(header_names(header), ", ").substr(0, 400)));
     }
+    layout.unused = unused_columns(layout, options);
     return layout;
 }
 

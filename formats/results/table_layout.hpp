@@ -17,6 +17,8 @@ struct TableLayout {
     CsvRow header;
     CsvReader body{"", ','};        ///< At the row after the header.
     std::map<Role, Columns> roles;  ///< Several value columns are several metrics; others are joined.
+    std::map<Role, std::size_t>
+        unused;  ///< For an empty role that tells results apart, a column whose name suggests it.
     bool own_export = false;
     std::size_t known_names = 0;  ///< How many roles and mapped columns the header names.
 

@@ -60,12 +60,14 @@ public:
         Reading reading;
         SnapshotBuilder builder(SnapshotBuilder::Repeats::are_steps);
         std::size_t timeless = 0;
+        std::size_t steps = 0;
         CsvRow row;
         for (CsvReader body = layout_.body; body.next(row);) {
             if (row.fields == layout_.header.fields) continue;  // files joined end to end
             try {
                 std::vector<Record> records = records_of(row);
                 if (records[0].time == unknown_time) ++timeless;
+                steps += records.size();
                 for (Record& record : records) builder.add(std::move(record));
             } catch (const Error& error) {
                 reading.add_bad_row(file_, row.line, error.what());
@@ -79,10 +81,23 @@ public:
         if (times_.has_spreadsheet_days())
             reading.warnings.push_back(file_ + ": the times were read as a spreadsheet's day numbers");
         reading.snapshots = builder.finish();
+        std::size_t results = 0;
+        for (const Snapshot& snapshot : reading.snapshots) results += snapshot.size();
+        if (results < steps) warn_of_unused_columns(reading);
         return reading;
     }
 
 private:
+    /// As a few steps among many, one slow device or one bad day would pass.
+    void warn_of_unused_columns(Reading& reading) const {
+        for (const auto& [role, column] : layout_.unused) {
+            reading.warnings.push_back(fmt::format(
+                "{0}: the column {1} is not used, so rows that differ in it are steps of one result, and a "
+                "slow one can hide there; give --map {2}={1}, or --set {2}= if that is meant",
+                file_, quoted(layout_.header.fields[column]), to_string(role)));
+        }
+    }
+
     /// A first pass: 1,234 and 01/02/2024 are read in the way that the rest of their column proves.
     void settle_styles(char given_mark) {
         std::vector<Evidence<char>> marks(values_.size());

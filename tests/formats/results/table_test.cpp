@@ -139,6 +139,14 @@ TEST(Table, UnknownTimesAndDirectionsAreStoredWithAWarning) {
     EXPECT_THAT(reading.warnings[1], HasSubstr("the direction of 1 metric is unknown"));
 }
 
+TEST(Table, WarnsWhereAnUnusedColumnWouldTellDevicesOrDaysApart) {
+    const std::string header = "node,benchmark,better,value,GPU ID,Date\n";
+    const std::string row = "a,b,higher,700,0,2026-03-01\n";
+    EXPECT_THAT(read_text(header + row + "a,b,higher,490,1,2026-03-02\n").warnings,
+                ::testing::ElementsAre(HasSubstr("--map device='GPU ID'"), HasSubstr("--map time='Date'")));
+    EXPECT_THAT(read_text(header + row).warnings, ::testing::IsEmpty());
+}
+
 TEST(Table, OurOwnExportGuardsFormulasAndReadsBackExactly) {
     Record measured = result("=cmd()", "2026-03-01T02:00:00.5Z", {0.1, -1e-7, 1.234});
     measured.device = "'gpu, \"0\"";
