@@ -24,7 +24,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t block_bytes = 128 << 10;
+/// On a link that the CPU bounds, half as many calls of the kernel give about a tenth more than 128 KiB does.
+constexpr std::size_t block_bytes = 256 << 10;
 /// The block repeats after this, so that what it is compared with stays in the nearest cache.
 constexpr std::size_t period_bytes = 8 << 10;
 constexpr std::size_t max_streams = 128;

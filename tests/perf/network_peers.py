@@ -1,7 +1,9 @@
 """The comparisons of tests/perf/network_peers, which starts this in a network or a guest of its own."""
 
 import argparse
+import itertools
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -11,20 +13,30 @@ from functools import partial
 import fabric
 from members import BUILD, MPI_ON_LOOPBACK, await_listener, median, run_members
 
-TARGET = 0.95
+TARGET = 0.97
+MIN_ROUNDS = 6
+
+
+def interval(ratios):
+    """The median, and the order statistics that hold the true one with at least 95% confidence, whatever the noise."""
+    ratios, count = sorted(ratios), len(ratios)
+    tails = itertools.accumulate(math.comb(count, below) / 2**count for below in range(count))
+    outside = sum(tail <= 0.025 for tail in tails) - 1
+    return statistics.median(ratios), ratios[outside], ratios[-1 - outside]
 
 
 def compare(title, ours, peer, theirs, rounds):
-    """Both functions give GB/s. Who goes first changes with each round."""
+    """Both functions give GB/s. Who goes first changes with each round, and each round gives one ratio."""
     rates = {ours: [], theirs: []}
     for number in range(rounds):
         for measure in (ours, theirs) if number % 2 == 0 else (theirs, ours):
             rates[measure].append(measure())
-    ratio = statistics.median(rates[ours]) / statistics.median(rates[theirs])
+    ratio, low, high = interval([mine / other for mine, other in zip(rates[ours], rates[theirs], strict=True)])
     print(title)
     for name, values in (("fleetvet", rates[ours]), (peer, rates[theirs])):
         print(f"  {name:<12}{statistics.median(values):9.4f} GB/s ({min(values):.4f} to {max(values):.4f})")
-    print(f"  {ratio:.1%}; the target of {TARGET:.0%} is {'met' if ratio >= TARGET else 'missed'}", flush=True)
+    verdict = "met" if low >= TARGET else "missed" if high < TARGET else "within the interval"
+    print(f"  {ratio:.1%} ({low:.1%} to {high:.1%}); the target of {TARGET:.0%} is {verdict}", flush=True)
 
 
 def mean_of_first(members):
@@ -95,9 +107,11 @@ def compare_rdma(rounds, verbs):
 def main():
     parser = argparse.ArgumentParser(prog="network_peers")
     parser.add_argument("benchmark", choices=["tcp", "mpi", "rdma"])
-    parser.add_argument("rounds", type=int, nargs="?", default=7)
+    parser.add_argument("rounds", type=int, nargs="?", default=41)
     parser.add_argument("--verbs", nargs="+", default=["write", "read", "send"])
     options = parser.parse_args()
+    if options.rounds < MIN_ROUNDS:
+        parser.error(f"an interval takes at least {MIN_ROUNDS} rounds")
     if options.benchmark == "rdma":
         return compare_rdma(options.rounds, options.verbs)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
