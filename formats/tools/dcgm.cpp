@@ -103,7 +103,7 @@ public:
         for (Record& record : run_.records) {
             // Cards that have no serial give a placeholder.
             const std::string& serial = serials_[record.device];
-            if (!serial.empty() && is_digit(serial.back())) record.serial = serial;
+            if (!serial.empty() && is_digit(serial.back())) record.device_id = record.serial = serial;
         }
         return std::move(run_);
     }

@@ -12,7 +12,7 @@ TEST(Dcgm, EachGpuHasItsResultItsFiguresAndItsSerial) {
     EXPECT_EQ(results("pcie_gpu_to_host_bandwidth", "gpu0"), 24.5);
     for (const Record& r : results.records) {
         EXPECT_EQ(r.serial, r.device == "gpu1" ? "7001" : "");
-        EXPECT_EQ(r.device_id, "") << "the other records of this GPU have its UUID there";
+        EXPECT_EQ(r.device_id, r.serial);
     }
 }
 
