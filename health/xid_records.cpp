@@ -8,6 +8,7 @@
 
 #include "core/base/json_text.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "health/gpu_status.hpp"
 #include "platform/regex.hpp"
 
@@ -99,7 +100,7 @@ std::string as_logged(const Xid& xid) {
     const std::string stamp =
         xid.since_boot ? fmt::format("[{:.6f}] ", std::chrono::duration<double>(*xid.since_boot).count())
                        : "";
-    return stamp + printable(xid.message.substr(0, longest));
+    return stamp + printable(leading_text(xid.message, longest));
 }
 
 /// The errors of one class on one part.

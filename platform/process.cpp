@@ -13,6 +13,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "platform/files.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
@@ -306,7 +307,7 @@ std::string describe(const ProcessResult& result) {
     const std::string_view tail = trim(result.error_tail);
     const std::string_view last_line = tail.substr(tail.find_last_of('\n') + 1);
     constexpr std::size_t longest = 300;
-    if (!last_line.empty()) text += ": " + printable(last_line.substr(0, longest));
+    if (!last_line.empty()) text += ": " + printable(leading_text(last_line, longest));
     return text;
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
+#include "core/base/utf8.hpp"
 
 namespace fleetvet::inline core {
 namespace {
@@ -133,7 +134,7 @@ std::string printable(std::string_view text) {
 
 std::string Quoted::operator()(std::string_view text) const {
     constexpr std::size_t longest = 100;
-    return fmt::format("'{}{}'", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
+    return fmt::format("'{}{}'", printable(leading_text(text, longest)), text.size() > longest ? "..." : "");
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

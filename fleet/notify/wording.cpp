@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "core/planning/night.hpp"
 
 namespace fleetvet::fleet {
@@ -103,8 +104,7 @@ std::vector<NewsItem> condensed(const std::vector<NewsItem>& changes, std::set<s
 std::string shortened(std::string_view text, std::size_t max_bytes) {
     std::string whole = printable(text);
     if (whole.size() <= max_bytes) return whole;
-    while (max_bytes > 0 && (static_cast<unsigned char>(whole[max_bytes]) & 0xc0) == 0x80) --max_bytes;
-    return whole.substr(0, max_bytes) + "...";
+    return std::string(leading_text(whole, max_bytes)) + "...";
 }
 
 }  // namespace fleetvet::fleet

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "core/results/telemetry.hpp"
 #include "core/verdicts/drift.hpp"
 #include "fleet/dispatch/next_task.hpp"
@@ -123,10 +124,8 @@ std::optional<std::string> breaker(std::size_t wanted, std::size_t held, std::si
 
 std::string hold_reason(std::string_view prefix, std::string_view message) {
     constexpr std::size_t longest = 200;
-    std::size_t length = std::min(message.size(), longest);
-    while (length < message.size() && (static_cast<unsigned char>(message[length]) & 0xc0) == 0x80) --length;
-    return std::string(prefix) + printable(message.substr(0, length)) +
-           (length < message.size() ? "..." : "");
+    return std::string(prefix) + printable(leading_text(message, longest)) +
+           (message.size() > longest ? "..." : "");
 }
 
 std::vector<const Finding*> defects_of(const NodeVerdict& node, const RunEvidence& tonight) {

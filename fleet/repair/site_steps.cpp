@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "core/planning/night.hpp"
 #include "fleet/launchers/client.hpp"
 
@@ -32,19 +33,20 @@ CommandOutcome run_site_step(const Repair& step, const std::string& id, const Re
     }
     CommandOutcome outcome;
     const auto keep = [&](std::string_view line) {
-        if (!trim(line).empty()) outcome.last_line = printable(trim(line).substr(0, max_line_bytes));
+        if (!trim(line).empty()) outcome.last_line = printable(leading_text(trim(line), max_line_bytes));
     };
     try {
         for (const std::span<const RepairTarget> targets : calls) {
             platform::Process process = site_command(
-                command, {{"node", step.node},
-                          {"device", listed(targets, &RepairTarget::device)},
-                          {"uuid", listed(targets, &RepairTarget::uuid)},
-                          {"serial", listed(targets, &RepairTarget::serial)},
-                          {"address", listed(targets, &RepairTarget::address)},
-                          {"action", std::string(to_string(step.action))},
-                          {"reason", std::string(hold_prefix) + printable(why.substr(0, max_reason_bytes))},
-                          {"id", id}});
+                command,
+                {{"node", step.node},
+                 {"device", listed(targets, &RepairTarget::device)},
+                 {"uuid", listed(targets, &RepairTarget::uuid)},
+                 {"serial", listed(targets, &RepairTarget::serial)},
+                 {"address", listed(targets, &RepairTarget::address)},
+                 {"action", std::string(to_string(step.action))},
+                 {"reason", std::string(hold_prefix) + printable(leading_text(why, max_reason_bytes))},
+                 {"id", id}});
             process.timeout = settings.timeout;
             const platform::ProcessResult result = run(process, {.on_line = keep});
             outcome.has_run = outcome.has_run || result.ending != platform::Ending::not_started;

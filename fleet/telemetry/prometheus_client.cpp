@@ -7,6 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "platform/http/url.hpp"
 
 namespace fleetvet::fleet {
@@ -117,7 +118,7 @@ std::string PrometheusClient::without_secrets(std::string text) const {
         for (std::size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 1))
             text.replace(at, secret.size(), "...");
     }
-    return printable(text.substr(0, max_shown_bytes));
+    return printable(leading_text(text, max_shown_bytes));
 }
 
 std::optional<formats::PrometheusAnswer> PrometheusClient::ask(const Question& question,

@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "platform/pci.hpp"
 
 namespace fleetvet::formats {
@@ -27,7 +28,7 @@ health::DriverValue value_in(std::string_view text) {
     if (lower == "no" || lower == "not active" || lower == "false") return {Outcome::ok, 0};
     const auto number = parse_number(lower.substr(0, lower.find_first_of(" x")));
     if (number && *number >= 0) return {Outcome::ok, *number};
-    return {Outcome::error, 0, printable(text.substr(0, 80))};
+    return {Outcome::error, 0, printable(leading_text(text, 80))};
 }
 
 class SmiGpu {
@@ -144,7 +145,7 @@ health::DriverValue recovery_action_in(const SmiGpu& gpu) {
         for (const auto& [pattern, one] : names) {
             if (matches_pattern(pattern, to_lower(name))) return action(one);
         }
-        return {Outcome::error, 0, printable(name.substr(0, 80))};
+        return {Outcome::error, 0, printable(leading_text(name, 80))};
     }
     if (gpu.value({"gpu_reset_status/drain_and_reset_recommended"}).is_set()) return action(drain_and_reset);
     return gpu.value({"gpu_reset_status/reset_required"});

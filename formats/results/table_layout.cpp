@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "platform/regex.hpp"
 
 namespace fleetvet::formats {
@@ -140,7 +141,7 @@ TableLayout find_table_layout(std::string_view text, const std::string& file, co
         const std::string& name = to_string(role);
         throw Error("{}:{}: no column is called '{}'; give --map {}=COLUMN{}. The columns are: {}", file,
                     header.line, name, name, role == Role::value ? "" : " or --set " + name + "=NAME",
-                    printable(join(header_names(header), ", ").substr(0, 400)));
+                    printable(leading_text(join(header_names(header), ", "), 400)));
     }
     layout.unused = unused_columns(layout, options);
     return layout;

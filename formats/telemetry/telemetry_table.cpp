@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "core/base/utf8.hpp"
 #include "formats/text/number_style.hpp"
 
 namespace fleetvet::formats {
@@ -119,7 +120,7 @@ std::string TelemetryTable::complaint_of(const Header& header) const {
             return fmt::format("{}:{}: no column is called {}; give --map {}=COLUMN. The columns are: {}",
                                file_, header.row.line,
                                quoted(mapped == options_.columns.end() ? to_string(*role) : mapped->second),
-                               to_string(*role), printable(join(header.row.fields, ", ").substr(0, 400)));
+                               to_string(*role), printable(leading_text(join(header.row.fields, ", "), 400)));
     }
     return "";
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "formats/text/number_style.hpp"
 
 namespace fleetvet::formats {
@@ -81,7 +82,7 @@ CsvReader TimingTable::start(std::string_view block) {
         if (places.empty() && column < required_timing_columns)
             throw Error(
                 "{}:{}: no column is called {}. Timings need rank, step, op and duration, and these are: {}",
-                file_, header.row.line, name, printable(join(header.row.fields, ", ").substr(0, 400)));
+                file_, header.row.line, name, printable(leading_text(join(header.row.fields, ", "), 400)));
         if (places.size() > 1)
             throw Error("{}:{}: two columns are called {}; rename one", file_, header.row.line,
                         quoted(header.row.fields[places[0]]));

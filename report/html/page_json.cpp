@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
+#include "core/base/utf8.hpp"
 #include "core/stats/ecdf.hpp"
 
 namespace fleetvet::report {
@@ -17,8 +18,7 @@ std::string shown(std::string_view text, std::size_t longest) {
         const char c = safe[at];
         bytes += c == '<' ? 6 : c == '"' || c == '\\' ? 2 : 1;
         if (bytes <= longest) continue;
-        while (at > 0 && (static_cast<unsigned char>(safe[at]) & 0xC0U) == 0x80U) --at;  // inside a character
-        return safe.substr(0, at) + "…";
+        return std::string(leading_text(safe, at)) + "…";
     }
     return safe;
 }
