@@ -98,14 +98,12 @@ public:
         }
     }
 
-    [[nodiscard]] std::optional<NodeLock> take_lock() {
-        const std::vector<fs::path> files =
-            settings_.lock_files.empty() ? node_lock_files() : settings_.lock_files;
-        std::optional<NodeLock> lock = NodeLock::take(files, {});
+    [[nodiscard]] std::optional<platform::FileLock> take_lock() {
+        std::optional<platform::FileLock> lock = take_node_lock({}, settings_.lock_files);
         if (lock || settings_.lock_wait <= Duration::zero()) return lock;
         progress_.note("Another run is using this node; waiting up to " +
                        format_duration(settings_.lock_wait));
-        return NodeLock::take(files, settings_.lock_wait);
+        return take_node_lock(settings_.lock_wait, settings_.lock_files);
     }
 
     void report_busy(std::string_view benchmark, const std::string& why) {
@@ -295,7 +293,7 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     const auto called = platform::Deadline::Clock::now();
     if (std::ranges::any_of(settings.watches, reads_ports)) await_rdma(settings);
     Run run(settings, deliver, entries.size());
-    const std::optional<NodeLock> lock = run.take_lock();
+    const std::optional<platform::FileLock> lock = run.take_lock();
     if (platform::interrupted()) return true;
     if (!lock) {
         const std::string why = "another fleetvet run has this node's lock";

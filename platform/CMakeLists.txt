@@ -5,6 +5,7 @@ pkg_check_modules(curl REQUIRED "libcurl>=7.66") # only its headers: it is opene
 fleetvet_library(platform
   SOURCES
     encoding.cpp
+    file_lock.cpp
     files.cpp
     host.cpp
     http/client.cpp

@@ -116,8 +116,7 @@ Check check_worker(std::string_view worker, const std::vector<const CatalogueEnt
 
 Check check_lock(const AgentSettings& settings) {
     try {
-        if (NodeLock::take(settings.lock_files.empty() ? node_lock_files() : settings.lock_files, {}))
-            return {"lock", Status::ok, "free"};
+        if (take_node_lock({}, settings.lock_files)) return {"lock", Status::ok, "free"};
         return {"lock", Status::warning, "another run is using this node",
                 "wait for it, or give `run` a --wait"};
     } catch (const Error& error) {

@@ -14,7 +14,6 @@
 #include "agent/remote/spool.hpp"
 #include "agent/repair/inspection.hpp"
 #include "agent/state/last_check.hpp"
-#include "agent/state/node_lock.hpp"
 #include "agent/state/private_file.hpp"
 #include "agent/state/watch_state.hpp"
 #include "agent/state/wrong_results.hpp"
@@ -25,6 +24,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/results/record_json.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
@@ -67,10 +67,11 @@ std::jthread start_pulse(Duration period, bool ends_with_controller) {
 }
 
 /// Held by the agent that has the spool of this store open.
-std::optional<NodeLock> lock_spool(const TaskRequest& order, Duration wait) {
+std::optional<platform::FileLock> lock_spool(const TaskRequest& order, Duration wait) {
     const std::filesystem::path folder = node_folder(platform::state_folder(), order.node);
     make_private_folder(folder);
-    return NodeLock::take({folder / ("spool-" + order.store + ".lock")}, wait, NodeLock::Users::this_one);
+    return platform::FileLock::take({folder / ("spool-" + order.store + ".lock")}, wait,
+                                    platform::FileLock::Users::this_one);
 }
 
 bool is_agent_at_work(const TaskRequest& order) {
@@ -246,7 +247,7 @@ private:
     }
 
     const TaskRequest& order_;
-    std::optional<NodeLock> lock_;
+    std::optional<platform::FileLock> lock_;
     std::optional<Spool> spool_;
     std::string boot_;
     std::vector<HealthMonitor> watches_;

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <vector>
+// The lock that keeps two runs from measuring one node at once.
 
-#include "core/base/time.hpp"
-#include "platform/files.hpp"
+#include "platform/file_lock.hpp"
 
 namespace fleetvet::agent {
 
@@ -14,23 +11,8 @@ namespace fleetvet::agent {
 /// each job its own third.
 [[nodiscard]] std::vector<std::filesystem::path> node_lock_files();
 
-/// Keeps two runs, by any users, from measuring one node at once. It ends with its process, however
-/// that ends. The files are never written to, and a symbolic link is never followed.
-class NodeLock {
-public:
-    /// Who may open a file that is made here, and so hold the lock against the rest.
-    enum class Users { all, this_one };
-
-    /// Locks each of `files` that can be opened. Gives nothing if another process holds one for all of
-    /// `wait`, or on an interruption. Throws `Error` if none can be opened.
-    [[nodiscard]] static std::optional<NodeLock> take(const std::vector<std::filesystem::path>& files,
-                                                      Duration wait, Users users = Users::all);
-
-    /// Whether a run has any of `files` now. It takes no lock, so it cannot be in the way of one that starts.
-    [[nodiscard]] static bool is_held(const std::vector<std::filesystem::path>& files);
-
-private:
-    std::vector<platform::FileDescriptor> held_;
-};
+/// As `FileLock::take`, on `files` or else on those above.
+[[nodiscard]] std::optional<platform::FileLock> take_node_lock(
+    Duration wait, const std::vector<std::filesystem::path>& files = {});
 
 }  // namespace fleetvet::agent

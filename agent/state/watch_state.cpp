@@ -45,7 +45,7 @@ WatchFailure failure_in(const nlohmann::json& json) {
 /// A repair makes counters grow, as when a cable is reseated, so they start anew with the failures.
 void dismiss_failures(const std::filesystem::path& folder, const std::filesystem::path& root,
                       std::optional<std::uint64_t> passed_after) {
-    const std::optional<NodeLock> lock = pause_watch(folder);
+    const std::optional<platform::FileLock> lock = pause_watch(folder);
     if (!lock) return;
     WatchState state = read_watch_state(folder, root);
     std::erase_if(state.failures, [&](const WatchFailure& one) {
@@ -63,16 +63,16 @@ void dismiss_failures(const std::filesystem::path& folder, const std::filesystem
 
 }  // namespace
 
-std::optional<NodeLock> lock_watch(const std::filesystem::path& folder, Duration wait) {
+std::optional<platform::FileLock> lock_watch(const std::filesystem::path& folder, Duration wait) {
     make_private_folder(folder);
-    return NodeLock::take({folder / watch_lock_name}, wait, NodeLock::Users::this_one);
+    return platform::FileLock::take({folder / watch_lock_name}, wait, platform::FileLock::Users::this_one);
 }
 
-std::optional<NodeLock> pause_watch(const std::filesystem::path& folder) {
+std::optional<platform::FileLock> pause_watch(const std::filesystem::path& folder) {
     constexpr std::chrono::minutes patience{1};
     if (std::error_code ignored; !std::filesystem::exists(folder / watch_lock_name, ignored))
         return std::nullopt;
-    std::optional<NodeLock> lock = lock_watch(folder, patience);
+    std::optional<platform::FileLock> lock = lock_watch(folder, patience);
     if (!lock) throw Error("`fleetvet watch` has not ended its reading within {}", format_duration(patience));
     return lock;
 }

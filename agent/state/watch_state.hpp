@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/state/node_lock.hpp"
 #include "core/results/fault.hpp"
+#include "platform/file_lock.hpp"
 
 namespace fleetvet::agent {
 
@@ -46,11 +46,12 @@ struct WatchState {
 
 /// `folder` is the node's own, here and below. Whoever changes a file of `watch` holds this, and so does a
 /// reading from its start to its end. Nothing if another has it for all of `wait`. Throws `Error`.
-[[nodiscard]] std::optional<NodeLock> lock_watch(const std::filesystem::path& folder, Duration wait);
+[[nodiscard]] std::optional<platform::FileLock> lock_watch(const std::filesystem::path& folder,
+                                                           Duration wait);
 
 /// The same for another command, which waits out a reading. Nothing if `watch` has never run here. Throws
 /// `Error` if the reading does not end.
-[[nodiscard]] std::optional<NodeLock> pause_watch(const std::filesystem::path& folder);
+[[nodiscard]] std::optional<platform::FileLock> pause_watch(const std::filesystem::path& folder);
 
 /// Empty if the node at `root` has since rebooted. It needs no lock. Throws `Error` for a file that another
 /// user could have written.

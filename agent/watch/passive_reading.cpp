@@ -165,7 +165,8 @@ private:
 
     std::vector<Record> gpus() {
         has_gpus_ = !context_.inventory.gpus.empty() || !seen_.gpus.empty();
-        if (NodeLock::is_held(settings_.lock_files.empty() ? node_lock_files() : settings_.lock_files)) {
+        if (platform::FileLock::is_held(settings_.lock_files.empty() ? node_lock_files()
+                                                                     : settings_.lock_files)) {
             if (!has_gpus_) return {};
             return {{.outcome = Outcome::busy,
                      .detail = "a run of fleetvet has the GPUs, and reads them itself"}};

@@ -62,7 +62,7 @@ void add_samples(const std::filesystem::path& folder, const std::filesystem::pat
 
 void hand_over_samples(const std::filesystem::path& folder,
                        const std::function<void(const std::string&)>& take) {
-    const std::optional<NodeLock> lock = pause_watch(folder);
+    const std::optional<platform::FileLock> lock = pause_watch(folder);
     if (!lock) return;
     if (const std::vector<TimeSeries> series = waiting_samples(folder); !series.empty())
         take(encode_series(series));

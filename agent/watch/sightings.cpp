@@ -79,7 +79,7 @@ void add_sightings(const std::filesystem::path& folder, const std::vector<Record
 
 void hand_over_sightings(const std::filesystem::path& folder, const std::vector<Record>& reading,
                          const std::function<void(const std::vector<Record>&)>& take) {
-    const std::optional<NodeLock> lock = pause_watch(folder);
+    const std::optional<platform::FileLock> lock = pause_watch(folder);
     if (!lock || reading.empty()) return;
     const Record& tonight = reading[0];
     const bool is_whole = is_whole_reading(reading, tonight.benchmark);

@@ -98,14 +98,14 @@ fleet::RunSpec LaunchOptions::campaign(const AgentOptions& agent, const Config& 
             .limits = {.silence = config.nightly.silence}};
 }
 
-agent::NodeLock lock_controller(const history::Store& store, Duration wait) {
+platform::FileLock lock_controller(const history::Store& store, Duration wait) {
     const std::vector<fs::path> file{controller_lock_file(store)};
-    std::optional<agent::NodeLock> lock = agent::NodeLock::take(file, {});
+    std::optional<platform::FileLock> lock = platform::FileLock::take(file, {});
     if (!lock && wait > Duration::zero()) {
         print_note(
             fmt::format("Waiting up to {} for the lock of another `fleetvet nightly`, `scan` or `accept`",
                         format_duration(wait)));
-        lock = agent::NodeLock::take(file, wait);
+        lock = platform::FileLock::take(file, wait);
     }
     if (!lock) {
         throw Error(

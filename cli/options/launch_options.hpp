@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "agent/state/node_lock.hpp"
 #include "cli/options/agent_options.hpp"
 #include "cli/options/node_sets.hpp"
 #include "fleet/controller/controller.hpp"
 #include "fleet/launchers/registry.hpp"
 #include "fleet/launchers/slurm/running_job.hpp"
+#include "platform/file_lock.hpp"
 
 namespace fleetvet::cli {
 
@@ -46,6 +46,6 @@ struct LaunchOptions {
 };
 
 /// One controller works from a store at a time. Throws `Error` if another does for all of `wait`.
-[[nodiscard]] agent::NodeLock lock_controller(const history::Store& store, Duration wait);
+[[nodiscard]] platform::FileLock lock_controller(const history::Store& store, Duration wait);
 
 }  // namespace fleetvet::cli

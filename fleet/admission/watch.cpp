@@ -161,7 +161,7 @@ Admission watch_node(Policy policy, agent::AgentSettings agent, const AdmissionS
             return false;
         }
     };
-    std::optional<agent::NodeLock> lock;
+    std::optional<platform::FileLock> lock;
     agent::WatchState state;
     const bool has_state = attempt("nothing is kept for `check --cached` or the store", [&] {
         lock = agent::lock_watch(folder, wait_for_other_watch);

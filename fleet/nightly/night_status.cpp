@@ -15,12 +15,12 @@ std::vector<std::filesystem::path> night_lock_file(const history::Store& store) 
 
 }  // namespace
 
-std::optional<agent::NodeLock> mark_night_running(const history::Store& store) {
-    return agent::NodeLock::take(night_lock_file(store), {});
+std::optional<platform::FileLock> mark_night_running(const history::Store& store) {
+    return platform::FileLock::take(night_lock_file(store), {});
 }
 
 bool is_night_running(const history::Store& store) {
-    return agent::NodeLock::is_held(night_lock_file(store));
+    return platform::FileLock::is_held(night_lock_file(store));
 }
 
 NightTally tally_night(history::Store& store, const Night& night) {

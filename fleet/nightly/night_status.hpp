@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "agent/state/node_lock.hpp"
 #include "core/planning/night.hpp"
 #include "history/sqlite/store.hpp"
+#include "platform/file_lock.hpp"
 
 namespace fleetvet::fleet {
 
@@ -16,7 +16,7 @@ inline constexpr std::chrono::hours resumable_for{20};
 
 /// While it is kept, the store's last night is running. It ends with its process, however that ends. The
 /// controller's lock cannot tell as much, since `scan` and `accept` take that too.
-[[nodiscard]] std::optional<agent::NodeLock> mark_night_running(const history::Store& store);
+[[nodiscard]] std::optional<platform::FileLock> mark_night_running(const history::Store& store);
 [[nodiscard]] bool is_night_running(const history::Store& store);
 
 /// By each node's latest task. A node that is measured may yet be given a rerun or a further phase.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "agent/state/node_lock.hpp"
 #include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/alerts.hpp"
 #include "fleet/notify/message.hpp"
@@ -14,6 +13,7 @@
 #include "history/ledger/roster.hpp"
 #include "history/notify/announced.hpp"
 #include "history/notify/outbox.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/host.hpp"
 
 namespace fleetvet::fleet {
@@ -34,7 +34,7 @@ std::vector<Night> unread_nights(history::Store& store, const history::NewsMarks
 /// Asking takes the lock for a moment, so it is done only when there is a night to read.
 bool is_night_running(history::Store& store, const history::NewsMarks& marks, Collector::Role role) {
     return role != Collector::Role::controller && !unread_nights(store, marks).empty() &&
-           !agent::NodeLock::take({controller_lock_file(store)}, {});
+           !platform::FileLock::take({controller_lock_file(store)}, {});
 }
 
 /// Asked first, so that a command with nothing to tell waits for no writer.

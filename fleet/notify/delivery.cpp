@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "agent/state/node_lock.hpp"
 #include "fleet/notify/hand_over.hpp"
 #include "fleet/notify/message.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/notify/announced.hpp"
 #include "history/notify/outbox.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/host.hpp"
 
 namespace fleetvet::fleet {
@@ -65,7 +65,7 @@ std::vector<DeliveryResult> deliver_outbox(history::Store& store, const NotifySe
     std::vector<DeliveryResult> deliveries;
     if (settings.receivers().empty()) return deliveries;
     const std::string file = std::filesystem::canonical(store.path()).string() + ".notify.lock";
-    const auto only_sender = agent::NodeLock::take({file}, 2 * settings.timeout);
+    const auto only_sender = platform::FileLock::take({file}, 2 * settings.timeout);
     for (const std::string& receiver : settings.receivers()) {
         deliveries.push_back(only_sender ? deliver_to(receiver, store, settings, set_aside)
                                          : DeliveryResult{receiver, 0, "another command is still sending"});

@@ -97,9 +97,9 @@ Drainer& Quarantine::holder(const std::string& engine) {
 }
 
 /// While it is held, any intent in the store is a dead command's.
-agent::NodeLock Quarantine::lock() const {
+platform::FileLock Quarantine::lock() const {
     const std::string file = std::filesystem::canonical(store_.path()).string() + ".holds.lock";
-    std::optional<agent::NodeLock> taken = agent::NodeLock::take({file}, std::chrono::minutes{3});
+    std::optional<platform::FileLock> taken = platform::FileLock::take({file}, std::chrono::minutes{3});
     if (!taken)
         throw EngineError("another command is still holding or releasing nodes; see who has {}", file);
     return std::move(*taken);
@@ -144,7 +144,7 @@ std::vector<QuarantineAction> Quarantine::settle_by_asking(Time time) {
 
 std::vector<QuarantineAction> Quarantine::settle(const Judgement& tonight) {
     if (open_intents(store_).empty()) return {};
-    const agent::NodeLock only_ours = lock();
+    const platform::FileLock only_ours = lock();
     std::vector<QuarantineAction> outcomes = settle_by_asking(platform::current_time());
     for (QuarantineAction& intent : open_intents(store_)) {
         const auto node = std::ranges::find(tonight.nodes, intent.node, &NodeVerdict::node);
@@ -170,7 +170,7 @@ std::vector<QuarantineAction> Quarantine::settle(const Judgement& tonight) {
 std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
     const std::string& engine = settings_.engine;
     if (engine.empty()) return {};
-    const agent::NodeLock only_ours = lock();
+    const platform::FileLock only_ours = lock();
     redate_future_holds(store_, time);
     std::vector<QuarantineAction> actions = settle_by_asking(time);
     if (!holder(engine).knows_holds()) return actions;
@@ -205,12 +205,12 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
 
 void Quarantine::tidy_holds() {
     if (!settings_.act || settings_.engine.empty()) return;
-    const agent::NodeLock only_ours = lock();
+    const platform::FileLock only_ours = lock();
     holder(settings_.engine).tidy_holds();
 }
 
 void Quarantine::restore_reason(const std::string& node) {
-    const agent::NodeLock only_ours = lock();
+    const platform::FileLock only_ours = lock();
     const std::map<std::string, Hold> holds = current_holds(store_);
     if (!holds.contains(node)) return;
     Drainer& engine = holder(holds.at(node).engine);
@@ -242,7 +242,7 @@ void Quarantine::perform(QuarantineAction& action) {
 
 void Quarantine::carry_out(QuarantineAction& action, bool force) {
     if (action.engine.empty() && action.kind != Kind::release) action.engine = settings_.engine;
-    const std::optional<agent::NodeLock> only_ours = settings_.act ? std::optional(lock()) : std::nullopt;
+    const std::optional<platform::FileLock> only_ours = settings_.act ? std::optional(lock()) : std::nullopt;
     if (action.kind == Kind::release && !force) check_with_repairs(action, store_);
     if (settings_.act) perform(action);
 }

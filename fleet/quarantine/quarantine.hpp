@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "agent/state/node_lock.hpp"
 #include "fleet/analysis/fleet_view.hpp"
 #include "fleet/launchers/registry.hpp"
 #include "fleet/quarantine/quarantine_plan.hpp"
+#include "platform/file_lock.hpp"
 
 namespace fleetvet::fleet {
 
@@ -61,7 +61,7 @@ public:
     [[nodiscard]] QuarantineState state();
 
     /// While it is kept, no other command holds or releases a node. The functions above take it themselves.
-    [[nodiscard]] agent::NodeLock lock() const;
+    [[nodiscard]] platform::FileLock lock() const;
 
 private:
     std::vector<QuarantineAction> settle_by_asking(Time time);

@@ -315,7 +315,7 @@ void Repairer::see_reboots_through() {
 std::vector<Repair> Repairer::begin_ready() {
     std::vector<Repair> begun;
     if (platform::interrupted()) return begun;
-    const agent::NodeLock no_releases = quarantine_.lock();
+    const platform::FileLock no_releases = quarantine_.lock();
     const std::set<std::string> held = held_by_us();
     end_attempts([&](Attempt& attempt) {
         Repair& step = attempt.step;

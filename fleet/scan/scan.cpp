@@ -88,9 +88,8 @@ ScanResult blank_scan(const std::vector<std::string>& nodes, const Topology& top
 ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& campaign, const ScanJob& job,
                     const JudgeOptions& assessment) {
     // Where every node is this machine their agents must run at once, so its lock is ours to hold.
-    const std::optional<agent::NodeLock> lock =
-        campaign.nodes_are_hosts ? std::nullopt
-                                 : agent::NodeLock::take(agent::node_lock_files(), std::chrono::minutes{1});
+    const std::optional<platform::FileLock> lock =
+        campaign.nodes_are_hosts ? std::nullopt : agent::take_node_lock(std::chrono::minutes{1});
     if (!campaign.nodes_are_hosts && !lock)
         throw Error("another fleetvet run is using this machine; try again when it has ended");
 

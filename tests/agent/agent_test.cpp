@@ -6,9 +6,9 @@
 
 #include <csignal>
 
-#include "agent/state/node_lock.hpp"
 #include "agent/suite/shipped.hpp"
 #include "core/base/error.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/files.hpp"
 #include "tests/agent/fake_node.hpp"
 
@@ -202,7 +202,7 @@ TEST_F(AgentTest, RequiredMarksAMissingBenchmarkButNotAMissingPrecision) {
 }
 
 TEST_F(AgentTest, AHeldLockMakesEveryBenchmarkBusy) {
-    const auto other = agent::NodeLock::take(settings.lock_files, 0s);
+    const auto other = platform::FileLock::take(settings.lock_files, 0s);
     settings.lock_wait = 60ms;
     const std::vector<Record> records = run({script("a", print_ok), script("b", print_ok)});
     ASSERT_EQ(records.size(), 2U);

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "agent/state/node_lock.hpp"
 #include "core/base/error.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/files.hpp"
 #include "tests/e2e/site.hpp"
 
@@ -182,7 +182,7 @@ TEST_F(CommandLine, StatusShowsHowFarARunningNightIsAndKnowsADeadOne) {
     ::kill(night.pid(), SIGKILL);
     night.wait();
     files.write("go", "");
-    const auto as_by_a_scan = agent::NodeLock::take({files.path("state/fleetvet/fleetvet.db.lock")}, {});
+    const auto as_by_a_scan = platform::FileLock::take({files.path("state/fleetvet/fleetvet.db.lock")}, {});
     ASSERT_TRUE(as_by_a_scan);
     EXPECT_EQ(site.json({"status"})["night"]["running"], false);
     EXPECT_THAT(site({"status"}).out, HasSubstr("stopped before its end, with 2 of 3 nodes measured"));

@@ -147,7 +147,7 @@ struct Accept : NightOptions {
         check_folder(store);
         const fleet::EngineSettings settings = engines(config, store);
         const std::unique_ptr<fleet::Launcher> launcher = kind().make(settings);
-        const agent::NodeLock lock = lock_controller(store, agent.settings(config).lock_wait);
+        const platform::FileLock lock = lock_controller(store, agent.settings(config).lock_wait);
         job.campaign = night_campaign(config, settings, *launcher);
         job.scan = night_scan(config, job.campaign);
         job.why_no_scan = why_no_scan(config, job.campaign);

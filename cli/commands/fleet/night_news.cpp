@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "agent/state/node_lock.hpp"
 #include "core/verdicts/drift.hpp"
 #include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/fault_tracker.hpp"
@@ -14,6 +13,7 @@
 #include "fleet/notify/wording.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/notify/announced.hpp"
+#include "platform/file_lock.hpp"
 #include "platform/host.hpp"
 #include "report/text/verdict_text.hpp"
 
@@ -92,7 +92,8 @@ void NightNews::fail(const std::exception& error) noexcept {
             return;
         store = &session_.store(history::Store::IfMissing::create);
         // If another controller has the store, the night is that one's to tell of.
-        const auto lock = begun_ ? std::nullopt : agent::NodeLock::take({controller_lock_file(*store)}, {});
+        const auto lock =
+            begun_ ? std::nullopt : platform::FileLock::take({controller_lock_file(*store)}, {});
         if (!begun_ && !lock) return;
         const fleet::Collector collector{Role::controller, "error",
                                          fmt::format("it stopped with an error: {}", error.what())};

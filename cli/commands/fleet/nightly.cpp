@@ -171,7 +171,7 @@ struct Nightly : NightOptions {
 
     ExitStatus run(Session& session) {
         NightNews news(session);
-        std::optional<agent::NodeLock> lock;  // a failure is told before another controller can begin
+        std::optional<platform::FileLock> lock;  // a failure is told before another controller can begin
         try {
             return run_locked(session, news, lock);
         } catch (const std::exception& error) {
@@ -180,7 +180,7 @@ struct Nightly : NightOptions {
         }
     }
 
-    ExitStatus run_locked(Session& session, NightNews& news, std::optional<agent::NodeLock>& lock) {
+    ExitStatus run_locked(Session& session, NightNews& news, std::optional<platform::FileLock>& lock) {
         const Config& config = session.config();
         take_defaults(config, agent);
         fleet::JudgeOptions assessment = verdicts.assessment(session);
@@ -218,7 +218,7 @@ struct Nightly : NightOptions {
         bool was_signalled = false;
         {
             const platform::InterruptGuard guard;
-            std::optional<agent::NodeLock> running;
+            std::optional<platform::FileLock> running;
             job.on_begin = [&] {
                 try {
                     if (!running) running = fleet::mark_night_running(store);

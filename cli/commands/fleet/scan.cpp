@@ -168,7 +168,7 @@ struct ScanCommand {
         const std::unique_ptr<fleet::Launcher> launcher = launch.kind().make(engines);
         fleet::RunSpec campaign = launch.campaign(agent, config, engines);
         require_two(campaign.nodes);
-        const agent::NodeLock lock = lock_controller(store, agent.settings(config).lock_wait);
+        const platform::FileLock lock = lock_controller(store, agent.settings(config).lock_wait);
         launch.warn_unless_hosts();
 
         const std::vector<std::string> asleep = leave_asleep(*launcher, campaign.nodes);

@@ -8,7 +8,7 @@
 #include "agent/inventory/cohort.hpp"
 #include "agent/inventory/cpu_limit.hpp"
 #include "agent/inventory/inventory.hpp"
-#include "agent/state/node_lock.hpp"
+#include "platform/file_lock.hpp"
 #include "tests/agent/fake_node.hpp"
 
 namespace fleetvet {
@@ -99,35 +99,35 @@ TEST_F(CohortTest, FollowsAnUpgrade) {
     EXPECT_EQ(run().name, "dgxh100_xeon-platinum-8480c_nvidia-2330");
 }
 
-TEST(NodeLock, ExcludesOthersUntilItGoes) {
+TEST(platform::FileLock, ExcludesOthersUntilItGoes) {
     const testing::Scratch scratch;
     const std::vector<fs::path> files{scratch.path("lock")};
-    auto first = agent::NodeLock::take(files, 0s);
+    auto first = platform::FileLock::take(files, 0s);
     ASSERT_TRUE(first);
-    EXPECT_FALSE(agent::NodeLock::take(files, 60ms));
+    EXPECT_FALSE(platform::FileLock::take(files, 60ms));
     const std::jthread leaver([&] {
         std::this_thread::sleep_for(100ms);
         first.reset();
     });
-    EXPECT_TRUE(agent::NodeLock::take(files, 5min));
+    EXPECT_TRUE(platform::FileLock::take(files, 5min));
 }
 
-TEST(NodeLock, IsSharedThroughWhicheverFileBothUsersCanOpen) {
+TEST(platform::FileLock, IsSharedThroughWhicheverFileBothUsersCanOpen) {
     const testing::Scratch scratch;
     const mode_t earlier = ::umask(077);
-    const auto root = agent::NodeLock::take({scratch.path("run.lock"), scratch.path("tmp.lock")}, 0s);
+    const auto root = platform::FileLock::take({scratch.path("run.lock"), scratch.path("tmp.lock")}, 0s);
     ::umask(earlier);
-    EXPECT_FALSE(agent::NodeLock::take({scratch.path("closed/run.lock"), scratch.path("tmp.lock")}, 0s));
+    EXPECT_FALSE(platform::FileLock::take({scratch.path("closed/run.lock"), scratch.path("tmp.lock")}, 0s));
     EXPECT_NE(fs::status(scratch.path("tmp.lock")).permissions() & fs::perms::others_read, fs::perms::none);
 }
 
-TEST(NodeLock, RefusesALinkOrAFifoInItsPlace) {
+TEST(platform::FileLock, RefusesALinkOrAFifoInItsPlace) {
     const testing::Scratch scratch;
     fs::create_symlink(scratch.path("victim"), scratch.path("link"));
     ASSERT_EQ(::mkfifo(scratch.path("fifo").c_str(), 0600), 0);
-    EXPECT_THAT(testing::error_of([&] { (void)agent::NodeLock::take({scratch.path("link")}, 0s); }),
+    EXPECT_THAT(testing::error_of([&] { (void)platform::FileLock::take({scratch.path("link")}, 0s); }),
                 HasSubstr("symbolic link"));
-    EXPECT_THAT(testing::error_of([&] { (void)agent::NodeLock::take({scratch.path("fifo")}, 0s); }),
+    EXPECT_THAT(testing::error_of([&] { (void)platform::FileLock::take({scratch.path("fifo")}, 0s); }),
                 HasSubstr("not a regular file"));
     EXPECT_FALSE(fs::exists(scratch.path("victim")));
 }
