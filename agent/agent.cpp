@@ -238,7 +238,7 @@ private:
     const RecordSink& deliver_;
     Progress progress_;
     std::string name_ = new_run_name();
-    WatchContext context_;
+    MonitorContext context_;
     Cohort cohort_;
     Versions gpu_settings_;
     Versions node_settings_;

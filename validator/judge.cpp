@@ -95,7 +95,7 @@ public:
     JudgePipeline(const FleetIndex& fleet, const References& references, const std::vector<bool>& wanted)
         : fleet_(fleet),
           references_(references),
-          census_(fleet),
+          benchmark_presence_(fleet),
           in_panel_(panel_of(fleet)),
           scored_(wanted),
           states_(fleet.columns().size()),
@@ -120,7 +120,7 @@ public:
             if (!column.is_judged()) return;
             const std::vector<Sample> samples = fleet_.samples(i);
             const auto id = static_cast<std::uint32_t>(i);
-            shortfalls[i] = find_shortfalls(fleet_, census_, id, samples);
+            shortfalls[i] = find_shortfalls(fleet_, benchmark_presence_, id, samples);
             if (samples.empty()) return;
             comparisons[i] = compare_with_peers(fleet_, id, samples, references_.criteria, floors, scored_);
             if (references_.needs_criteria) require_criterion(column.blank, id, samples, comparisons[i]);
@@ -157,25 +157,26 @@ public:
     void compare_with_pasts() {
         if (!references_.past) return;
         std::vector<std::vector<Snapshot>> pasts(cases_.size());
-        std::vector<std::vector<DeviceSeries>> trails(cases_.size());
+        std::vector<std::vector<DeviceSeries>> all_series(cases_.size());
         const auto load = [&](std::size_t node) {
             const Steps steps =
                 std::ranges::any_of(cases_[node].candidates, is_in_steps) ? Steps::load : Steps::skip;
             pasts[node] = references_.past(fleet_.nodes()[node].name, steps);
             digests_.add_past(static_cast<std::uint32_t>(node), pasts[node]);
-            trails[node] = trails_of(fleet_, static_cast<std::uint32_t>(node), pasts[node], states_);
+            all_series[node] =
+                series_of_devices(fleet_, static_cast<std::uint32_t>(node), pasts[node], states_);
         };
         parallel_for(cases_.size(), [&](std::size_t node) {
             if (in_panel_[node]) load(node);
         });
-        fit_history(trails);
+        fit_history(all_series);
         parallel_for(cases_.size(), [&](std::size_t node) {
             if (!scored_[node]) return;
             if (!in_panel_[node]) load(node);
             const std::vector<Track> tracks =
-                in_panel_[node] ? history_->take_tracks(node) : history_->tracks_of(trails[node]);
-            compare_with_history(fleet_, states_, *history_, trails[node], tracks, cases_[node]);
-            trails[node] = std::vector<DeviceSeries>();
+                in_panel_[node] ? history_->take_tracks(node) : history_->tracks_of(all_series[node]);
+            compare_with_history(fleet_, states_, *history_, all_series[node], tracks, cases_[node]);
+            all_series[node] = std::vector<DeviceSeries>();
             pasts[node] = std::vector<Snapshot>();
         });
     }
@@ -207,10 +208,11 @@ public:
     }
 
     [[nodiscard]] Judgement conclude() {
-        OutcomeFindings outcomes = judge_outcomes(fleet_, census_, references_.past);
+        OutcomeFindings outcomes = judge_outcomes(fleet_, benchmark_presence_, references_.past);
         Judgement judgement{references_.criteria.version, std::move(verdicts_), std::move(outcomes.fleet)};
-        std::ranges::move(excuse_shared(fleet_, census_, references_.criteria.accepted_at, states_, cases_),
-                          std::back_inserter(judgement.findings));
+        std::ranges::move(
+            excuse_shared(fleet_, benchmark_presence_, references_.criteria.accepted_at, states_, cases_),
+            std::back_inserter(judgement.findings));
         SharedWarnings shared_warnings(fleet_);
         std::ranges::move(shared_warnings.findings, std::back_inserter(judgement.findings));
         DigestFindings outvoted = digests_.conclude();
@@ -227,7 +229,7 @@ public:
             const auto add = [&](std::vector<Finding> more) {
                 std::ranges::move(more, std::back_inserter(verdict.findings));
             };
-            add(coverage_findings(fleet_, census_, id, shortfalls_[i], cases_[i].uncompared,
+            add(coverage_findings(fleet_, benchmark_presence_, id, shortfalls_[i], cases_[i].uncompared,
                                   outcomes.by_node[i]));
             add(std::move(outcomes.by_node[i]));
             // Of a node that was busy, that says it all.
@@ -236,8 +238,8 @@ public:
             }
             add_outvoted(std::move(outvoted.by_node[i]), verdict.findings);
             add(shared_warnings.own_findings(fleet_, id));
-            add(stale_defects(fleet_, census_, id, references_.criteria, states_, timelines_));
-            verdict.measured = census_.measured(id);
+            add(stale_defects(fleet_, benchmark_presence_, id, references_.criteria, states_, timelines_));
+            verdict.measured = benchmark_presence_.measured(id);
             verdict.findings.reserve(verdict.findings.size() + cases_[i].candidates.size());
             doubt_defects(fleet_, sweeps, cases_[i].candidates);
             for (Candidate& candidate : std::exchange(cases_[i].candidates, {})) {
@@ -290,17 +292,19 @@ private:
         return {names.begin(), names.end()};
     }
 
-    void fit_history(const std::vector<std::vector<DeviceSeries>>& trails) {
+    void fit_history(const std::vector<std::vector<DeviceSeries>>& all_series) {
         std::vector<std::vector<const DeviceSeries*>> by_column(states_.size());
-        for (const std::vector<DeviceSeries>& of_node : trails) {
-            for (const DeviceSeries& trail : of_node) by_column[trail.column].push_back(&trail);
+        for (const std::vector<DeviceSeries>& of_node : all_series) {
+            for (const DeviceSeries& device_series : of_node)
+                by_column[device_series.column].push_back(&device_series);
         }
         parallel_for(states_.size(), [&](std::size_t i) {
             if (by_column[i].empty()) return;
             if (states_[i].refitted && states_[i].change->from_version == 0) {
                 std::vector<const Snapshot*> before;
                 before.reserve(by_column[i].size());
-                for (const DeviceSeries* trail : by_column[i]) before.push_back(trail->previous().snapshot);
+                for (const DeviceSeries* device_series : by_column[i])
+                    before.push_back(device_series->previous().snapshot);
                 states_[i].change->versions_before = usual_versions(before);
             }
             if (states_[i].scale.kind == Scale::Kind::counter) return;
@@ -310,7 +314,7 @@ private:
             });
             timelines_[i] = fit_trend(by_column[i], panel_nodes);
         });
-        history_.emplace(fleet_, states_, timelines_, trails);
+        history_.emplace(fleet_, states_, timelines_, all_series);
         parallel_for(states_.size(), [&](std::size_t i) {
             // The results date a change and name its versions, which the criteria cannot.
             const auto change = change_in(timelines_[i], by_column[i],
@@ -325,7 +329,7 @@ private:
 
     const FleetIndex& fleet_;
     const References& references_;
-    BenchmarkPresence census_;
+    BenchmarkPresence benchmark_presence_;
     std::vector<bool> in_panel_;
     std::vector<bool> scored_;
     std::vector<MetricState> states_;

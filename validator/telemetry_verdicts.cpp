@@ -118,9 +118,9 @@ Subject subject_in(const Record& record) {
     return {record.device, record.metric.substr(0, record.metric.find('_'))};
 }
 
-class FindingSieve {
+class FindingFilter {
 public:
-    FindingSieve(const std::vector<TelemetryRecord>& records, const FleetIndex& fleet) {
+    FindingFilter(const std::vector<TelemetryRecord>& records, const FleetIndex& fleet) {
         for (const TelemetryRecord& one : records) {
             const Record& record = one.record;
             if (record.fault == FaultKind::none && !record.detail.empty())
@@ -202,7 +202,7 @@ Judgement judge_telemetry(std::vector<TelemetryRecord> records, const FleetIndex
         const FleetIndex fleet(snapshots.finish(), settings,
                                {.now = rules.now, .max_age = rules.max_age, .is_archive = true});
         judgement.nodes = judge(fleet, {learn(fleet)}).nodes;
-        const FindingSieve sieve(records, fleet);
+        const FindingFilter sieve(records, fleet);
         for (NodeVerdict& node : judgement.nodes) {
             sieve.sift(node);
             cohorts.erase(node.node);

@@ -53,7 +53,7 @@ Check check_gpus(const Inventory& inventory, const Cohort& cohort, const fs::pat
 }
 
 /// Whether the commands of the suite `amd` could measure the node's GPUs.
-std::vector<Check> examine_rocm(const WatchContext& context) {
+std::vector<Check> examine_rocm(const MonitorContext& context) {
     const std::vector<platform::KfdDevice> devices = hip_devices_of(context);
     std::vector<Check> checks{
         {"rocm", Status::ok, counted(devices.size(), "HIP device") + ", which `--suite amd` measures"}};

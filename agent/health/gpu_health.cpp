@@ -15,7 +15,7 @@ namespace fleetvet::agent {
 namespace {
 
 /// Sysfs shows an AMD GPU's health even to a container that may not use it.
-std::size_t count_hidden(const WatchContext& context) {
+std::size_t count_hidden(const MonitorContext& context) {
     if (context.inventory.gpu_vendor != &amd_vendor) return hidden_gpus(read_gpus(context)).size();
     const std::vector<platform::KfdDevice> devices = hip_devices_of(context);
     return static_cast<std::size_t>(
@@ -27,7 +27,7 @@ std::size_t count_hidden(const WatchContext& context) {
 
 }  // namespace
 
-std::vector<Record> read_gpus(const WatchContext& context, Duration timeout) {
+std::vector<Record> read_gpus(const MonitorContext& context, Duration timeout) {
     return collect_records(
         "gpu-health",
         {.arguments = {worker_program(context.inventory.gpu_vendor->health_worker), "gpu-health"},
@@ -35,7 +35,7 @@ std::vector<Record> read_gpus(const WatchContext& context, Duration timeout) {
          .timeout = timeout});
 }
 
-bool may_have_gpus(const WatchContext& context) {
+bool may_have_gpus(const MonitorContext& context) {
     if (!context.inventory.gpus.empty()) return true;
     return !std::ranges::all_of(read_gpus(context),
                                 [](const Record& record) { return record.outcome == Outcome::unsupported; });
@@ -70,7 +70,7 @@ std::optional<Record> foreign_gpus_record(const Inventory& inventory) {
                   .required = true};
 }
 
-std::string unreserved_gpus(const WatchContext& context, std::size_t reserved) {
+std::string unreserved_gpus(const MonitorContext& context, std::size_t reserved) {
     const std::size_t installed = context.inventory.gpus.size();
     // Slices and shares of some GPUs can outnumber them all, so the count alone does not tell.
     if (installed > 0 && reserved >= installed)
@@ -80,7 +80,7 @@ std::string unreserved_gpus(const WatchContext& context, std::size_t reserved) {
                        reserved, installed);
 }
 
-WatchEnd watch_gpu_health(const WatchContext& context) {
+WatchEnd watch_gpu_health(const MonitorContext& context) {
     if (!may_have_gpus(context)) return {};
     return [&context, before = read_gpus(context), start = std::chrono::steady_clock::now()] {
         const auto elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);

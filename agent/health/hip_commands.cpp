@@ -24,13 +24,13 @@ std::string place_of(const platform::KfdDevice& device, const std::vector<platfo
 
 }  // namespace
 
-std::vector<platform::KfdDevice> hip_devices_of(const WatchContext& context) {
+std::vector<platform::KfdDevice> hip_devices_of(const MonitorContext& context) {
     platform::Variables environment = context.environment;
     environment.merge(platform::current_environment());
     return platform::hip_devices(platform::find_kfd_devices(context.root), environment);
 }
 
-std::string hip_devices_in_use(const WatchContext& context) {
+std::string hip_devices_in_use(const MonitorContext& context) {
     for (const platform::KfdDevice& device : hip_devices_of(context)) {
         const std::string place = place_of(device, context.inventory.gpus);
         const std::vector<std::string> processes = platform::kfd_processes(context.root, device);

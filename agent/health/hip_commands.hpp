@@ -11,10 +11,10 @@
 namespace fleetvet::agent {
 
 /// Those that a benchmark will see, by HIP's numbers.
-[[nodiscard]] std::vector<platform::KfdDevice> hip_devices_of(const WatchContext& context);
+[[nodiscard]] std::vector<platform::KfdDevice> hip_devices_of(const MonitorContext& context);
 
 /// Who is computing on one of those; empty if nobody is.
-[[nodiscard]] std::string hip_devices_in_use(const WatchContext& context);
+[[nodiscard]] std::string hip_devices_in_use(const MonitorContext& context);
 
 /// HIP does not number GPUs in bus order, so a command names its device N "hipN". This gives each its place
 /// "gpuN", and the identity that it has in `reading`, one of `gpu-health`.

@@ -21,7 +21,7 @@ std::span<const HealthMonitor> watches() {
     return table;
 }
 
-const HealthMonitor* find_watch(std::string_view name) {
+const HealthMonitor* find_monitor(std::string_view name) {
     const auto found = std::ranges::find(watches(), name, &HealthMonitor::name);
     return found == watches().end() ? nullptr : &*found;
 }

@@ -13,7 +13,7 @@
 namespace fleetvet::agent {
 
 /// Outlives the watch.
-struct WatchContext {
+struct MonitorContext {
     Inventory inventory;
     std::filesystem::path root;          ///< See `system_root`.
     std::filesystem::path state_folder;  ///< May not exist, or be shared with other nodes.
@@ -31,12 +31,12 @@ using WatchEnd = std::function<std::vector<Record>()>;
 struct HealthMonitor {
     std::string_view name;
     std::string_view summary;
-    WatchEnd (*begin)(const WatchContext& context);
+    WatchEnd (*begin)(const MonitorContext& context);
 };
 
 [[nodiscard]] std::span<const HealthMonitor> watches();
 
 /// Null if there is none of that name.
-[[nodiscard]] const HealthMonitor* find_watch(std::string_view name);
+[[nodiscard]] const HealthMonitor* find_monitor(std::string_view name);
 
 }  // namespace fleetvet::agent

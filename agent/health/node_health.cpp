@@ -40,7 +40,7 @@ std::vector<Record> list_node_sources(const std::filesystem::path& root) {
     return run_sensors("node-sources", root, "all", std::chrono::seconds{30});
 }
 
-WatchEnd watch_node_health(const WatchContext& context) {
+WatchEnd watch_node_health(const MonitorContext& context) {
     return [&context, before = read_node(context.root, "counters"),
             start = std::chrono::steady_clock::now()] {
         const auto elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);

@@ -17,6 +17,6 @@ namespace fleetvet::agent {
 [[nodiscard]] std::vector<Record> list_node_sources(const std::filesystem::path& root);
 
 /// The watch `node-health`. Only counters are read before the load.
-[[nodiscard]] WatchEnd watch_node_health(const WatchContext& context);
+[[nodiscard]] WatchEnd watch_node_health(const MonitorContext& context);
 
 }  // namespace fleetvet::agent

@@ -30,7 +30,7 @@ std::vector<Record> rdma_health_between(const std::vector<Record>& before, std::
     return records;
 }
 
-WatchEnd watch_rdma_health(const WatchContext& context) {
+WatchEnd watch_rdma_health(const MonitorContext& context) {
     if (context.inventory.rdma_devices.empty()) return {};
     return [&context, before = read_rdma_ports(context.root, context.environment)] {
         return rdma_health_between(before, read_rdma_ports(context.root, context.environment),

@@ -17,6 +17,6 @@ namespace fleetvet::agent {
                                                       std::vector<Record> after, std::string_view when);
 
 /// The watch `rdma-health`.
-[[nodiscard]] WatchEnd watch_rdma_health(const WatchContext& context);
+[[nodiscard]] WatchEnd watch_rdma_health(const MonitorContext& context);
 
 }  // namespace fleetvet::agent

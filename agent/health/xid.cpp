@@ -96,7 +96,7 @@ private:
 };
 
 /// amdgpu also drives displays, whose troubles are not the node's. An Instinct may have left the bus.
-bool is_of_radeon(const health::Xid& xid, const WatchContext& context) {
+bool is_of_radeon(const health::Xid& xid, const MonitorContext& context) {
     if (!xid.amdgpu) return false;
     if (context.inventory.gpu_vendor != &amd_vendor) return true;
     const auto is_its = [&](const platform::PciGpu& gpu) {
@@ -107,7 +107,7 @@ bool is_of_radeon(const health::Xid& xid, const WatchContext& context) {
            std::filesystem::exists(context.root / "sys/bus/pci/devices" / (xid.address + ".0"), absent);
 }
 
-health::XidLog xids_in(std::string_view text, const WatchContext& context) {
+health::XidLog xids_in(std::string_view text, const MonitorContext& context) {
     const std::filesystem::path memory = node_folder(context.state_folder, context.node) / "xids";
     health::XidLog log = health::read_xid_log(
         with_overwritten_lines(text, memory, boot_mark(context.root), !context.is_guest));
@@ -123,7 +123,7 @@ Duration read_uptime(const std::filesystem::path& root) {
     return std::chrono::duration_cast<Duration>(seconds);
 }
 
-health::XidLog read_xids(const WatchContext& context) {
+health::XidLog read_xids(const MonitorContext& context) {
     KernelLog log(context.root);
     if (log.problem) return {};
     log.read();
@@ -134,7 +134,7 @@ std::optional<std::string> kernel_log_problem(const std::filesystem::path& root)
     return KernelLog(root).problem;
 }
 
-WatchEnd watch_xids(const WatchContext& context) {
+WatchEnd watch_xids(const MonitorContext& context) {
     const auto log = std::make_shared<KernelLog>(context.root);
     if (log->problem) {
         const Record unreadable{.outcome = Outcome::unsupported, .detail = *log->problem, .required = true};

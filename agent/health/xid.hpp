@@ -18,10 +18,10 @@ namespace fleetvet::agent {
 [[nodiscard]] std::optional<std::string> kernel_log_problem(const std::filesystem::path& root);
 
 /// This boot's Xids, with those that a reset of ours has cleared. None if the log cannot be read.
-[[nodiscard]] health::XidLog read_xids(const WatchContext& context);
+[[nodiscard]] health::XidLog read_xids(const MonitorContext& context);
 
 /// The watch `gpu-xid`, over this boot's log. Where a node with GPUs cannot read that, it is `unsupported`
 /// and required.
-[[nodiscard]] WatchEnd watch_xids(const WatchContext& context);
+[[nodiscard]] WatchEnd watch_xids(const MonitorContext& context);
 
 }  // namespace fleetvet::agent

@@ -87,16 +87,16 @@ std::string from_base64url(std::string_view text) {
     return regroup(groups, 6, 8, false);
 }
 
-std::string encode_order(const TaskRequest& order) {
+std::string encode_request(const TaskRequest& order) {
     Json json{{"protocol", protocol_version},        {"version", program_version()},
               {"suite", write_suite(order.suite)},   {"only", order.only},
               {"timeout_us", order.timeout.count()}, {"pulse_us", order.pulse.count()},
               {"progress", order.show_progress}};
     for (const auto& [key, member] : order_texts) json[key] = order.*member;
-    if (const auto& appointment = order.appointment) {
-        json["appointment"] = {{"start_us", appointment->start.time_since_epoch().count()},
-                               {"most_wait_us", appointment->max_wait.count()},
-                               {"shares_machine", appointment->shares_machine}};
+    if (const auto& start_barrier = order.start_barrier) {
+        json["appointment"] = {{"start_us", start_barrier->start.time_since_epoch().count()},
+                               {"most_wait_us", start_barrier->max_wait.count()},
+                               {"shares_machine", start_barrier->shares_machine}};
     }
     if (order.chore != Chore::none) json["chore"] = chore_names.at(static_cast<std::size_t>(order.chore));
     if (!order.gpus.empty()) json["gpus"] = to_json_text(order.gpus);
@@ -106,7 +106,7 @@ std::string encode_order(const TaskRequest& order) {
     return to_base64url(dump_json<Json>(json));
 }
 
-TaskRequest decode_order(std::string_view text) {
+TaskRequest decode_request(std::string_view text) {
     try {
         const Json json = Json::parse(from_base64url(text));
         if (json.at("protocol") != protocol_version) {
@@ -122,10 +122,10 @@ TaskRequest decode_order(std::string_view text) {
                           .show_progress = json.at("progress")};
         for (const auto& [key, member] : order_texts) order.*member = json.at(key);
         if (json.contains("appointment")) {
-            const Json& appointment = json.at("appointment");
-            order.appointment = {Time{Duration{appointment.at("start_us").get<std::int64_t>()}},
-                                 Duration{appointment.at("most_wait_us").get<std::int64_t>()},
-                                 appointment.at("shares_machine")};
+            const Json& start_barrier = json.at("appointment");
+            order.start_barrier = {Time{Duration{start_barrier.at("start_us").get<std::int64_t>()}},
+                                   Duration{start_barrier.at("most_wait_us").get<std::int64_t>()},
+                                   start_barrier.at("shares_machine")};
         }
         const std::string chore = json.value("chore", "");
         const auto* known = std::ranges::find(chore_names, chore);

@@ -42,7 +42,7 @@ struct TaskRequest {
     Duration timeout{};
     Duration pulse{};  ///< How often the agent shows that it lives.
     bool show_progress = false;
-    std::optional<StartBarrier> appointment;
+    std::optional<StartBarrier> start_barrier;
     Chore chore = Chore::none;
     std::vector<RepairTarget> gpus;  ///< Those to reset; or, with no chore, those that have been reset.
     bool takes_samples = false;      ///< An older controller would pass over them, so they stay on the node.
@@ -58,10 +58,10 @@ struct TaskRequest {
 [[nodiscard]] std::string from_base64url(std::string_view text);
 
 /// Letters, digits, `-` and `_` only, so that no shell or manifest can alter it.
-[[nodiscard]] std::string encode_order(const TaskRequest& order);
+[[nodiscard]] std::string encode_request(const TaskRequest& order);
 
 /// Throws `Error` for a damaged order, and for one of another protocol version.
-[[nodiscard]] TaskRequest decode_order(std::string_view text);
+[[nodiscard]] TaskRequest decode_request(std::string_view text);
 
 struct Message {
     enum class Kind {

@@ -128,7 +128,7 @@ public:
                                .reserved_gpus = reserved_gpus(),
                                .seed = order_.seed};
         boot_ = boot_mark(settings.root);
-        if (order_.appointment) keep_appointment(settings);
+        if (order_.start_barrier) keep_appointment(settings);
         if (!remaining.empty() &&
             run_suite(order_.suite, settings, [&](const std::vector<Record>& records) { deliver(records); }))
             return false;
@@ -188,13 +188,13 @@ private:
 
     /// Only the watches that are named run: a reading of the GPUs now would hide the one taken under load.
     void keep_appointment(AgentSettings& settings) {
-        const StartBarrier& appointment = *order_.appointment;
-        settings.start = std::min(appointment.start, platform::current_time() + appointment.max_wait);
-        settings.lock_wait = appointment.start == unknown_time ? order_.time_limit.value_or(5s) : 5s;
-        if (appointment.shares_machine)
+        const StartBarrier& start_barrier = *order_.start_barrier;
+        settings.start = std::min(start_barrier.start, platform::current_time() + start_barrier.max_wait);
+        settings.lock_wait = start_barrier.start == unknown_time ? order_.time_limit.value_or(5s) : 5s;
+        if (start_barrier.shares_machine)
             settings.lock_files = {node_folder(platform::state_folder(), order_.node) / "scan.lock"};
         for (const std::string& name : order_.only) {
-            if (const HealthMonitor* watch = find_watch(name)) watches_.push_back(*watch);
+            if (const HealthMonitor* watch = find_monitor(name)) watches_.push_back(*watch);
         }
         settings.watches = watches_;
     }
@@ -203,7 +203,7 @@ private:
     bool open_spool() {
         try {
             lock_ = lock_spool(order_, order_.timeout);
-            if (!lock_ || order_.appointment) return lock_.has_value();
+            if (!lock_ || order_.start_barrier) return lock_.has_value();
             const std::filesystem::path folder = node_folder(platform::state_folder(), order_.node);
             spool_.emplace(folder / ("spool-" + order_.store + ".jsonl"), order_.stored);
             void_defective_check(folder);
@@ -224,7 +224,7 @@ private:
         const bool is_whole = !platform::interrupted();
         std::string lines;
         for (const Record& record : records) {
-            if (is_whole || (record.outcome == Outcome::failed && !order_.appointment))
+            if (is_whole || (record.outcome == Outcome::failed && !order_.start_barrier))
                 lines += to_json_line(record) + '\n';
         }
         if (lines.empty()) return;
@@ -234,7 +234,7 @@ private:
                                .text = records[0].benchmark,
                                .took = std::max(platform::current_time() - records[0].time, Duration{1}),
                                .boot = boot_}));
-        if (is_whole && spool_ && find_watch(records[0].benchmark) != nullptr) hand_over_watched(records);
+        if (is_whole && spool_ && find_monitor(records[0].benchmark) != nullptr) hand_over_watched(records);
     }
 
     void keep_and_send(const std::string& lines) {
@@ -268,13 +268,13 @@ bool send_reading(const TaskRequest& order) {
 
 }  // namespace
 
-bool serve_order(std::string_view encoded) {
+bool serve_request(std::string_view encoded) {
     std::signal(SIGPIPE, SIG_IGN);
     const platform::InterruptGuard guard;
     // The line ending parts us from whatever a login script left unfinished.
     send('\n' + to_line({Message::Kind::hello, "", platform::host_name(), std::string(program_version())}));
     try {
-        const TaskRequest order = decode_order(encoded);
+        const TaskRequest order = decode_request(encoded);
         if (order.task.empty()) {
             keep_place(order);
             return true;

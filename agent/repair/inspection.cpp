@@ -32,10 +32,10 @@ void add_xids(const health::XidLog& log, RepairTarget& gpu) {
 }
 
 Inspection inspect(const std::string& node, bool has_lock) {
-    const WatchContext context{.inventory = take_inventory(platform::system_root(), Processors::skip),
-                               .root = platform::system_root(),
-                               .state_folder = platform::state_folder(),
-                               .node = node};
+    const MonitorContext context{.inventory = take_inventory(platform::system_root(), Processors::skip),
+                                 .root = platform::system_root(),
+                                 .state_folder = platform::state_folder(),
+                                 .node = node};
     Inspection found{.boot = boot_mark(context.root)};
     if (!has_lock) {
         found.in_use = "another fleetvet run has this node's lock";

@@ -104,7 +104,7 @@ SuiteEntry external_entry(const platform::YamlValue& name, const platform::YamlV
         entry.name.find(',') != std::string::npos) {
         name.fail("a benchmark's name is printable text with no comma");
     }
-    if (find_benchmark(entry.name) != nullptr || find_watch(entry.name) != nullptr) {
+    if (find_benchmark(entry.name) != nullptr || find_monitor(entry.name) != nullptr) {
         name.fail(fmt::format("{} is built in; give your command another name", quoted(entry.name)));
     }
     if (command.is_list()) entry.command = command.texts();
@@ -189,7 +189,7 @@ std::vector<SuiteEntry> select_entries(const Suite& suite, const std::vector<std
     std::erase_if(entries,
                   [&](const SuiteEntry& entry) { return std::ranges::count(only, entry.name) == 0; });
     for (const std::string& name : only) {
-        if (has_entry(entries, name) || find_watch(name) != nullptr) continue;
+        if (has_entry(entries, name) || find_monitor(name) != nullptr) continue;
         if (const CatalogueEntry* known = find_benchmark(name)) {
             entries.push_back({.name = name, .timeout = known->timeout});
             if (uses_targets(entries.back())) entries.back().parameters = suite.targets;

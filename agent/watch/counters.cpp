@@ -19,7 +19,7 @@ bool is_running_total(const Record& record) {
            (health::is_count(record) || record.unit == "s" || record.unit == "errors");
 }
 
-std::filesystem::path totals_file(const WatchContext& context) {
+std::filesystem::path totals_file(const MonitorContext& context) {
     return watch_counters_file(node_folder(context.state_folder, context.node));
 }
 
@@ -45,7 +45,7 @@ std::vector<Record> EarlierTotals::of(const std::vector<Record>& reading) const 
     return before;
 }
 
-EarlierTotals earlier_totals(const WatchContext& context, Time now) {
+EarlierTotals earlier_totals(const MonitorContext& context, Time now) {
     try {
         const auto json = nlohmann::json::parse(read_private_file(totals_file(context)).value_or(""));
         // A clock that is set back must not make a rate of what took longer.
@@ -67,7 +67,7 @@ EarlierTotals earlier_totals(const WatchContext& context, Time now) {
     }
 }
 
-void keep_totals(const WatchContext& context, Time now, const std::vector<Record>& reading) {
+void keep_totals(const MonitorContext& context, Time now, const std::vector<Record>& reading) {
     nlohmann::json json{{"time", format_time(now)},
                         {"uptime_us", read_uptime(context.root).count()},
                         {"boot", boot_mark(context.root)},

@@ -24,9 +24,9 @@ struct EarlierTotals {
 
 /// Those that `keep_totals` left. None after a reboot, a change of driver or a long gap, or if their file
 /// cannot be believed.
-[[nodiscard]] EarlierTotals earlier_totals(const WatchContext& context, Time now);
+[[nodiscard]] EarlierTotals earlier_totals(const MonitorContext& context, Time now);
 
 /// Throws `Error`.
-void keep_totals(const WatchContext& context, Time now, const std::vector<Record>& reading);
+void keep_totals(const MonitorContext& context, Time now, const std::vector<Record>& reading);
 
 }  // namespace fleetvet::agent

@@ -203,7 +203,7 @@ private:
     const AgentSettings& settings_;
     const WatchState& seen_;
     Duration timeout_;
-    WatchContext context_;
+    MonitorContext context_;
     EarlierTotals earlier_;
     PassiveReading reading_;
     std::set<std::string> hung_;

@@ -13,7 +13,7 @@ std::string holding_engine(const Config& config, const std::string& asked, std::
     if (!asked.empty()) return asked;
     if (!config.quarantine.engine.empty()) return config.quarantine.engine;
     if (via.empty()) via = config.nightly.via;
-    return std::ranges::count(fleet::holder_names(), via) > 0 ? via : "";
+    return std::ranges::count(fleet::drainer_names(), via) > 0 ? via : "";
 }
 
 fleet::Quarantine make_quarantine(const Session& session, history::Store& store, const std::string& engine,

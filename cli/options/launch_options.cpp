@@ -76,7 +76,7 @@ fleet::EngineSettings LaunchOptions::engines(const Config& config, history::Stor
     return settings;
 }
 
-fleet::RunSpec LaunchOptions::campaign(const AgentOptions& agent, const Config& config,
+fleet::RunSpec LaunchOptions::run_spec(const AgentOptions& agent, const Config& config,
                                        const fleet::EngineSettings& engines) const {
     const agent::AgentSettings settings = agent.settings(config);
     const bool local = !kind().reaches_hosts;

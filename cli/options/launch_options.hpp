@@ -41,7 +41,7 @@ struct LaunchOptions {
     [[nodiscard]] fleet::EngineSettings engines(const Config& config, history::Store& store) const;
 
     /// All but its limits of fan-out and window.
-    [[nodiscard]] fleet::RunSpec campaign(const AgentOptions& agent, const Config& config,
+    [[nodiscard]] fleet::RunSpec run_spec(const AgentOptions& agent, const Config& config,
                                           const fleet::EngineSettings& engines) const;
 };
 

@@ -22,7 +22,7 @@ void NightOptions::declare_night(Options& options) {
 
 fleet::RunSpec NightOptions::night_campaign(const Config& config, const fleet::EngineSettings& engines,
                                             const fleet::Launcher& launcher) const {
-    fleet::RunSpec work = campaign(agent, config, engines);
+    fleet::RunSpec work = run_spec(agent, config, engines);
     work.limits.fan_out = !fan_out.empty() ? static_cast<std::size_t>(parse_positive(fan_out, "--fan-out"))
                                            : config.nightly.fan_out.value_or(launcher.default_fan_out());
     work.limits.window = window.empty() ? config.nightly.window : parse_duration(window);

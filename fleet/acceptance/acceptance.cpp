@@ -45,7 +45,7 @@ history::AcceptanceRow open_acceptance(history::Store& store, const AcceptanceJo
     row->snapshot_before = std::min(row->snapshot_before, last);
     row->snapshot_read = std::min(row->snapshot_read, last);
     save_acceptance(store, *row);
-    add_accepted_nodes(store, row->id, job.campaign.nodes);
+    add_accepted_nodes(store, row->id, job.run_spec.nodes);
     transaction.commit();
     return *row;
 }
@@ -53,7 +53,7 @@ history::AcceptanceRow open_acceptance(history::Store& store, const AcceptanceJo
 JudgeOptions delivery_options(const AcceptanceJob& job, Time started) {
     JudgeOptions options = job.assessment;
     options.floors.insert(options.floors.end(), job.spec.begin(), job.spec.end());
-    options.delivery = {{job.campaign.nodes.begin(), job.campaign.nodes.end()}, started};
+    options.delivery = {{job.run_spec.nodes.begin(), job.run_spec.nodes.end()}, started};
     return options;
 }
 
@@ -125,26 +125,26 @@ private:
     }
 
     [[nodiscard]] RunSpec round_campaign() {
-        RunSpec campaign = job_.campaign;
+        RunSpec run_spec = job_.run_spec;
         // Under its own name, it would take the place of the suite that the nights have put in force.
-        campaign.suite.name = "accept " + campaign.suite.name;
-        campaign.on_load = [this](const std::string& node, Duration took, const std::string& boot) {
+        run_spec.suite.name = "accept " + run_spec.suite.name;
+        run_spec.on_load = [this](const std::string& node, Duration took, const std::string& boot) {
             add_exposure(store_, row_.id, node, {.load = took});
             if (!boot.empty()) note_boot(store_, row_.id, node, boot);
         };
-        campaign.on_progress = [this](const NightProgress& nodes) {
+        run_spec.on_progress = [this](const NightProgress& nodes) {
             count_time(nodes.running > 0 || nodes.waiting == 0, false);
             if (job_.on_progress) job_.on_progress({tally_.rounds() + 1, row_.elapsed, nodes});
         };
-        return campaign;
+        return run_spec;
     }
 
-    [[nodiscard]] Night open_round(const RunSpec& campaign, const std::optional<Night>& unfinished) {
+    [[nodiscard]] Night open_round(const RunSpec& run_spec, const std::optional<Night>& unfinished) {
         history::Transaction transaction(store_, history::Transaction::Mode::write);
         const Night round =
             unfinished ? *unfinished
-                       : begin_round(store_, row_.id, platform::current_time(), campaign.nodes.size());
-        record_suite(store_, round.id, version_of(campaign.suite), campaign.nodes, campaign.only.empty());
+                       : begin_round(store_, row_.id, platform::current_time(), run_spec.nodes.size());
+        record_suite(store_, round.id, version_of(run_spec.suite), run_spec.nodes, run_spec.only.empty());
         transaction.commit();
         return round;
     }
@@ -168,17 +168,17 @@ private:
     /// False if it was interrupted.
     bool run_round(const std::optional<Night>& unfinished) {
         counted_to_ = Clock::now();
-        RunSpec campaign = round_campaign();
-        const std::map<std::string, std::string> absent = leave_out_absent(campaign.nodes);
-        if (campaign.nodes.empty())
+        RunSpec run_spec = round_campaign();
+        const std::map<std::string, std::string> absent = leave_out_absent(run_spec.nodes);
+        if (run_spec.nodes.empty())
             throw Error("none of the nodes can be tested. As for {}, {}", absent.begin()->first,
                         absent.begin()->second);
-        const Night round = open_round(campaign, unfinished);
+        const Night round = open_round(run_spec, unfinished);
         // A second scan would hide what the first has found.
         const bool has_scanned = unfinished && !scanned_in(round).empty();
         NightJudge judge(view_);
         NightReport report;
-        const MeasuredNight measured = measure_night(judge, launcher_, round, campaign, campaign,
+        const MeasuredNight measured = measure_night(judge, launcher_, round, run_spec, run_spec,
                                                      has_scanned ? std::nullopt : job_.scan, report);
         for (const auto& [warning, nodes] : measured.results.warnings)
             warnings_[warning].insert(nodes.begin(), nodes.end());
@@ -187,13 +187,13 @@ private:
         history::Transaction transaction(store_, history::Transaction::Mode::write);
         const RoundReview review = review_round(
             view_, std::move(report.judgement),
-            {round, tally_.rounds() == 0, row_.snapshot_read, campaign, measured.results, absent});
+            {round, tally_.rounds() == 0, row_.snapshot_read, run_spec, measured.results, absent});
         if (report.interrupted) {
             tally_.add_unfinished(review.judgement);
             return false;
         }
         if (tally_.rounds() == 0 && review.has_measured)
-            check_spec_by_results(job_.spec, campaign, review.layouts, view_.index());
+            check_spec_by_results(job_.spec, run_spec, review.layouts, view_.index());
         finish_night(store_, round.id, review.judgement, platform::current_time());
         for (const std::string& node : scanned_in(round)) add_exposure(store_, row_.id, node, {.scans = 1});
         row_.snapshot_read = last_sequence(store_);
@@ -212,18 +212,18 @@ private:
     }
 
     void note_benchmarks_left_out() {
-        const RunSpec& campaign = job_.campaign;
+        const RunSpec& run_spec = job_.run_spec;
         std::set<std::string> named(outcome_.benchmarks.begin(), outcome_.benchmarks.end());
         const auto note = [&](std::vector<std::string> names, std::string_view why) {
             std::erase_if(names, [&](const std::string& name) { return !named.insert(name).second; });
             if (!names.empty()) outcome_.not_tested[fmt::format("{}: {}", join(names, ", "), why)];
         };
-        if (!campaign.only.empty()) {
-            for (std::vector<std::string>& phase : phases_of(campaign.suite, {}))
+        if (!run_spec.only.empty()) {
+            for (std::vector<std::string>& phase : phases_of(run_spec.suite, {}))
                 note(std::move(phase), "left out by --only");
         }
         std::vector<std::string> of_suite;
-        for (const agent::SuiteEntry& entry : campaign.suite.entries) of_suite.push_back(entry.name);
+        for (const agent::SuiteEntry& entry : run_spec.suite.entries) of_suite.push_back(entry.name);
         note(of_suite, "no storage target was given");
         if (!outcome_.network.empty()) named.insert(job_.scan->job.benchmark.name);
         note(agent::benchmark_names(), "not in the suite");
@@ -257,10 +257,10 @@ private:
         outcome_.started = row_.started;
         outcome_.elapsed = row_.elapsed;
         outcome_.rounds = tally_.rounds();
-        outcome_.suite = job_.campaign.suite.name;
-        outcome_.benchmarks = benchmarks_run_by(job_.campaign);
+        outcome_.suite = job_.run_spec.suite.name;
+        outcome_.benchmarks = benchmarks_run_by(job_.run_spec);
         outcome_.spec = job_.spec;
-        outcome_.is_one_machine = !job_.campaign.nodes_are_hosts && job_.campaign.nodes.size() > 1;
+        outcome_.is_one_machine = !job_.run_spec.nodes_are_hosts && job_.run_spec.nodes.size() > 1;
         certify(view_, row_, tally_, outcome_);
         note_network();
         note_benchmarks_left_out();
@@ -289,7 +289,7 @@ private:
 }  // namespace
 
 Acceptance run_acceptance(history::Store& store, Launcher& launcher, const AcceptanceJob& job) {
-    check_spec_by_suite(job.spec, job.campaign);
+    check_spec_by_suite(job.spec, job.run_spec);
     const platform::InterruptGuard guard;
     launcher.clean_up();
     return BurnIn(store, launcher, job).run();

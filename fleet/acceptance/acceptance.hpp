@@ -21,7 +21,7 @@ struct AcceptanceProgress {
 };
 
 struct AcceptanceJob {
-    RunSpec campaign;
+    RunSpec run_spec;
     std::optional<NightScan> scan;
     std::string why_no_scan;  ///< For the certificate, if there is none.
     JudgeOptions assessment;

@@ -166,8 +166,8 @@ private:
         }
         for (const std::string& name : acceptance_.benchmarks) {
             if (reported.contains(name) || measured.empty() || acceptance_.interrupted) continue;
-            unsupported[name] = agent::find_watch(name) != nullptr ? "there was no such part to read"
-                                                                   : "no round came so far";
+            unsupported[name] = agent::find_monitor(name) != nullptr ? "there was no such part to read"
+                                                                     : "no round came so far";
         }
         validator::Boards boards = validator::boards_of(node);
         for (const auto& [device, model] : models) {

@@ -99,7 +99,7 @@ private:
         SeriesRole& role = known->second;
         role.line = spec_line_for(spec_, *series, options_.settings);
         if (role.line || (series->outcome == Outcome::ok && series->unit != "count" &&
-                          agent::find_watch(series->benchmark) == nullptr))
+                          agent::find_monitor(series->benchmark) == nullptr))
             role.better = validator::direction_of(*series, options_.settings);
         return role;
     }

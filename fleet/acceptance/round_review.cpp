@@ -29,7 +29,7 @@ public:
         : view_(view),
           round_(round),
           delivery_(view.options().delivery.value()),
-          entries_(select_entries(round.campaign.suite, round.campaign.only)) {}
+          entries_(select_entries(round.run_spec.suite, round.run_spec.only)) {}
 
     RoundReview review(Judgement judgement) {
         if (has_results(view_.store())) read_results();
@@ -64,7 +64,8 @@ private:
                 for (std::size_t i = 0; i < snapshot.size(); ++i) {
                     const Series& of = snapshot.series(i);
                     if (!review_.has_measured && (of.outcome == Outcome::ok || of.outcome == Outcome::failed))
-                        review_.has_measured = agent::find_watch(of.benchmark) == nullptr || entries_.empty();
+                        review_.has_measured =
+                            agent::find_monitor(of.benchmark) == nullptr || entries_.empty();
                     if (of.outcome == Outcome::ok || is_excused(snapshot, of, fleet, ports)) continue;
                     if (std::optional<Finding> event = event_in(snapshot, i))
                         own.events.push_back(std::move(*event));
@@ -146,7 +147,7 @@ private:
                 // What the cohort or the node's past calls for counts only where the round has asked for it.
                 const bool tells_of_task = one.benchmark.empty() && one.against == Against::health;
                 return tells_of_task || (!one.benchmark.empty() && !is_run(one.benchmark) &&
-                                         agent::find_watch(one.benchmark) == nullptr);
+                                         agent::find_monitor(one.benchmark) == nullptr);
             }
             if (one.time >= (one.symptom == Symptom::link ? round_.night.started : first)) return false;
             if (one.severity != Verdict::defective || !round_.is_first || first == Time::max()) return true;

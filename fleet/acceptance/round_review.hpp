@@ -16,7 +16,7 @@ struct MeasuredRound {
     const Night& night;
     bool is_first = false;
     std::int64_t snapshot_before = 0;  ///< All that was stored after this sequence is of the round.
-    const RunSpec& campaign;
+    const RunSpec& run_spec;
     const RunResults& results;
     const std::map<std::string, std::string>& absent;  ///< The nodes that it left out, and why.
 };

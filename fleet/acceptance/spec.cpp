@@ -11,9 +11,9 @@
 
 namespace fleetvet::fleet {
 
-std::vector<std::string> benchmarks_run_by(const RunSpec& campaign) {
+std::vector<std::string> benchmarks_run_by(const RunSpec& run_spec) {
     std::set<std::string> names;
-    for (const auto& phase : phases_of(campaign.suite, campaign.only))
+    for (const auto& phase : phases_of(run_spec.suite, run_spec.only))
         names.insert(phase.begin(), phase.end());
     return {names.begin(), names.end()};
 }
@@ -35,8 +35,8 @@ std::string spec_signature(std::span<const Floor> spec) {
     return text;
 }
 
-void check_spec_by_suite(std::span<const Floor> spec, const RunSpec& campaign) {
-    const std::vector<std::string> names = benchmarks_run_by(campaign);
+void check_spec_by_suite(std::span<const Floor> spec, const RunSpec& run_spec) {
+    const std::vector<std::string> names = benchmarks_run_by(run_spec);
     std::vector<std::string> errors;
     for (std::size_t i = 0; i < spec.size(); ++i) {
         const Floor& line = spec[i];
@@ -58,12 +58,12 @@ void check_spec_by_suite(std::span<const Floor> spec, const RunSpec& campaign) {
     if (!errors.empty()) throw Error("{}", join(errors, ". "));
 }
 
-void check_spec_by_results(std::span<const Floor> spec, const RunSpec& campaign,
+void check_spec_by_results(std::span<const Floor> spec, const RunSpec& run_spec,
                            const std::set<std::shared_ptr<const Layout>>& layouts,
                            const validator::FleetIndex& fleet) {
     std::vector<bool> is_used(spec.size());
-    std::vector<std::string> unseen = benchmarks_run_by(campaign);
-    std::erase_if(unseen, [](const std::string& name) { return agent::find_watch(name) != nullptr; });
+    std::vector<std::string> unseen = benchmarks_run_by(run_spec);
+    std::erase_if(unseen, [](const std::string& name) { return agent::find_monitor(name) != nullptr; });
     for (const auto& layout : layouts) {
         for (const auto& series : *layout) {
             if (const auto line = spec_line_for(spec, *series, fleet.settings())) is_used[*line] = true;

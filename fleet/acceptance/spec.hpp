@@ -23,7 +23,7 @@ namespace fleetvet::fleet {
 }
 
 /// All that a line can name: the benchmarks and the health watches, in alphabetical order.
-[[nodiscard]] std::vector<std::string> benchmarks_run_by(const RunSpec& campaign);
+[[nodiscard]] std::vector<std::string> benchmarks_run_by(const RunSpec& run_spec);
 
 /// The first that is for the series. One that failed, or has no direction, has none.
 [[nodiscard]] std::optional<std::size_t> spec_line_for(std::span<const Floor> spec, const Series& series,
@@ -34,11 +34,11 @@ namespace fleetvet::fleet {
 
 /// Throws an `Error` that names each line for which the campaign has no benchmark, or that an earlier one
 /// hides.
-void check_spec_by_suite(std::span<const Floor> spec, const RunSpec& campaign);
+void check_spec_by_suite(std::span<const Floor> spec, const RunSpec& run_spec);
 
 /// Likewise for each line that matches none of a round's results, which had these `layouts`. Nothing is known
 /// of a line until each of its benchmarks has run to its end on some node.
-void check_spec_by_results(std::span<const Floor> spec, const RunSpec& campaign,
+void check_spec_by_results(std::span<const Floor> spec, const RunSpec& run_spec,
                            const std::set<std::shared_ptr<const Layout>>& layouts,
                            const validator::FleetIndex& fleet);
 

@@ -96,12 +96,12 @@ void note_node_defects(const Judgement& judgement, Policy& policy) {
 }
 
 void note_shortfalls(const validator::FleetIndex& fleet, Policy& policy) {
-    const validator::BenchmarkPresence census(fleet);
+    const validator::BenchmarkPresence benchmark_presence(fleet);
     for (std::uint32_t column = 0; column < fleet.columns().size(); ++column) {
         const validator::FleetIndex::MetricGroup& of = fleet.columns()[column];
         if (!of.is_left_out || !of.is_judged()) continue;
         for (const validator::MissingResults& one :
-             find_shortfalls(fleet, census, column, fleet.samples(column))) {
+             find_shortfalls(fleet, benchmark_presence, column, fleet.samples(column))) {
             if (one.by_own_past)
                 policy.shortfalls.push_back(
                     {fleet.nodes()[one.node].name, of.blank.benchmark, of.blank.metric, one.usual});

@@ -232,7 +232,8 @@ private:
             node.make_due((matching == 0 ? coverage_.all() : matching) & node.not_run_since(finding.time),
                           Why::doubt, "it is suspect: " + finding.message, finding.time);
         } else if (finding.severity != Verdict::healthy) {
-            const bool of_all = finding.benchmark.empty() || agent::find_watch(finding.benchmark) != nullptr;
+            const bool of_all =
+                finding.benchmark.empty() || agent::find_monitor(finding.benchmark) != nullptr;
             node.make_due(of_all ? coverage_.all() : coverage_.set_of({finding.benchmark}), Why::doubt,
                           fmt::format("it is {}: {}", to_string(finding.severity), finding.message),
                           finding.time);

@@ -58,21 +58,21 @@ std::uint32_t seed_for(history::Store& store, const Night& night) {
 
 class Controller {
 public:
-    Controller(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& campaign)
+    Controller(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec)
         : store_(judge.view().store()),
           launcher_(launcher),
           night_(night),
-          campaign_(campaign),
+          run_spec_(run_spec),
           judge_(judge),
-          phases_(phases_of(campaign.suite, campaign.only)),
-          entries_(select_entries(campaign.suite, campaign.only)),
-          store_id_(campaign.spool.empty() ? store_id(store_) : campaign.spool),
+          phases_(phases_of(run_spec.suite, run_spec.only)),
+          entries_(select_entries(run_spec.suite, run_spec.only)),
+          store_id_(run_spec.spool.empty() ? store_id(store_) : run_spec.spool),
           cohorts_(known_nodes(store_)),
           holds_(current_holds(store_)),
           reset_gpus_(reset_gpus(store_)),
-          hosts_(campaign.nodes.begin(), campaign.nodes.end()),
-          dispatcher_(launcher, limits_through(launcher, campaign.limits),
-                      {night.started, campaign.nodes_are_hosts ? &hosts_ : nullptr}, campaign.show) {
+          hosts_(run_spec.nodes.begin(), run_spec.nodes.end()),
+          dispatcher_(launcher, limits_through(launcher, run_spec.limits),
+                      {night.started, run_spec.nodes_are_hosts ? &hosts_ : nullptr}, run_spec.show) {
         for (const agent::SuiteEntry& entry : entries_) claims_[entry.name] = shared_targets_of(entry);
     }
 
@@ -82,8 +82,8 @@ public:
             if (!platform::interrupted() && is_wave_due()) decide();
             if (open_ == 0 && undecided_.empty()) return std::move(measured_);
             keep(dispatcher_.step());
-            if (campaign_.on_progress) {
-                campaign_.on_progress({hosts_.size(), hosts_.size() - open_, dispatcher_.running(),
+            if (run_spec_.on_progress) {
+                run_spec_.on_progress({hosts_.size(), hosts_.size() - open_, dispatcher_.running(),
                                        dispatcher_.waiting(), lost_});
             }
         }
@@ -93,8 +93,8 @@ public:
 
 private:
     [[nodiscard]] Phases phases_on(const std::string& node) const {
-        const auto part = campaign_.parts.find(node);
-        return part == campaign_.parts.end() ? phases_ : part_of(phases_, part->second);
+        const auto part = run_spec_.parts.find(node);
+        return part == run_spec_.parts.end() ? phases_ : part_of(phases_, part->second);
     }
 
     void begin() {
@@ -103,7 +103,7 @@ private:
         for (Task& task : tasks_of_night(store_, night_.id)) {
             if (hosts_.contains(task.node)) measured_.tasks[task.node].push_back(std::move(task));
         }
-        for (const std::string& node : campaign_.nodes) {
+        for (const std::string& node : run_spec_.nodes) {
             const std::vector<Task>& tasks = measured_.tasks[node];
             measured_.inherited[node] = tasks.size();
             if (tasks.empty()) {
@@ -129,36 +129,36 @@ private:
         agent::TaskRequest order{.store = store_id_, .node = task.node};
         Dispatch dispatch{.node = task.node,
                           .task = history::task_name(night_, task.id),
-                          .placeholder = {campaign_.agent, "agent", encode_order(order)}};
+                          .placeholder = {run_spec_.agent, "agent", encode_request(order)}};
         order = {store_id_,
                  task.node,
                  dispatch.task,
                  last_done_task(store_, task.node),
-                 {.settle = campaign_.suite.settle},
+                 {.settle = run_spec_.suite.settle},
                  remaining_of(task),
-                 campaign_.cohort,
-                 campaign_.profile,
-                 campaign_.dir,
+                 run_spec_.cohort,
+                 run_spec_.profile,
+                 run_spec_.dir,
                  time_around_a_task,
-                 std::min<Duration>(campaign_.limits.silence / 4, 15s),
-                 static_cast<bool>(campaign_.show)};
+                 std::min<Duration>(run_spec_.limits.silence / 4, 15s),
+                 static_cast<bool>(run_spec_.show)};
         order.gpus = reset_gpus_[task.node];
         order.takes_samples = true;
         order.seed = seed_;
         dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
-            dispatch.node_time += entry.timeout + campaign_.suite.settle;
+            dispatch.node_time += entry.timeout + run_spec_.suite.settle;
             if (std::ranges::count(order.only, entry.name) == 0) continue;
             order.suite.entries.push_back(entry);
             claims.insert(claims_[entry.name].begin(), claims_[entry.name].end());
-            order.timeout += entry.timeout + campaign_.suite.settle;
+            order.timeout += entry.timeout + run_spec_.suite.settle;
         }
-        if (campaign_.pacer != nullptr) campaign_.pacer->amend(order);
+        if (run_spec_.pacer != nullptr) run_spec_.pacer->amend(order);
         dispatch.timeout = order.timeout;
         dispatch.last_line = trim(agent::to_line({agent::Message::Kind::done, dispatch.task}));
-        dispatch.command = {campaign_.agent, "agent", encode_order(order)};
-        if (campaign_.show) announce(tasks);
+        dispatch.command = {run_spec_.agent, "agent", encode_request(order)};
+        if (run_spec_.show) announce(tasks);
         dispatcher_.submit(std::move(dispatch), tasks.size() > 1, std::move(claims));
         ++open_;
     }
@@ -166,9 +166,9 @@ private:
     void announce(const std::vector<Task>& tasks) const {
         const Task& task = tasks.back();
         const auto count = std::ranges::count(tasks, task.purpose, &Task::purpose);
-        if (task.purpose == Task::Purpose::rerun) campaign_.show(task.node + ": rerunning what was flagged");
+        if (task.purpose == Task::Purpose::rerun) run_spec_.show(task.node + ": rerunning what was flagged");
         if (task.purpose == Task::Purpose::baseline) {
-            campaign_.show(
+            run_spec_.show(
                 fmt::format("{}: nothing to compare with yet, so run {} builds up a past of its own",
                             task.node, count + 1));
         }
@@ -185,7 +185,7 @@ private:
                 store_telemetry(store_,
                                 {arrival.node, std::string(watched_telemetry), std::move(arrival.samples)});
             if (arrival.records.empty()) continue;
-            if (campaign_.pacer != nullptr) campaign_.pacer->take(arrival);
+            if (run_spec_.pacer != nullptr) run_spec_.pacer->take(arrival);
             cohorts_[arrival.node] = arrival.records[0].cohort;
             Task& task = measured_.tasks[arrival.node].back();
             if (arrival.of_this_task &&
@@ -228,17 +228,17 @@ private:
         if (entry == entries_.end() || arrival.took <= Duration::zero() || has(Outcome::timeout) ||
             !(has(Outcome::ok) || has(Outcome::failed)))
             return;
-        add_benchmark_run(store_, night_.id, campaign_.suite.name, entry->name,
+        add_benchmark_run(store_, night_.id, run_spec_.suite.name, entry->name,
                           std::min(arrival.took, entry->timeout));
-        if (campaign_.on_load)
-            campaign_.on_load(arrival.node, std::min(arrival.took, entry->timeout), arrival.boot);
+        if (run_spec_.on_load)
+            run_spec_.on_load(arrival.node, std::min(arrival.took, entry->timeout), arrival.boot);
     }
 
     /// The start of a record that the controller makes about a task.
     [[nodiscard]] Record stamp_of(const Task& task) const {
         return {.node = task.node,
                 .time = platform::current_time(),
-                .cohort = cohorts_.contains(task.node) ? cohorts_.at(task.node) : campaign_.cohort,
+                .cohort = cohorts_.contains(task.node) ? cohorts_.at(task.node) : run_spec_.cohort,
                 .run = "night-" + history::task_name(night_, task.id)};
     }
 
@@ -293,7 +293,7 @@ private:
         record.detail = task.detail;
         for (const std::string& name : remaining_of(task)) {
             record.benchmark = name;
-            if (agent::find_watch(name) == nullptr) results.add(record);
+            if (agent::find_monitor(name) == nullptr) results.add(record);
         }
     }
 
@@ -308,14 +308,14 @@ private:
         const auto waited = Clock::now() - first_undecided_;
         const bool only_queues_left =
             dispatcher_.running() + dispatcher_.queued() == 0 && waited > 3s + 10 * last_wave_;
-        const Duration patience = campaign_.pacer != nullptr ? campaign_.pacer->patience() : min_patience;
+        const Duration patience = run_spec_.pacer != nullptr ? run_spec_.pacer->patience() : min_patience;
         return open_ == 0 || only_queues_left ||
                waited > std::max<Clock::duration>(patience, 10 * last_wave_);
     }
 
     void decide() {
         const auto start = Clock::now();
-        if (campaign_.pacer != nullptr) {
+        if (run_spec_.pacer != nullptr) {
             go_on(has_results(store_) ? judge_.everyone().nodes : std::vector<NodeVerdict>(), hosts_);
         } else {
             if (open_ > 0 || 2 * undecided_.size() < hosts_.size())
@@ -361,8 +361,8 @@ private:
             const NodeVerdict unseen{node};
             const NodeVerdict& verdict = verdicts.contains(node) ? *verdicts[node] : unseen;
             std::optional<Task> task =
-                campaign_.pacer != nullptr
-                    ? campaign_.pacer->next(phases_on(node), tasks, verdict, others_pending)
+                run_spec_.pacer != nullptr
+                    ? run_spec_.pacer->next(phases_on(node), tasks, verdict, others_pending)
                     : next_task(phases_on(node), tasks, verdict, others_pending);
             if (!task) task = renewal_task(tasks, measured_.inherited[node], verdict, holds_.contains(node));
             if (task) {
@@ -390,7 +390,7 @@ private:
     Launcher& launcher_;
     const Night& night_;
     std::uint32_t seed_ = seed_for(store_, night_);
-    const RunSpec& campaign_;
+    const RunSpec& run_spec_;
     NightJudge& judge_;
     Phases phases_;
     std::vector<agent::SuiteEntry> entries_;
@@ -421,8 +421,8 @@ std::vector<std::string> leave_asleep(Launcher& launcher, std::vector<std::strin
     return left;
 }
 
-RunResults measure_fleet(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& campaign) {
-    return Controller(judge, launcher, night, campaign).run();
+RunResults measure_fleet(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec) {
+    return Controller(judge, launcher, night, run_spec).run();
 }
 
 }  // namespace fleetvet::fleet

@@ -83,7 +83,7 @@ struct RunResults {
 /// those that have reported are judged in waves, and go on to a rerun or their next phase. It ends with a
 /// judgement of everyone that leaves nothing to rerun.
 [[nodiscard]] RunResults measure_fleet(NightJudge& judge, Launcher& launcher, const Night& night,
-                                       const RunSpec& campaign);
+                                       const RunSpec& run_spec);
 
 /// Takes the nodes that are powered down out of `nodes`, unless the launcher is to wake them, and returns
 /// them.

@@ -45,7 +45,7 @@ bool is_in_doubt(const Finding& finding) {
 
 Names with_load(const Names& chosen, const Names& measured) {
     return std::ranges::any_of(chosen,
-                               [](const std::string& name) { return agent::find_watch(name) != nullptr; })
+                               [](const std::string& name) { return agent::find_monitor(name) != nullptr; })
                ? measured
                : chosen;
 }
@@ -68,7 +68,7 @@ Phases phases_of(const agent::Suite& suite, const Names& only) {
 }
 
 Phases part_of(Phases phases, const Names& benchmarks) {
-    const auto is_watch = [](const std::string& name) { return agent::find_watch(name) != nullptr; };
+    const auto is_watch = [](const std::string& name) { return agent::find_monitor(name) != nullptr; };
     for (Names& names : phases)
         std::erase_if(names,
                       [&](const std::string& name) { return !has(benchmarks, name) && !is_watch(name); });

@@ -68,18 +68,19 @@ platform::Process site_command(const Words& command, const std::map<std::string,
 }
 
 std::string carry_agent(const Words& command, const Dispatch& dispatch,
-                        const platform::ProcessListener& listener, const TransportOptions& carrier) {
+                        const platform::ProcessListener& listener,
+                        const TransportOptions& transport_options) {
     constexpr std::size_t max_output_bytes = std::size_t{256} << 20;
     std::string cause;
     platform::ProcessListener attentive = listener;
     attentive.on_error_line = [&](std::string_view line) {
-        if (carrier.cause_after) cause = carrier.cause_after(line);
+        if (transport_options.cause_after) cause = transport_options.cause_after(line);
         if (listener.on_error_line) listener.on_error_line(line);
     };
     // The grace lets an interrupted agent end its own workers first.
     platform::ProcessResult result = run_process({.arguments = command,
-                                                  .environment = carrier.environment,
-                                                  .unset = carrier.unset,
+                                                  .environment = transport_options.environment,
+                                                  .unset = transport_options.unset,
                                                   .timeout = dispatch.timeout,
                                                   .grace = std::chrono::seconds{6},
                                                   .max_output_bytes = max_output_bytes},

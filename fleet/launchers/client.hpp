@@ -43,7 +43,7 @@ struct TransportOptions {
 /// Runs the command that carries an agent, as `Launcher::run` does.
 [[nodiscard]] std::string carry_agent(const Words& command, const Dispatch& dispatch,
                                       const platform::ProcessListener& listener,
-                                      const TransportOptions& carrier = {});
+                                      const TransportOptions& transport_options = {});
 
 /// `command` as one line that a POSIX shell reads back as the same words.
 [[nodiscard]] std::string shell_line(const Words& command);

@@ -73,14 +73,14 @@ public:
         const Words ours{"--host", dispatch.node, "-np", "1", "--bind-to", "none", "--stdin", "none"};
         Complaint complaint;
         // mpirun would drop the domain from gpu1.east, and measure whichever gpu1 it then finds.
-        const TransportOptions carrier{.environment = {{"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
-                                                       {"PRTE_MCA_prte_keep_fqdn_hostnames", "1"}},
-                                       .cause_after = [&](std::string_view line) {
-                                           complaint.read(line);
-                                           return complaint.text();
-                                       }};
+        const TransportOptions transport_options{.environment = {{"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
+                                                                 {"PRTE_MCA_prte_keep_fqdn_hostnames", "1"}},
+                                                 .cause_after = [&](std::string_view line) {
+                                                     complaint.read(line);
+                                                     return complaint.text();
+                                                 }};
         return carry_agent(concatenate({{"mpirun"}, options_, ours, dispatch.command}), dispatch, listener,
-                           carrier);
+                           transport_options);
     }
 
 private:

@@ -45,7 +45,7 @@ std::vector<std::string> launcher_names() {
     return names_of(launchers());
 }
 
-std::vector<std::string> holder_names() {
+std::vector<std::string> drainer_names() {
     return names_of(holders);
 }
 

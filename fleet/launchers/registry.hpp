@@ -13,7 +13,7 @@
 namespace fleetvet::fleet {
 
 [[nodiscard]] std::vector<std::string> launcher_names();
-[[nodiscard]] std::vector<std::string> holder_names();
+[[nodiscard]] std::vector<std::string> drainer_names();
 
 /// Throws `Error` for an unknown name.
 [[nodiscard]] LauncherKind find_launcher(std::string_view name);

@@ -15,8 +15,8 @@ namespace {
 /// A night of its own, so that the rules of any release apply, and the defect's verdict stays on record.
 NightlyJob retest_of(std::vector<std::string> nodes, NightlyJob job) {
     std::ranges::sort(nodes, NaturalLess{});
-    job.campaign.nodes = std::move(nodes);
-    job.campaign.only.clear();
+    job.run_spec.nodes = std::move(nodes);
+    job.run_spec.only.clear();
     job.scan.reset();
     job.planning.reset();
     job.signature = "a retest after repairs";
@@ -59,7 +59,7 @@ void repair_held_nodes(history::Store& store, Launcher& launcher, const NightlyJ
                        const Retester& retest, NightReport& report) {
     if (breaker_stops_repairs(store, report)) return;
     Quarantine quarantine(store, job.quarantine, job.engines, job.make_drainer);
-    Repairer repairer(store, launcher, quarantine, job.quarantine, job.campaign, job.repair, report.actions);
+    Repairer repairer(store, launcher, quarantine, job.quarantine, job.run_spec, job.repair, report.actions);
     repairer.take(report.judgement, report.evidence);
     if (!job.quarantine.act) return repairer.show();
     while (std::optional<std::vector<std::string>> mended = repairer.step()) {

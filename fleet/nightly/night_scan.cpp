@@ -74,10 +74,10 @@ std::vector<std::string> rescan_of(std::vector<std::string> fit, const std::set<
 
 }  // namespace
 
-std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, RunSpec campaign,
+std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, RunSpec run_spec,
                                       const NightScan& scan, RunResults& measured) {
     FleetView& view = judge.view();
-    std::vector<std::string>& nodes = campaign.nodes;
+    std::vector<std::string>& nodes = run_spec.nodes;
     const std::string& benchmark = scan.job.benchmark.name;
     std::erase_if(nodes, [&](const std::string& node) {
         const auto tasks = measured.tasks.find(node);
@@ -107,7 +107,7 @@ std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, Run
         return {};
     }
 
-    const ScanResult result = run_scan(view.store(), launcher, campaign, scan.job, view.options());
+    const ScanResult result = run_scan(view.store(), launcher, run_spec, scan.job, view.options());
     store_scan(view.store(), result);
     for (const auto& [warning, about] : result.warnings) measured.warnings[warning] = about;
     measured.interrupted = !result.scan.complete;

@@ -22,7 +22,7 @@ struct NightScan {
 
 /// Scans the nodes that have finished the night and are not defective, if they are enough to compare, and
 /// stores the results. Adds its warnings and any interruption to `measured`. Returns the nodes.
-std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, RunSpec campaign,
+std::vector<std::string> scan_tonight(NightJudge& judge, Launcher& launcher, RunSpec run_spec,
                                       const NightScan& scan, RunResults& measured);
 
 }  // namespace fleetvet::fleet

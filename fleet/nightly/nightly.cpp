@@ -59,12 +59,12 @@ Judgement judge_tonight(NightJudge& judge, const RunResults& measured) {
     return judgement;
 }
 
-RunEvidence evidence_of(Time start, const RunSpec& campaign, const RunResults& measured) {
+RunEvidence evidence_of(Time start, const RunSpec& run_spec, const RunResults& measured) {
     RunEvidence tonight{start};
     for (const auto& [node, tasks] : measured.tasks) {
         tonight.measured[node] = measured_in(std::span(tasks).subspan(measured.inherited.at(node)));
-        if (tasks.back().state == Task::State::done && campaign.only.empty() &&
-            !campaign.parts.contains(node))
+        if (tasks.back().state == Task::State::done && run_spec.only.empty() &&
+            !run_spec.parts.contains(node))
             tonight.completed.insert(node);
     }
     return tonight;
@@ -94,21 +94,21 @@ void add_state_of_fleet(FleetView& view, const Judgement& judgement, RunEvidence
     }
 }
 
-RunSpec without_absent(RunSpec campaign, const Roster& roster, Launcher& launcher, NightReport& report) {
+RunSpec without_absent(RunSpec run_spec, const Roster& roster, Launcher& launcher, NightReport& report) {
     std::vector<std::string> in_maintenance;
-    std::erase_if(campaign.nodes, [&](const std::string& node) {
+    std::erase_if(run_spec.nodes, [&](const std::string& node) {
         if (roster.service_of(node) == Service::maintenance) in_maintenance.push_back(node);
         return roster.service_of(node) != Service::active;
     });
     if (!in_maintenance.empty())
         report.warnings.push_back(compress_hostlist(in_maintenance) + ": skipped, for maintenance");
-    if (campaign.nodes.empty())
+    if (run_spec.nodes.empty())
         report.warnings.emplace_back(
             "nothing was measured, since each of the nodes is in maintenance or retired");
-    report.asleep = leave_asleep(launcher, campaign.nodes);
+    report.asleep = leave_asleep(launcher, run_spec.nodes);
     if (!report.asleep.empty())
         report.warnings.push_back(compress_hostlist(report.asleep) + ": " + asleep_warning);
-    return campaign;
+    return run_spec;
 }
 
 /// Begins the night, unless it is the `resumed` one, and puts its suite in force.
@@ -122,17 +122,17 @@ Night open_night(history::Store& store, const NightlyJob& job, const RunSpec& as
     return night;
 }
 
-RunSpec narrowed(RunSpec campaign, const NightPlan& plan) {
-    const std::vector<std::string> asked = std::exchange(campaign.nodes, {});
+RunSpec narrowed(RunSpec run_spec, const NightPlan& plan) {
+    const std::vector<std::string> asked = std::exchange(run_spec.nodes, {});
     std::map<std::string_view, const NodePlan*> planned;
     for (const NodePlan& node : plan.nodes) planned[node.node] = &node;
     for (const std::string& node : asked) {
         const auto own = planned.find(node);  // one that has joined since the plan runs everything
         if (own != planned.end() && own->second->benchmarks.empty()) continue;
-        if (own != planned.end() && !own->second->whole) campaign.parts[node] = own->second->benchmarks;
-        campaign.nodes.push_back(node);
+        if (own != planned.end() && !own->second->whole) run_spec.parts[node] = own->second->benchmarks;
+        run_spec.nodes.push_back(node);
     }
-    return campaign;
+    return run_spec;
 }
 
 void record_finds(history::Store& store, const Night& night, const Judgement& judgement,
@@ -181,7 +181,7 @@ NightReport measure_and_hold(NightJudge& judge, Launcher& launcher, const Nightl
     attempt(report, "it is not known who was held when the night began",
             [&] { add_actions(report, quarantine.reconcile(start)); });
     attempt(report, "earlier holds were not brought up to date", [&] { quarantine.tidy_holds(); });
-    const RunSpec asked = without_absent(job.campaign, load_roster(store, start), launcher, report);
+    const RunSpec asked = without_absent(job.run_spec, load_roster(store, start), launcher, report);
     // A resumed night keeps its plan: a new one would spend the budget twice.
     if (job.planning && report.resumed) report.plan = saved_night_plan(store, last->id);
     if (job.planning && !report.plan && !asked.nodes.empty()) {
@@ -199,16 +199,16 @@ NightReport measure_and_hold(NightJudge& judge, Launcher& launcher, const Nightl
         report.warnings.insert(report.warnings.end(), report.plan->warnings.begin(),
                                report.plan->warnings.end());
     }
-    const RunSpec campaign = report.plan ? narrowed(asked, *report.plan) : asked;
+    const RunSpec run_spec = report.plan ? narrowed(asked, *report.plan) : asked;
 
-    const MeasuredNight done = measure_night(judge, launcher, night, asked, campaign, job.scan, report);
+    const MeasuredNight done = measure_night(judge, launcher, night, asked, run_spec, job.scan, report);
     const RunResults& measured = done.results;
     const std::vector<std::string>& scanned = done.scanned;
     if (!report.interrupted) {
         const bool has_acted = attempt(report, "no node was held or released", [&] {
             if (job.quarantine.act) add_actions(report, quarantine.settle(report.judgement));
             add_actions(report, quarantine.reconcile(platform::current_time()));
-            RunEvidence& tonight = report.evidence = evidence_of(start, campaign, measured);
+            RunEvidence& tonight = report.evidence = evidence_of(start, run_spec, measured);
             for (const std::string& node : scanned) {
                 std::vector<std::string>& ran = tonight.measured[node];
                 if (std::ranges::count(ran, job.scan->job.benchmark.name) == 0)
@@ -238,12 +238,12 @@ Verdict NightReport::overall() const {
 }
 
 MeasuredNight measure_night(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& asked,
-                            const RunSpec& campaign, const std::optional<NightScan>& scan,
+                            const RunSpec& run_spec, const std::optional<NightScan>& scan,
                             NightReport& report) {
     history::Store& store = judge.view().store();
     RunResults measured;
     try {
-        measured = measure_fleet(judge, launcher, night, campaign);
+        measured = measure_fleet(judge, launcher, night, run_spec);
     } catch (...) {
         end_jobs(launcher, report);
         throw;

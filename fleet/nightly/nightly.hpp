@@ -17,7 +17,7 @@
 namespace fleetvet::fleet {
 
 struct NightlyJob {
-    RunSpec campaign;
+    RunSpec run_spec;
     QuarantineSettings quarantine;
     EngineSettings engines;
     std::optional<NightScan> scan;
@@ -62,10 +62,10 @@ struct MeasuredNight {
     std::vector<std::string> scanned;
 };
 
-/// The part of a night that acts on nothing: it measures `campaign`, scans the fit nodes of `asked`, and puts
+/// The part of a night that acts on nothing: it measures `run_spec`, scans the fit nodes of `asked`, and puts
 /// the judgement, the warnings and any interruption in `report`. The caller holds an `InterruptGuard`.
 MeasuredNight measure_night(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& asked,
-                            const RunSpec& campaign, const std::optional<NightScan>& scan,
+                            const RunSpec& run_spec, const std::optional<NightScan>& scan,
                             NightReport& report);
 
 /// The caller holds the store's controller lock.

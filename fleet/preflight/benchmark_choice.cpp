@@ -71,7 +71,7 @@ std::vector<double> risks_of(const PreflightJob& job, const std::vector<std::str
 
 std::map<std::string, Duration> usual_durations(const PreflightJob& job) {
     std::map<std::string, Duration> durations;
-    const std::vector<agent::SuiteEntry> entries = select_entries(job.campaign.suite, job.campaign.only);
+    const std::vector<agent::SuiteEntry> entries = select_entries(job.run_spec.suite, job.run_spec.only);
     if (entries.empty()) return durations;
     for (const selector::Coverage::Benchmark& one : coverage_of(job, entries).benchmarks) {
         if (one.timed) durations[one.name] = one.duration;
@@ -80,8 +80,8 @@ std::map<std::string, Duration> usual_durations(const PreflightJob& job) {
 }
 
 agent::Suite suite_within(const PreflightJob& job, const std::vector<std::string>& nodes, Duration time) {
-    agent::Suite suite = job.campaign.suite;
-    const std::vector<agent::SuiteEntry> entries = select_entries(suite, job.campaign.only);
+    agent::Suite suite = job.run_spec.suite;
+    const std::vector<agent::SuiteEntry> entries = select_entries(suite, job.run_spec.only);
     suite.entries.clear();
     if (entries.empty()) return suite;
 

@@ -24,7 +24,7 @@ std::map<MetricKey, double> levels_in(const std::vector<Record>& records) {
     std::map<MetricKey, std::pair<Time, double>> latest;
     for (const Record& one : records) {
         if (one.outcome != Outcome::ok || one.values.empty() || one.better == Better::unknown ||
-            one.unit == "count" || agent::find_watch(one.benchmark) != nullptr)
+            one.unit == "count" || agent::find_monitor(one.benchmark) != nullptr)
             continue;
         const double level = (one.better == Better::higher ? 1 : -1) * std::log(median_of(one.values));
         if (!std::isfinite(level)) continue;
@@ -105,7 +105,7 @@ std::set<std::string_view> short_of_devices(const std::vector<std::string>& node
     for (const std::string& node : nodes) {
         std::map<std::pair<std::string_view, std::string_view>, std::set<std::string_view>> devices;
         for (const Record& one : tests.records.at(node)) {
-            if (agent::find_watch(one.benchmark) != nullptr) continue;
+            if (agent::find_monitor(one.benchmark) != nullptr) continue;
             std::set<std::string_view>& own = devices[{one.cohort, one.benchmark}];
             if (one.outcome == Outcome::ok) own.insert(one.device);
         }

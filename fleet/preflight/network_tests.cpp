@@ -104,9 +104,9 @@ std::optional<FleetFinding> slowness_of_whole(const Scan& scan) {
 
 class NetworkTester {
 public:
-    NetworkTester(history::Store& store, Launcher& launcher, const PreflightJob& job, const RunSpec& campaign,
+    NetworkTester(history::Store& store, Launcher& launcher, const PreflightJob& job, const RunSpec& run_spec,
                   NodeTests& tests, Moment end)
-        : store_(store), launcher_(launcher), job_(job), campaign_(campaign), tests_(tests), end_(end) {
+        : store_(store), launcher_(launcher), job_(job), run_spec_(run_spec), tests_(tests), end_(end) {
         for (NodeVerdict& verdict : tests.judgement.nodes) verdicts_[verdict.node] = &verdict;
     }
 
@@ -195,7 +195,7 @@ private:
         Duration& duration = work.settings.duration;
         duration = std::min(duration, std::max<Duration>(round / 2, shortest_probe));
         work.patience = work.settings.window = std::clamp<Duration>(time / 6, 2s, 1min);
-        work.benchmark = scan_benchmark(work.mode, work.settings, job_.campaign.suite);
+        work.benchmark = scan_benchmark(work.mode, work.settings, job_.run_spec.suite);
         if (work.as_one_group && pair_rate_) shrink_buffer(work, *pair_rate_);
         work.benchmark.timeout =
             std::min(work.benchmark.timeout, std::max(2 * duration + *work.patience, time / 4));
@@ -205,13 +205,13 @@ private:
     bool run_one(ScanJob work, const NodeNames& nodes, int later_rounds) {
         const char* const failure =
             work.as_one_group && is_second_opinion_ ? "no collective was run" : "the network was not tested";
-        RunSpec campaign = campaign_;
-        campaign.nodes = nodes;
+        RunSpec run_spec = run_spec_;
+        run_spec.nodes = nodes;
         ScanResult result;
         try {
             fit_to_time(work, nodes, later_rounds);
             const platform::Deadline deadline(end_);
-            result = run_scan(store_, launcher_, campaign, work, job_.assessment);
+            result = run_scan(store_, launcher_, run_spec, work, job_.assessment);
         } catch (const Error& error) {
             found_.warnings.push_back(fmt::format("{}: {}", failure, error.what()));
             return false;
@@ -310,7 +310,7 @@ private:
     history::Store& store_;
     Launcher& launcher_;
     const PreflightJob& job_;
-    const RunSpec& campaign_;
+    const RunSpec& run_spec_;
     NodeTests& tests_;
     Moment end_;
     std::map<std::string, NodeVerdict*> verdicts_;
@@ -324,15 +324,15 @@ private:
 bool may_test_network(const PreflightJob& job, std::size_t nodes) {
     if (!job.scan || nodes < min_nodes_to_scan) return false;
     return job.scan->was_asked_for ||
-           std::ranges::count(job.campaign.suite.entries, job.scan->job.benchmark.name,
+           std::ranges::count(job.run_spec.suite.entries, job.scan->job.benchmark.name,
                               &agent::SuiteEntry::name) > 0;
 }
 
 NetworkTests test_network(history::Store& store, Launcher& launcher, const PreflightJob& job,
-                          const RunSpec& campaign, const std::vector<std::string>& fit, NodeTests& tests,
+                          const RunSpec& run_spec, const std::vector<std::string>& fit, NodeTests& tests,
                           Moment end) {
     if (!job.scan) return {.warnings = {"the network was not tested, since " + job.why_no_scan}};
-    return NetworkTester(store, launcher, job, campaign, tests, end).run(*job.scan, fit);
+    return NetworkTester(store, launcher, job, run_spec, tests, end).run(*job.scan, fit);
 }
 
 }  // namespace fleetvet::fleet

@@ -25,7 +25,7 @@ struct NetworkTests {
 /// Tests between the `fit` nodes until `end`, stores the scans, and adds their findings to the judgement of
 /// `tests`. A scan that measures nothing is a warning, and counts against no node.
 [[nodiscard]] NetworkTests test_network(history::Store& store, Launcher& launcher, const PreflightJob& job,
-                                        const RunSpec& campaign, const std::vector<std::string>& fit,
+                                        const RunSpec& run_spec, const std::vector<std::string>& fit,
                                         NodeTests& tests, Moment end);
 
 }  // namespace fleetvet::fleet

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 using Benchmarks = std::vector<std::string>;
 
 bool is_benchmark(const std::string& name) {
-    return agent::find_watch(name) == nullptr;
+    return agent::find_monitor(name) == nullptr;
 }
 
 /// How the time until `end` is shared out.
@@ -54,10 +54,10 @@ private:
 
 class PreflightPacer final : public Pacer {
 public:
-    PreflightPacer(const PreflightJob& job, const RunSpec& campaign, const TaskTimes& times,
+    PreflightPacer(const PreflightJob& job, const RunSpec& run_spec, const TaskTimes& times,
                    PolicyOverlay& overlay, NodeTests& tests)
         : usual_(usual_durations(job)),
-          campaign_(campaign),
+          run_spec_(run_spec),
           times_(times),
           overlay_(overlay),
           tests_(tests),
@@ -74,7 +74,7 @@ public:
         order.time_limit = limit;
         order.timeout = limit + std::max<Duration>(limit / 2, 3s);
         order.pulse = hurried_pulse;
-        order.appointment = agent::StartBarrier{};
+        order.start_barrier = agent::StartBarrier{};
         order.takes_samples = false;
         if (order.cohort.empty()) order.cohort = overlay_.cohort_of(order.node);
     }
@@ -95,7 +95,7 @@ public:
         // An error may come at once, and says nothing of how long a run takes.
         if (std::ranges::count(arrival.records, Outcome::ok, &Record::outcome) == 0) return;
         finishers_[benchmark].insert(arrival.node);
-        if (node.tasks == 1 || 2 * finishers_[benchmark].size() > campaign_.nodes.size())
+        if (node.tasks == 1 || 2 * finishers_[benchmark].size() > run_spec_.nodes.size())
             due_.insert(benchmark);
     }
 
@@ -138,7 +138,7 @@ public:
             node->second.took.contains(*running) ? node->second.took : usual_;
         if (!known.contains(*running)) return "";
         const Duration had = node->second.first_limit - expected_time(first.node, first.measured);
-        return had > times_as_long * known.at(*running) + campaign_.suite.settle + for_starting ? *running
+        return had > times_as_long * known.at(*running) + run_spec_.suite.settle + for_starting ? *running
                                                                                                 : "";
     }
 
@@ -159,7 +159,7 @@ private:
         const auto known = nodes_.find(node);
         if (known == nodes_.end()) return sum;
         for (const auto& [name, took] : known->second.took) {
-            if (std::ranges::count(names, name) > 0) sum += took + campaign_.suite.settle;
+            if (std::ranges::count(names, name) > 0) sum += took + run_spec_.suite.settle;
         }
         return sum;
     }
@@ -187,7 +187,7 @@ private:
     }
 
     std::map<std::string, Duration> usual_;
-    const RunSpec& campaign_;
+    const RunSpec& run_spec_;
     const TaskTimes& times_;
     PolicyOverlay& overlay_;
     NodeTests& tests_;
@@ -211,7 +211,7 @@ Benchmarks overdue_in(std::span<const Task> tasks, const PreflightPacer& pacer) 
 }
 
 /// Why the node does not count as measured, if its time is the reason.
-std::string lateness_of(std::span<const Task> tasks, const PreflightPacer& pacer, const RunSpec& campaign,
+std::string lateness_of(std::span<const Task> tasks, const PreflightPacer& pacer, const RunSpec& run_spec,
                         const std::vector<Record>& records) {
     const Task& last = tasks.back();
     if (last.state == Task::State::open) {
@@ -230,33 +230,33 @@ std::string lateness_of(std::span<const Task> tasks, const PreflightPacer& pacer
     const auto is_of_a_run = [](const Record& one) {
         return is_benchmark(one.benchmark) && one.outcome != Outcome::unsupported;
     };
-    if (campaign.suite.entries.empty() || std::ranges::any_of(records, is_of_a_run)) return "";
+    if (run_spec.suite.entries.empty() || std::ranges::any_of(records, is_of_a_run)) return "";
     const auto is_unsupported = [&](const agent::SuiteEntry& entry) {
         return std::ranges::count(records, entry.name, &Record::benchmark) > 0;
     };
-    return std::ranges::all_of(campaign.suite.entries, is_unsupported)
+    return std::ranges::all_of(run_spec.suite.entries, is_unsupported)
                ? "none of the benchmarks can run on it"
                : "no benchmark finished in time; give --within more";
 }
 
 }  // namespace
 
-NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJob& job, RunSpec campaign,
+NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJob& job, RunSpec run_spec,
                      PolicyOverlay& overlay, Moment end) {
-    const TaskTimes times(end, campaign.nodes.size(), campaign.limits.fan_out);
-    campaign.suite = suite_within(job, campaign.nodes, times.for_first_run(campaign.suite.entries.size()));
-    if (!campaign.suite.entries.empty()) campaign.only.clear();
-    campaign.limits.window = times.left();
+    const TaskTimes times(end, run_spec.nodes.size(), run_spec.limits.fan_out);
+    run_spec.suite = suite_within(job, run_spec.nodes, times.for_first_run(run_spec.suite.entries.size()));
+    if (!run_spec.suite.entries.empty()) run_spec.only.clear();
+    run_spec.limits.window = times.left();
     NodeTests tests;
-    PreflightPacer pacer(job, campaign, times, overlay, tests);
-    campaign.pacer = &pacer;
+    PreflightPacer pacer(job, run_spec, times, overlay, tests);
+    run_spec.pacer = &pacer;
 
     FleetView view(store, job.assessment);
     NightJudge judge(view);
     const Night night = begin_night(store, "preflight", platform::current_time());
     RunResults measured = [&] {
         const platform::Deadline deadline(end);
-        return measure_fleet(judge, launcher, night, campaign);
+        return measure_fleet(judge, launcher, night, run_spec);
     }();
     tests.warnings = std::move(measured.warnings);
     if (has_results(store)) tests.judgement = judge.everyone();
@@ -272,11 +272,11 @@ NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJ
         // Few nodes may have got to the end of the list, and the rest are no worse for that.
         std::erase_if(verdict.findings, [&](const Finding& one) {
             return one.symptom == Symptom::missing && !pacer.is_due(one.benchmark) &&
-                   std::ranges::count(campaign.suite.entries, one.benchmark, &agent::SuiteEntry::name) > 0 &&
+                   std::ranges::count(run_spec.suite.entries, one.benchmark, &agent::SuiteEntry::name) > 0 &&
                    std::ranges::count(records, one.benchmark, &Record::benchmark) == 0;
         });
         validator::reconsider(verdict);
-        if (std::string reason = lateness_of(tasks, pacer, campaign, records); !reason.empty()) {
+        if (std::string reason = lateness_of(tasks, pacer, run_spec, records); !reason.empty()) {
             add_unfinished(verdict, {.measured = measured_in(tasks), .state = tasks.back().state},
                            std::move(reason));
         } else if (const std::string hung = pacer.hung_in(tasks); !hung.empty()) {
@@ -286,11 +286,11 @@ NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJ
         if (tasks.back().state == Task::State::done) tests.answering.insert(node);
         tests.judgement.nodes.push_back(std::move(verdict));
     }
-    for (const agent::SuiteEntry& entry : campaign.suite.entries) {
+    for (const agent::SuiteEntry& entry : run_spec.suite.entries) {
         const auto seen = pacer.seen().find(entry.name);
         if (seen != pacer.seen().end() && seen->second) tests.benchmarks.push_back(entry.name);
     }
-    for (const agent::SuiteEntry& entry : select_entries(job.campaign.suite, job.campaign.only)) {
+    for (const agent::SuiteEntry& entry : select_entries(job.run_spec.suite, job.run_spec.only)) {
         if (!pacer.seen().contains(entry.name)) tests.left_out.push_back(entry.name);
     }
     return tests;

@@ -22,9 +22,9 @@ struct NodeTests {
     std::map<std::string, std::vector<std::string>> warnings;  ///< Each with the nodes that it is about.
 };
 
-/// Runs the night's controller on `campaign` until `end`. Each agent has a part of the time that is left, and
+/// Runs the night's controller on `run_spec` until `end`. Each agent has a part of the time that is left, and
 /// then reads its health, so a benchmark that hangs leaves the rest for the reruns.
 [[nodiscard]] NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJob& job,
-                                   RunSpec campaign, PolicyOverlay& overlay, Moment end);
+                                   RunSpec run_spec, PolicyOverlay& overlay, Moment end);
 
 }  // namespace fleetvet::fleet

@@ -17,7 +17,7 @@ namespace {
 
 /// A command of the site's is taken to.
 bool depends_on_cpus(const std::string& benchmark, const agent::Suite& suite) {
-    if (agent::find_watch(benchmark) != nullptr) return false;
+    if (agent::find_monitor(benchmark) != nullptr) return false;
     const auto entry = std::ranges::find(suite.entries, benchmark, &agent::SuiteEntry::name);
     const agent::CatalogueEntry* ours = agent::find_benchmark(benchmark);
     return ours == nullptr || ours->hardware == agent::Hardware::host ||
@@ -56,7 +56,7 @@ bool may_escape_policy(const Finding& finding) {
 
 bool is_speed_record(const Record& record) {
     return record.outcome == Outcome::ok && record.better != Better::unknown && record.unit != "count" &&
-           agent::find_watch(record.benchmark) == nullptr;
+           agent::find_monitor(record.benchmark) == nullptr;
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ bool is_speed_record(const Record& record) {
 PolicyOverlay::PolicyOverlay(const PreflightJob& job)
     : job_(job), policy_(job.policy ? &*job.policy : nullptr) {
     if (policy_ == nullptr) return;
-    suite_ = version_of(job.campaign.suite);
+    suite_ = version_of(job.run_spec.suite);
     is_outdated_ = platform::current_time() - policy_->created > job.policy_expires;
     if (is_outdated_) return;
     for (const Criterion& one : policy_->criteria.metrics) {
@@ -92,7 +92,7 @@ PolicyOverlay::Opinion PolicyOverlay::ask_policy(std::vector<Record> records) {
     const std::string node = records[0].node;
     // The agent changes the cohort that it was given only where it has fewer CPUs than the nights.
     const bool has_fewer_cpus =
-        job_.campaign.cohort.empty() && !cohort_of(node).empty() && records[0].cohort != cohort_of(node);
+        job_.run_spec.cohort.empty() && !cohort_of(node).empty() && records[0].cohort != cohort_of(node);
     const std::string cohort = has_fewer_cpus ? cohort_of(node) : records[0].cohort;
     Opinion opinion{records.size()};
     for (Record& record : records) {
@@ -103,13 +103,13 @@ PolicyOverlay::Opinion PolicyOverlay::ask_policy(std::vector<Record> records) {
                    by_past_.contains({node, benchmark, metric});
         };
         const bool is_comparable = !job_.with_some_gpus.contains(node) &&
-                                   !(has_fewer_cpus && depends_on_cpus(benchmark, job_.campaign.suite));
+                                   !(has_fewer_cpus && depends_on_cpus(benchmark, job_.run_spec.suite));
         if (is_comparable && has_standard("")) {
             opinion.covered.insert(benchmark);
             if (!is_speed_record(record) || has_standard(record.metric)) continue;
             opinion.new_metrics[benchmark].insert(record.metric);
             uncovered_["a part of " + benchmark].insert(node);
-        } else if (record.outcome == Outcome::ok && agent::find_watch(benchmark) == nullptr) {
+        } else if (record.outcome == Outcome::ok && agent::find_monitor(benchmark) == nullptr) {
             uncovered_[benchmark].insert(node);
         }
     }

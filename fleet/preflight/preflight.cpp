@@ -37,14 +37,14 @@ Timetable timetable_for(const PreflightJob& job, std::size_t nodes) {
 RunSpec campaign_of(const PreflightJob& job, const PolicyOverlay& overlay, Launcher& launcher) {
     // A client may take a while to connect when all start at once. After that, agents speak all the time.
     constexpr auto shortest_silence = 15s;
-    RunSpec campaign = job.campaign;
-    std::erase_if(campaign.nodes,
+    RunSpec run_spec = job.run_spec;
+    std::erase_if(run_spec.nodes,
                   [&](const std::string& node) { return !overlay.objection_to(node).empty(); });
-    campaign.spool = "preflight";  // one name, so that runs leave no lock file each on the nodes
-    DispatchLimits& limits = campaign.limits;
+    run_spec.spool = "preflight";  // one name, so that runs leave no lock file each on the nodes
+    DispatchLimits& limits = run_spec.limits;
     limits.fan_out = std::min(limits.fan_out, launcher.max_fan_out());
     limits.silence = std::min(limits.silence, std::max<Duration>(job.within / 4, shortest_silence));
-    return campaign;
+    return run_spec;
 }
 
 void end_leftovers(Launcher& launcher, PreflightReport& report) {
@@ -57,7 +57,7 @@ void end_leftovers(Launcher& launcher, PreflightReport& report) {
 }
 
 void add_untried(const PreflightJob& job, const PolicyOverlay& overlay, Judgement& judgement) {
-    for (const std::string& node : job.campaign.nodes) {
+    for (const std::string& node : job.run_spec.nodes) {
         const std::string objection = overlay.objection_to(node);
         if (!objection.empty())
             add_unfinished(judgement.nodes.emplace_back(NodeVerdict{node, overlay.cohort_of(node)}),
@@ -91,15 +91,15 @@ void add_remarks(const PreflightJob& job, const PolicyOverlay& overlay, const No
 
 PreflightReport run_preflight(history::Store& store, Launcher& launcher, const PreflightJob& job) {
     const platform::InterruptGuard guard;
-    const Timetable times = timetable_for(job, job.campaign.nodes.size());
+    const Timetable times = timetable_for(job, job.run_spec.nodes.size());
     const platform::Deadline deadline(times.clean_up);
     PolicyOverlay overlay(job);
-    const RunSpec campaign = campaign_of(job, overlay, launcher);
+    const RunSpec run_spec = campaign_of(job, overlay, launcher);
     PreflightReport report;
     NodeTests tests;
     try {
         launcher.clean_up();
-        tests = test_nodes(store, launcher, job, campaign, overlay, times.nodes);
+        tests = test_nodes(store, launcher, job, run_spec, overlay, times.nodes);
     } catch (...) {
         end_leftovers(launcher, report);
         throw;
@@ -109,7 +109,7 @@ PreflightReport run_preflight(history::Store& store, Launcher& launcher, const P
 
     NetworkTests network;
     if (!platform::signalled())
-        network = test_network(store, launcher, job, campaign, report.fit, tests, times.network);
+        network = test_network(store, launcher, job, run_spec, report.fit, tests, times.network);
     report.interrupted = platform::signalled();
     std::set<std::string> unfit = network.unfit;
     for (const NodeVerdict& node : tests.judgement.nodes) {

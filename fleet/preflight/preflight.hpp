@@ -19,7 +19,7 @@ namespace fleetvet::fleet {
 using Moment = platform::Deadline::Clock::time_point;
 
 struct PreflightJob {
-    RunSpec campaign;  ///< Its suite has the benchmarks to choose from, and its window plays no part.
+    RunSpec run_spec;  ///< Its suite has the benchmarks to choose from, and its window plays no part.
     Moment started;
     Duration within{};
     std::optional<std::size_t> pick;

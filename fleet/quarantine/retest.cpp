@@ -42,7 +42,7 @@ std::string not_retested(const std::vector<std::string>& benchmarks) {
 
 RetestReview::RetestReview(const validator::FleetIndex& fleet, std::span<const Scan> scans,
                            const Judgement& judgement, const std::map<std::string, Hold>& holds)
-    : fleet_(fleet), census_(fleet), scans_(scans), judgement_(judgement), holds_(holds) {}
+    : fleet_(fleet), benchmark_presence_(fleet), scans_(scans), judgement_(judgement), holds_(holds) {}
 
 bool RetestReview::was_scanned(const std::string& node, const std::string& benchmark, Time since) const {
     return std::ranges::any_of(scans_, [&](const Scan& scan) {
@@ -74,7 +74,7 @@ std::optional<std::string> RetestReview::lacks_standard(const NodeVerdict& node,
     }
     std::size_t held = 0;
     std::size_t others = 0;
-    for (const auto& run : census_.runs(results.cohort, benchmark)) {
+    for (const auto& run : benchmark_presence_.runs(results.cohort, benchmark)) {
         const auto hold = holds_.find(fleet_.nodes()[run.node].name);
         ++(hold != holds_.end() && is_for_speed_of(hold->second, held_for) ? held : others);
     }

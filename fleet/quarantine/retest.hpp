@@ -36,7 +36,7 @@ private:
     [[nodiscard]] bool was_scanned(const std::string& node, const std::string& benchmark, Time since) const;
 
     const validator::FleetIndex& fleet_;
-    validator::BenchmarkPresence census_;
+    validator::BenchmarkPresence benchmark_presence_;
     std::span<const Scan> scans_;
     const Judgement& judgement_;
     const std::map<std::string, Hold>& holds_;

@@ -30,18 +30,18 @@ void take_report(const std::string& report, ChoreResult& result) {
 
 }  // namespace
 
-std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& campaign,
+std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& run_spec,
                                              const std::string& store_id, agent::Chore chore,
                                              const std::map<std::string, std::vector<RepairTarget>>& nodes,
                                              Duration timeout) {
     std::map<std::string, ChoreResult> results;
     if (nodes.empty()) return results;
     const Time now = platform::current_time();
-    const std::set<std::string> hosts(campaign.nodes.begin(), campaign.nodes.end());
-    DispatchLimits limits = campaign.limits;
+    const std::set<std::string> hosts(run_spec.nodes.begin(), run_spec.nodes.end());
+    DispatchLimits limits = run_spec.limits;
     limits.fan_out = std::min(limits.fan_out, launcher.max_fan_out());
     limits.window = std::min<Duration>(limits.window, chore_window);
-    Dispatcher dispatcher(launcher, limits, {now, campaign.nodes_are_hosts ? &hosts : nullptr}, {});
+    Dispatcher dispatcher(launcher, limits, {now, run_spec.nodes_are_hosts ? &hosts : nullptr}, {});
     std::vector<std::string> names;
     for (const auto& [node, gpus] : nodes) {
         const std::string task = fmt::format("{:x}-chore-{}", now.time_since_epoch().count(), names.size());
@@ -50,8 +50,8 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
             .store = store_id,
             .node = node,
             .task = task,
-            .cohort = campaign.cohort,
-            .profile = campaign.profile,
+            .cohort = run_spec.cohort,
+            .profile = run_spec.profile,
             .timeout = timeout,
             .pulse = std::min<Duration>(limits.silence / 4, std::chrono::seconds{15}),
             .chore = chore,
@@ -62,8 +62,8 @@ std::map<std::string, ChoreResult> run_chore(Launcher& launcher, const RunSpec& 
         dispatcher.submit(
             {.node = node,
              .task = task,
-             .command = {campaign.agent, "agent", encode_order(order)},
-             .placeholder = {campaign.agent, "agent", agent::encode_order({store_id, node})},
+             .command = {run_spec.agent, "agent", encode_request(order)},
+             .placeholder = {run_spec.agent, "agent", agent::encode_request({store_id, node})},
              .timeout = in_all,
              .node_time = in_all,
              .last_line = std::string(trim(agent::to_line({agent::Message::Kind::done, task})))},

@@ -25,7 +25,7 @@ struct ChoreResult {
 /// that of one GPU's reset, or the length of a reading. After an interruption, nodes may be missing from the
 /// result.
 [[nodiscard]] std::map<std::string, ChoreResult> run_chore(
-    Launcher& launcher, const RunSpec& campaign, const std::string& store_id, agent::Chore chore,
+    Launcher& launcher, const RunSpec& run_spec, const std::string& store_id, agent::Chore chore,
     const std::map<std::string, std::vector<RepairTarget>>& nodes, Duration timeout);
 
 }  // namespace fleetvet::fleet

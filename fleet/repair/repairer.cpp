@@ -56,13 +56,13 @@ std::vector<QuarantineAction> close_cut_short(history::Store& store, const Repai
 }
 
 Repairer::Repairer(history::Store& store, Launcher& launcher, Quarantine& quarantine,
-                   const QuarantineSettings& holding, const RunSpec& campaign, const RepairJob& job,
+                   const QuarantineSettings& holding, const RunSpec& run_spec, const RepairJob& job,
                    std::vector<QuarantineAction>& log)
     : store_(store),
       launcher_(launcher),
       quarantine_(quarantine),
       holding_(holding),
-      campaign_(campaign),
+      run_spec_(run_spec),
       job_(job),
       settings_(job.settings),
       log_(log) {}
@@ -101,7 +101,7 @@ std::set<std::string> Repairer::held_by_us() {
 bool Repairer::is_own_host(const std::string& node, const std::string& boot) const {
     return job_.own_names.contains(node) ||
            job_.own_names.contains(to_lower(node.substr(0, node.find('.')))) ||
-           (campaign_.nodes_are_hosts && !boot.empty() && boot == job_.own_boot);
+           (run_spec_.nodes_are_hosts && !boot.empty() && boot == job_.own_boot);
 }
 
 /// What the step becomes if it is not to be made, with the reason as its detail.
@@ -172,7 +172,7 @@ std::optional<std::vector<std::string>> Repairer::step() {
             note(step, *stage, step.detail);
         } else {
             attempts_.push_back(
-                {std::move(step), Clock::now() + std::min(settings_.wait, campaign_.limits.window)});
+                {std::move(step), Clock::now() + std::min(settings_.wait, run_spec_.limits.window)});
         }
     }
     Duration pause = 500ms;
@@ -222,7 +222,7 @@ void Repairer::ask_engines() {
     });
     if (nodes.empty()) return;
     std::set<std::string> engines{holding_.engine};
-    if (std::ranges::count(holder_names(), job_.launcher) > 0) engines.insert(job_.launcher);
+    if (std::ranges::count(drainer_names(), job_.launcher) > 0) engines.insert(job_.launcher);
     std::map<std::string, std::string> obstacles;
     std::string failure;
     try {
@@ -260,7 +260,7 @@ bool Repairer::inspect_those(const std::function<bool(const Attempt&)>& is_due) 
         if (attempt.obstacle.empty()) nodes.try_emplace(attempt.step.node);
     }
     std::map<std::string, ChoreResult> results =
-        run_chore(launcher_, campaign_, store_id(store_), agent::Chore::inspect, nodes, settings_.timeout);
+        run_chore(launcher_, run_spec_, store_id(store_), agent::Chore::inspect, nodes, settings_.timeout);
     for (Attempt& attempt : attempts_) {
         if (!results.contains(attempt.step.node)) continue;
         ChoreResult& result = results.at(attempt.step.node);
@@ -286,7 +286,7 @@ void Repairer::doubt_reboot(Repair& step, const std::string& failure) {
 
 /// Names that stand for this machine share its boot, and some systems name none.
 bool Repairer::shows_boots(const Repair& step) const {
-    return campaign_.nodes_are_hosts && !step.boot.empty();
+    return run_spec_.nodes_are_hosts && !step.boot.empty();
 }
 
 void Repairer::see_reboots_through() {
@@ -398,7 +398,7 @@ void Repairer::make(std::vector<Repair> steps) {
     }
 
     const std::map<std::string, ChoreResult> results =
-        run_chore(launcher_, campaign_, store, agent::Chore::reset_gpus, resets, settings_.timeout);
+        run_chore(launcher_, run_spec_, store, agent::Chore::reset_gpus, resets, settings_.timeout);
     for (Repair& step : steps) {
         if (!results.contains(step.node)) continue;
         const ChoreResult& result = results.at(step.node);

@@ -38,7 +38,7 @@ std::vector<QuarantineAction> close_cut_short(history::Store& store, const Repai
 class Repairer {
 public:
     Repairer(history::Store& store, Launcher& launcher, Quarantine& quarantine,
-             const QuarantineSettings& holding, const RunSpec& campaign, const RepairJob& job,
+             const QuarantineSettings& holding, const RunSpec& run_spec, const RepairJob& job,
              std::vector<QuarantineAction>& log);
 
     /// Learns what a night or a retest has shown. Only nodes that it has been told of are repaired.
@@ -91,7 +91,7 @@ private:
     Launcher& launcher_;
     Quarantine& quarantine_;
     const QuarantineSettings& holding_;
-    const RunSpec& campaign_;
+    const RunSpec& run_spec_;
     const RepairJob& job_;
     const RepairSettings& settings_;
     std::vector<QuarantineAction>& log_;

@@ -102,7 +102,7 @@ public:
         selection.for_each([&](const Snapshot& snapshot) { read_past(snapshot); });
         for (auto& [series, line] : lines_) {
             const Record& latest = line.records.back();
-            if (agent::find_watch(latest.benchmark) != nullptr &&
+            if (agent::find_monitor(latest.benchmark) != nullptr &&
                 latest.time >= last_reading_[latest.benchmark] &&
                 (latest.device.empty() || is_in_scope(latest.device, latest.device_id)))
                 chapter_.counters.push_back({latest, line.total});
@@ -132,7 +132,7 @@ public:
                 passed.try_emplace(of.benchmark, true).first->second &= of.outcome == Outcome::ok;
                 if (of.outcome != Outcome::ok) continue;
                 peer_values_[{of.benchmark, of.metric}].push_back(snapshot.medians[i]);
-                if (agent::find_watch(of.benchmark) == nullptr && of.group.empty() &&
+                if (agent::find_monitor(of.benchmark) == nullptr && of.group.empty() &&
                     (of.peer.empty() || snapshot.parts.contains(of.peer)))
                     file_.records.push_back(anonymous(snapshot, i, alias));
             }

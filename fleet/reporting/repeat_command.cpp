@@ -48,7 +48,7 @@ std::string repeat_command(const Finding& finding, const std::string& node, cons
     const SuiteVersion::Benchmark* ran = nights.run_at(finding.time, benchmark);
     const agent::SuiteEntry* entry = entry_of(benchmark, ran, suites);
     const bool is_ours =
-        agent::find_benchmark(benchmark) != nullptr || agent::find_watch(benchmark) != nullptr;
+        agent::find_benchmark(benchmark) != nullptr || agent::find_monitor(benchmark) != nullptr;
     if (entry == nullptr && !is_ours) {
         if (ran == nullptr || ran->definition.empty()) return "";
         return "# its suite has changed since; it ran as: " + ran->definition;

@@ -85,15 +85,15 @@ ScanResult blank_scan(const std::vector<std::string>& nodes, const Topology& top
     return result;
 }
 
-ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& campaign, const ScanJob& job,
+ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& run_spec, const ScanJob& job,
                     const JudgeOptions& assessment) {
     // Where every node is this machine their agents must run at once, so its lock is ours to hold.
     const std::optional<platform::FileLock> lock =
-        campaign.nodes_are_hosts ? std::nullopt : agent::take_node_lock(std::chrono::minutes{1});
-    if (!campaign.nodes_are_hosts && !lock)
+        run_spec.nodes_are_hosts ? std::nullopt : agent::take_node_lock(std::chrono::minutes{1});
+    if (!run_spec.nodes_are_hosts && !lock)
         throw Error("another fleetvet run is using this machine; try again when it has ended");
 
-    ScanResult result = blank_scan(campaign.nodes, assessment.topology);
+    ScanResult result = blank_scan(run_spec.nodes, assessment.topology);
     Scan& scan = result.scan;
     scan.benchmark = job.benchmark.name;
     scan.mode = job.mode;
@@ -106,21 +106,22 @@ ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& ca
             launcher.clean_up();
         } catch (const Error& error) {
             result.warnings[fmt::format("jobs may be left; end them with `fleetvet nightly --clean-up`: {}",
-                                        error.what())] = campaign.nodes;
+                                        error.what())] = run_spec.nodes;
         }
     };
     try {
-        ScanRunner crew(launcher, campaign, job, campaign.spool.empty() ? store_id(store) : campaign.spool,
-                        job.benchmark.name != "tcp" && has_results(store)
-                            ? validator::PortUse(index_store(store, assessment))
-                            : validator::PortUse(),
-                        result);
-        const std::vector<ScanHost> absent = crew.acquire_nodes();
+        ScanRunner scan_runner(launcher, run_spec, job,
+                               run_spec.spool.empty() ? store_id(store) : run_spec.spool,
+                               job.benchmark.name != "tcp" && has_results(store)
+                                   ? validator::PortUse(index_store(store, assessment))
+                                   : validator::PortUse(),
+                               result);
+        const std::vector<ScanHost> absent = scan_runner.acquire_nodes();
         conduct_scan(
             scan, assessment.settings, job.benchmark.name == "rdma",
-            [&](std::vector<Probe> probes) { return crew.run(std::move(probes)); }, job.as_one_group);
+            [&](std::vector<Probe> probes) { return scan_runner.run(std::move(probes)); }, job.as_one_group);
         scan.hosts.insert(scan.hosts.end(), absent.begin(), absent.end());
-        crew.finish();
+        scan_runner.finish();
     } catch (...) {
         clean_up();
         throw;

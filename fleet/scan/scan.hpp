@@ -45,7 +45,7 @@ struct ScanResult {
 
 /// Scans `campaign.nodes`, whose suite plays no part. Those that cannot be had are in the scan too, with
 /// their trouble. The caller holds an `InterruptGuard` and the store's controller lock.
-[[nodiscard]] ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& campaign,
+[[nodiscard]] ScanResult run_scan(history::Store& store, Launcher& launcher, const RunSpec& run_spec,
                                   const ScanJob& job, const JudgeOptions& assessment);
 
 void store_scan(history::Store& store, const ScanResult& result);

@@ -44,10 +44,10 @@ std::pair<int, double> badness_of(const Snapshot& health) {
 
 }  // namespace
 
-ScanRunner::ScanRunner(Launcher& launcher, const RunSpec& campaign, const ScanJob& job, std::string store_id,
+ScanRunner::ScanRunner(Launcher& launcher, const RunSpec& run_spec, const ScanJob& job, std::string store_id,
                        validator::PortUse ports, ScanResult& result)
     : launcher_(launcher),
-      campaign_(campaign),
+      run_spec_(run_spec),
       job_(job),
       max_at_once_(std::min(job.max_at_once, launcher.max_fan_out())),
       store_id_(std::move(store_id)),
@@ -55,7 +55,7 @@ ScanRunner::ScanRunner(Launcher& launcher, const RunSpec& campaign, const ScanJo
       result_(result),
       scan_(result.scan),
       lanes_(scan_.lanes),
-      names_(campaign.nodes.begin(), campaign.nodes.end()),
+      names_(run_spec.nodes.begin(), run_spec.nodes.end()),
       name_("scan-" + random_digits(1)),
       planned_rounds_(selector::plan_scan(scan_.mode, scan_.tree()).rounds),
       probe_timeout_(job.benchmark.timeout) {}
@@ -65,19 +65,19 @@ agent::TaskRequest ScanRunner::order_for(HostId host) const {
             .node = scan_.hosts[host].name,
             .task = fmt::format("{}-{}", name_, tasks_ + host),
             .suite = {.settle = {}},
-            .cohort = campaign_.cohort,
-            .profile = campaign_.profile,
+            .cohort = run_spec_.cohort,
+            .profile = run_spec_.profile,
             .timeout = job_.patience.value_or(2min) + lead_,
-            .pulse = job_.patience ? hurried_pulse : std::min<Duration>(campaign_.limits.silence / 4, 15s),
-            .appointment = agent::StartBarrier{.shares_machine = !campaign_.nodes_are_hosts}};
+            .pulse = job_.patience ? hurried_pulse : std::min<Duration>(run_spec_.limits.silence / 4, 15s),
+            .start_barrier = agent::StartBarrier{.shares_machine = !run_spec_.nodes_are_hosts}};
 }
 
 ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& orders, Duration window) {
     constexpr std::size_t retest_rounds = 50;
-    tasks_ += campaign_.nodes.size();
+    tasks_ += run_spec_.nodes.size();
     Dispatcher dispatcher(launcher_,
-                          {std::max<std::size_t>(orders.size(), 1), window, campaign_.limits.silence},
-                          {scan_.time, campaign_.nodes_are_hosts ? &names_ : nullptr}, {});
+                          {std::max<std::size_t>(orders.size(), 1), window, run_spec_.limits.silence},
+                          {scan_.time, run_spec_.nodes_are_hosts ? &names_ : nullptr}, {});
     Answers answers;
     for (const agent::TaskRequest& order : orders) {
         answers[order.node];
@@ -86,8 +86,8 @@ ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& order
         dispatcher.submit(
             {.node = order.node,
              .task = order.task,
-             .command = {campaign_.agent, "agent", encode_order(order)},
-             .placeholder = {campaign_.agent, "agent", encode_order(placeholder)},
+             .command = {run_spec_.agent, "agent", encode_request(order)},
+             .placeholder = {run_spec_.agent, "agent", encode_request(placeholder)},
              .timeout = order.timeout,
              .node_time =
                  job_.settings.window + round_time * static_cast<int>(planned_rounds_ + retest_rounds),
@@ -182,13 +182,13 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
         } else {
             std::vector<std::string> addresses;
             for (const HostId host : probe.members) {
-                addresses.push_back(campaign_.nodes_are_hosts
+                addresses.push_back(run_spec_.nodes_are_hosts
                                         ? address_of(scan_.hosts[host].name)
                                         : fmt::format("127.0.{}.{}", host / 250, host % 250 + 1));
             }
             entry.parameters["members"] = join(addresses, ",");
             entry.parameters["port"] =
-                std::to_string(job_.settings.port + (campaign_.nodes_are_hosts ? 0 : orders.size()));
+                std::to_string(job_.settings.port + (run_spec_.nodes_are_hosts ? 0 : orders.size()));
             entry.parameters["token"] = random_digits(4);
             const Duration peer_wait =
                 job_.patience ? std::max<Duration>(entry.timeout / 2, 1s) : 20s + lead_;
@@ -200,12 +200,12 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
             agent::TaskRequest& order = orders.emplace_back(order_for(probe.members[rank]));
             order.suite.entries = {entry};
             order.only = {entry.name};
-            if (entry.name != "tcp" && agent::find_watch(port_watch) != nullptr)
+            if (entry.name != "tcp" && agent::find_monitor(port_watch) != nullptr)
                 order.only.emplace_back(port_watch);
             order.timeout += entry.timeout;
             if (job_.patience) order.time_limit = order.timeout;
-            order.appointment->start = start;
-            order.appointment->max_wait = lead_;
+            order.start_barrier->start = start;
+            order.start_barrier->max_wait = lead_;
         }
     }
     return orders;

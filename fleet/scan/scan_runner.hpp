@@ -16,7 +16,7 @@ class ScanRunner {
 public:
     /// Adds to `result`, whose scan has its hosts and no probe yet. A rail that `ports` has as unused
     /// is no part of the scan.
-    ScanRunner(Launcher& launcher, const RunSpec& campaign, const ScanJob& job, std::string store_id,
+    ScanRunner(Launcher& launcher, const RunSpec& run_spec, const ScanJob& job, std::string store_id,
                validator::PortUse ports, ScanResult& result);
 
     /// Waits for the nodes, and learns how long they take to start. Takes those that cannot be had out of
@@ -58,7 +58,7 @@ private:
     void release_allocation(const std::vector<std::string>& nodes);
 
     Launcher& launcher_;
-    const RunSpec& campaign_;
+    const RunSpec& run_spec_;
     const ScanJob& job_;
     std::size_t max_at_once_;
     std::string store_id_;

@@ -214,8 +214,9 @@ bool run_ranks(const Parameters& parameters, const World& world, std::size_t min
         return false;
     }
     // The ranks keep the deadline themselves. The crew's longer one is for a call that never returns.
-    PerGpuExecutor crew(timeout + timeout / 2, [ranks](Record fault) { ranks->fail(std::move(fault)); });
-    crew.run(survey.usable, [ranks, work](GpuSession& session) { work(session, *ranks); });
+    PerGpuExecutor scan_runner(timeout + timeout / 2,
+                               [ranks](Record fault) { ranks->fail(std::move(fault)); });
+    scan_runner.run(survey.usable, [ranks, work](GpuSession& session) { work(session, *ranks); });
     return !ranks->failed();
 }
 

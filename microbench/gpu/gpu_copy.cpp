@@ -101,13 +101,13 @@ private:
 };
 
 /// GPUs of one NUMA node share its memory and often a PCIe switch, so they take turns.
-void measure_host_links(PerGpuExecutor& crew, const std::vector<Gpu>& gpus, const CopyPlan& plan) {
+void measure_host_links(PerGpuExecutor& scan_runner, const std::vector<Gpu>& gpus, const CopyPlan& plan) {
     const bool placed = std::ranges::all_of(gpus, [](const Gpu& gpu) { return gpu.numa_node >= 0; });
     std::map<int, std::size_t> turns_taken;
     std::map<std::size_t, std::vector<Gpu>> rounds;
     for (const Gpu& gpu : gpus) rounds[turns_taken[placed ? gpu.numa_node : 0]++].push_back(gpu);
     for (const auto& [turn, round] : rounds) {
-        crew.run(round, [plan](GpuSession& session) {
+        scan_runner.run(round, [plan](GpuSession& session) {
             HostLink link(session, plan);
             for (const Mover mover : plan.movers) {
                 link.measure("h2d", mover, true, false);
@@ -190,14 +190,14 @@ void run_gpu_copy(const Parameters& parameters) {
     for (const std::string& method : parameters.choices("methods", "ce,sm", {"ce", "sm"}))
         plan.movers.push_back(method == "ce" ? Mover::copy_engine : Mover::kernel);
 
-    PerGpuExecutor crew(parameters);
+    PerGpuExecutor scan_runner(parameters);
     const std::vector<Gpu> gpus = gpus_to_measure(parameters);
     if (gpus.empty()) return;
     if (plan.size_bytes == 0)
         plan.size_bytes = std::ranges::min(gpus, {}, &Gpu::memory_bytes).fitting(256 << 20, 16);
-    if (links.contains("host")) measure_host_links(crew, gpus, plan);
+    if (links.contains("host")) measure_host_links(scan_runner, gpus, plan);
     if (!links.contains("peer")) return;
-    for (const std::vector<GpuTask>& round : peer_rounds(gpus, plan)) crew.run(round);
+    for (const std::vector<GpuTask>& round : peer_rounds(gpus, plan)) scan_runner.run(round);
 }
 
 }  // namespace fleetvet::microbench

@@ -74,8 +74,8 @@ void run_gpu_launch(const Parameters& parameters) {
         measure("wall_latency", wall_microseconds);
     };
     // One GPU at a time, since launches share the driver's locks.
-    PerGpuExecutor crew(parameters);
-    for (const Gpu& gpu : gpus_to_measure(parameters)) crew.run({gpu}, work);
+    PerGpuExecutor scan_runner(parameters);
+    for (const Gpu& gpu : gpus_to_measure(parameters)) scan_runner.run({gpu}, work);
 }
 
 }  // namespace fleetvet::microbench

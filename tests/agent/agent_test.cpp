@@ -238,14 +238,14 @@ TEST_F(AgentTest, ACommandGetsItsParametersTheFolderAndTheProfile) {
     EXPECT_THAT(testing::error_of([&] { run({entry}); }), HasSubstr("is not a folder"));
 }
 
-agent::WatchEnd watch_counter(const agent::WatchContext& context) {
+agent::WatchEnd watch_counter(const agent::MonitorContext& context) {
     return [&context, before = platform::read_file(context.root / "counter")]() -> std::vector<Record> {
         return {{.outcome = Outcome::failed,
                  .detail = before + " to " + platform::read_file(context.root / "counter")}};
     };
 }
 
-agent::WatchEnd watch_nothing(const agent::WatchContext& /*context*/) {
+agent::WatchEnd watch_nothing(const agent::MonitorContext& /*context*/) {
     throw Error("the sensor is gone");
 }
 

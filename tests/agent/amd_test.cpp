@@ -25,7 +25,7 @@ using testing::troubles_in;
 
 class AmdNode : public ::testing::Test {
 protected:
-    [[nodiscard]] WatchContext context(platform::Variables environment = {}) const {
+    [[nodiscard]] MonitorContext context(platform::Variables environment = {}) const {
         return {take_inventory(node.root(), Processors::skip), node.root(), node.root() / "state", "n1",
                 std::move(environment)};
     }
@@ -191,7 +191,7 @@ TEST_F(AmdNode, HipsNumbersBecomePlacesOnTheBus) {
 TEST(AmdPartitions, APartitionIsNeverComparedWithAWholeGpu) {
     const testing::FakeNode node;
     const FakeInstincts gpus(node, 4);
-    const WatchContext context{take_inventory(node.root(), Processors::skip), node.root()};
+    const MonitorContext context{take_inventory(node.root(), Processors::skip), node.root()};
     std::vector<Record> records{{.metric = "step", .device = "hip13"},
                                 {.metric = "p2p", .device = "hip0", .peer = "hip1"},
                                 {.metric = "p2p", .device = "hip0", .peer = "hip6"}};
@@ -225,7 +225,7 @@ TEST_F(AmdNode, AnErrorInTheLogOutlastsTheRingAndARadeonsDoesNotCount) {
     node.files.write("dev/kmsg",
                      "3,1,1000000,-;amdgpu 0000:c5:00.0: amdgpu: GPU reset(1) failed\n"
                      "3,2,2000000,-;amdgpu 0000:15:00.0: amdgpu: device lost from bus!\n");
-    const WatchContext own = context();
+    const MonitorContext own = context();
     EXPECT_THAT(troubles_in(watch_xids(own)()), ElementsAre("failed gpu1 reset_xids lost reboot"));
     node.files.write("dev/kmsg", "6,90,9000000,-;eth0: link up\n");
     EXPECT_THAT(troubles_in(watch_xids(own)()), ElementsAre("failed gpu1 reset_xids lost reboot"));

@@ -176,7 +176,7 @@ void rules(Input input) {
 
 void protocol(Input input) {
     if (agent::parse_message(input)) return;
-    by_any([&] { round_trip(input, agent::decode_order, agent::encode_order); },
+    by_any([&] { round_trip(input, agent::decode_request, agent::encode_request); },
            [&] { round_trip(input, agent::suite_from_json, agent::suite_to_json); },
            [&] {
                round_trip(input, parse_inspection, [](const Inspection& one) { return to_json_text(one); });
@@ -326,7 +326,7 @@ void node_state(Input input) {
                                [&](const std::vector<Record>&) { has_sightings = true; });
     const bool has_check = agent::read_last_check(folder).has_value();
     const bool has_failures = !agent::read_watch_state(folder, state.folder()).failures.empty();
-    const agent::WatchContext context{.root = state.folder(), .state_folder = state.folder(), .node = "n1"};
+    const agent::MonitorContext context{.root = state.folder(), .state_folder = state.folder(), .node = "n1"};
     if (agent::earlier_totals(context, now).records.empty() && !has_sightings && !has_check && !has_failures)
         throw Error("no reader finds anything in it");
 }

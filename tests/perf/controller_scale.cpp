@@ -148,7 +148,7 @@ void time_cached_check() {
 int main(int argc, char** argv) {
     using namespace fleetvet;
     if (argc == 3 && argv[1] == std::string_view("agent")) {
-        replay(fleetvet::agent::decode_order(argv[2]));
+        replay(fleetvet::agent::decode_request(argv[2]));
         return 0;
     }
     const std::int64_t nodes = argc > 1 ? parse_integer(argv[1]).value_or(10'000) : 10'000;

@@ -123,7 +123,7 @@ int main(int argc, char** argv) {
     using namespace fleetvet;
     const std::string_view last = argv[argc - 1];
     if (last.find(" agent ") != std::string_view::npos) {
-        replay(agent::decode_order(last.substr(last.rfind(' ') + 1)));
+        replay(agent::decode_request(last.substr(last.rfind(' ') + 1)));
         return 0;
     }
     time_preflights(argc > 1 ? parse_integer(argv[1]).value_or(1000) : 1000);

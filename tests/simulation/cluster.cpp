@@ -38,7 +38,7 @@ public:
     std::string run(const fleet::Dispatch& dispatch, const platform::ProcessListener& listener) override {
         using Kind = agent::Message::Kind;
         const std::lock_guard lock(world_mutex);
-        const agent::TaskRequest order = agent::decode_order(dispatch.command.at(2));
+        const agent::TaskRequest order = agent::decode_request(dispatch.command.at(2));
         Node& node = world_.nodes.at(order.node);
         if (!node.is_asked()) world_.fail(order.node + " was measured, though it is out of service");
         if (node.is_silent) return "no route to host";

@@ -67,15 +67,15 @@ private:
     bool chance(double of) { return world_.random.uniform() < of; }
 
     [[nodiscard]] fleet::NightlyJob job_for(std::vector<std::string> nodes) {
-        fleet::NightlyJob job{.campaign = {.nodes = std::move(nodes),
+        fleet::NightlyJob job{.run_spec = {.nodes = std::move(nodes),
                                            .suite = world_.suite(),
                                            .agent = "simulated",
                                            .limits = {.fan_out = 1, .window = 6h, .silence = 1h}},
                               .quarantine = {true, "simulated", cluster_.limits},
                               .make_drainer = site_.drainer_maker(),
                               .repair = cluster_.repairs.job()};
-        job.signature = join(job.campaign.nodes, ",");
-        for (const agent::SuiteEntry& entry : job.campaign.suite.entries) job.signature += entry.name;
+        job.signature = join(job.run_spec.nodes, ",");
+        for (const agent::SuiteEntry& entry : job.run_spec.suite.entries) job.signature += entry.name;
         return job;
     }
 
@@ -93,7 +93,7 @@ private:
         fleet::NightlyJob job = job_for(nodes);
         if (draw < 0.2 || draw >= 0.35) return job;
         job.planning = {
-            {.budget = 4min, .max_age = max_age, .overhead = {}}, {}, site_.options, job.campaign.suite};
+            {.budget = 4min, .max_age = max_age, .overhead = {}}, {}, site_.options, job.run_spec.suite};
         job.signature += " on a budget";
         return job;
     }
@@ -142,7 +142,7 @@ private:
         const bool clocks_jump = !is_calm && chance(0.05);
         if (clocks_jump) upset_clocks();
         cluster_.is_down = !is_calm && chance(0.06);
-        world_.tell(fmt::format("a night of {}{}{}", compress_hostlist(job.campaign.nodes),
+        world_.tell(fmt::format("a night of {}{}{}", compress_hostlist(job.run_spec.nodes),
                                 job.planning ? ", on a budget" : "",
                                 cluster_.is_down ? ", with the scheduler down" : ""));
         std::optional<fleet::NightReport> report = attempt(job, !is_calm && !clocks_jump && chance(0.25));

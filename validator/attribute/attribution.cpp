@@ -92,12 +92,12 @@ void excuse_rollout_lag(const FleetIndex& fleet, std::span<MetricState> states,
 
 }  // namespace
 
-std::vector<FleetFinding> excuse_shared(const FleetIndex& fleet, const BenchmarkPresence& census,
+std::vector<FleetFinding> excuse_shared(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,
                                         Time accepted_at, std::span<MetricState> states,
                                         std::span<NodeEvidence> nodes) {
     excuse_slots(fleet, accepted_at, states, nodes);
     excuse_rollout_lag(fleet, states, nodes);
-    return excuse_shared_falls(fleet, census, accepted_at, nodes);
+    return excuse_shared_falls(fleet, benchmark_presence, accepted_at, nodes);
 }
 
 void name_shared_causes(const FleetIndex& fleet, std::span<const MetricState> states,

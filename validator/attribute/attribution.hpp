@@ -14,8 +14,8 @@ namespace fleetvet::validator {
 /// Before the verdicts: takes from `nodes` what a slot, a rollout or the cohort is to blame for, and notes
 /// that in `states`, by column, or in the findings that it returns.
 [[nodiscard]] std::vector<FleetFinding> excuse_shared(const FleetIndex& fleet,
-                                                      const BenchmarkPresence& census, Time accepted_at,
-                                                      std::span<MetricState> states,
+                                                      const BenchmarkPresence& benchmark_presence,
+                                                      Time accepted_at, std::span<MetricState> states,
                                                       std::span<NodeEvidence> nodes);
 
 /// After the verdicts of all nodes: names the stores, racks, versions and cohorts that account for them.

@@ -77,8 +77,9 @@ FleetFinding describe(const FleetIndex& fleet, const SharedFault& shared, const 
 
 }  // namespace
 
-std::vector<FleetFinding> excuse_shared_falls(const FleetIndex& fleet, const BenchmarkPresence& census,
-                                              Time accepted_at, std::span<NodeEvidence> nodes) {
+std::vector<FleetFinding> excuse_shared_falls(const FleetIndex& fleet,
+                                              const BenchmarkPresence& benchmark_presence, Time accepted_at,
+                                              std::span<NodeEvidence> nodes) {
     std::map<std::pair<std::uint32_t, std::string_view>, ByColumn> benchmarks;
     for (NodeEvidence& node : nodes) {
         for (Candidate& one : node.candidates) {
@@ -95,7 +96,8 @@ std::vector<FleetFinding> excuse_shared_falls(const FleetIndex& fleet, const Ben
         std::vector<std::string> metrics;
         for (const auto& [column, flagged] : columns) {
             const Criterion& names = fleet.columns()[column].blank;
-            const auto shared = shared_in(fleet, census.runs(which.first, names.benchmark), flagged);
+            const auto shared =
+                shared_in(fleet, benchmark_presence.runs(which.first, names.benchmark), flagged);
             if (!shared) continue;
             const Candidate& typical = typical_of(*shared, flagged);
             excuse(*shared, typical, columns);

@@ -12,7 +12,7 @@ namespace fleetvet::validator {
 /// of `nodes` that share one. Those that fell from their own past are no longer defects, and become a finding
 /// of the fleet.
 [[nodiscard]] std::vector<FleetFinding> excuse_shared_falls(const FleetIndex& fleet,
-                                                            const BenchmarkPresence& census, Time accepted_at,
-                                                            std::span<NodeEvidence> nodes);
+                                                            const BenchmarkPresence& benchmark_presence,
+                                                            Time accepted_at, std::span<NodeEvidence> nodes);
 
 }  // namespace fleetvet::validator

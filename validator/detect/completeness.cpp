@@ -157,9 +157,9 @@ std::vector<std::pair<const Snapshot*, std::size_t>> gpu_counts(const FleetIndex
 /// Gathers what one node lacks. Each benchmark is told of once.
 class Gaps {
 public:
-    Gaps(const FleetIndex& fleet, const BenchmarkPresence& census, std::uint32_t node,
+    Gaps(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence, std::uint32_t node,
          std::span<const Finding> outcomes)
-        : fleet_(fleet), census_(census), id_(node), node_(fleet.nodes()[node]) {
+        : fleet_(fleet), benchmark_presence_(benchmark_presence), id_(node), node_(fleet.nodes()[node]) {
         for (const Finding& outcome : outcomes) told_.insert(outcome.benchmark);
     }
 
@@ -170,21 +170,21 @@ public:
     }
 
     void add_missing_benchmarks() {
-        std::set<std::string> expected = census_.expected_of(id_);
+        std::set<std::string> expected = benchmark_presence_.expected_of(id_);
         std::map<std::string, Time> stale;
         for (const Snapshot& snapshot : node_.stale()) {
             for (const auto& series : *snapshot.layout) {
                 if (series->outcome == Outcome::ok &&
                     stale.try_emplace(series->benchmark, snapshot.time).second && node_.suites == nullptr &&
-                    census_.is_still_run(id_, series->benchmark))
+                    benchmark_presence_.is_still_run(id_, series->benchmark))
                     expected.insert(series->benchmark);
             }
         }
         for (const std::string& benchmark : expected) {
             const bool is_in_suite = node_.suites != nullptr && node_.suites->has(benchmark);
-            if (census_.run_of(id_, benchmark) != nullptr ||
+            if (benchmark_presence_.run_of(id_, benchmark) != nullptr ||
                 (reads_whole_log(benchmark) && !fleet_.settings().needs_kernel_log) ||
-                (is_unsupported(benchmark) && !census_.most_have(node_.cohort, benchmark)))
+                (is_unsupported(benchmark) && !benchmark_presence_.most_have(node_.cohort, benchmark)))
                 continue;
             add(benchmark, {},
                 stale.contains(benchmark)
@@ -238,7 +238,7 @@ public:
         }
         if (node_.suites == nullptr) return;
         for (const auto& [name, benchmark] : node_.suites->latest().benchmarks) {
-            const BenchmarkPresence::Run* run = census_.run_of(id_, name);
+            const BenchmarkPresence::Run* run = benchmark_presence_.run_of(id_, name);
             const int measured = run == nullptr ? 0 : std::popcount(run->gpus);
             // A site's own command may be meant for one GPU.
             if (measured >= (benchmark.covers_every_gpu ? 1 : 2) && measured < present)
@@ -283,7 +283,7 @@ private:
     }
 
     const FleetIndex& fleet_;
-    const BenchmarkPresence& census_;
+    const BenchmarkPresence& benchmark_presence_;
     std::uint32_t id_;
     const FleetIndex::Node& node_;
     std::set<std::string> told_;
@@ -291,13 +291,15 @@ private:
 
 }  // namespace
 
-std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet, const BenchmarkPresence& census,
-                                            std::uint32_t column, std::span<const Sample> samples) {
+std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet,
+                                            const BenchmarkPresence& benchmark_presence, std::uint32_t column,
+                                            std::span<const Sample> samples) {
     const FleetIndex::MetricGroup& of = fleet.columns()[column];
     // The kernel log and the node's sensors say for themselves what they could not read.
     if (reads_whole_log(of.blank.benchmark) || is_node_health(of.blank.benchmark) || is_optional(of.blank))
         return {};
-    const std::span<const BenchmarkPresence::Run> runs = census.runs(of.cohort, of.blank.benchmark);
+    const std::span<const BenchmarkPresence::Run> runs =
+        benchmark_presence.runs(of.cohort, of.blank.benchmark);
     const bool has_left_out = of.is_left_out && is_compared_with_own_past(of);
     if (!has_left_out && (samples.empty() || (samples.size() == of.nodes && of.nodes == runs.size())))
         return {};
@@ -352,20 +354,20 @@ std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet, const Bench
     return shortfalls;
 }
 
-std::vector<Finding> coverage_findings(const FleetIndex& fleet, const BenchmarkPresence& census,
+std::vector<Finding> coverage_findings(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,
                                        std::uint32_t node, std::span<const MissingResults> shortfalls,
                                        std::span<const NoReference> uncompared,
                                        std::span<const Finding> outcomes) {
     const FleetIndex::Node& of = fleet.nodes()[node];
     if (of.snapshots.empty() && !of.with_stale.empty())
         return {gap(Symptom::missing, "", {}, "no result is recent enough: the newest " + dated(of.newest))};
-    Gaps gaps(fleet, census, node, outcomes);
+    Gaps gaps(fleet, benchmark_presence, node, outcomes);
     gaps.add_future();
     gaps.add_missing_benchmarks();
     gaps.add_shortfalls(shortfalls);
     gaps.add_missing_gpus();
     gaps.add_uncompared(uncompared);
-    if (gaps.findings.empty() && outcomes.empty() && !census.is_measured(node)) {
+    if (gaps.findings.empty() && outcomes.empty() && !benchmark_presence.is_measured(node)) {
         return {gap(Symptom::uncompared, "", {},
                     "nothing was measured that has a known direction, so nothing can be judged")};
     }

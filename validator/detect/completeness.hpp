@@ -23,13 +23,14 @@ struct MissingResults {
 
 /// `samples` are the column's, and may be none.
 [[nodiscard]] std::vector<MissingResults> find_shortfalls(const FleetIndex& fleet,
-                                                          const BenchmarkPresence& census,
+                                                          const BenchmarkPresence& benchmark_presence,
                                                           std::uint32_t column,
                                                           std::span<const Sample> samples);
 
 /// The findings that make a node inconclusive, one for each benchmark and reason. `outcomes` are the
 /// node's findings from `judge_outcomes`; a benchmark that they explain is not called missing too.
-[[nodiscard]] std::vector<Finding> coverage_findings(const FleetIndex& fleet, const BenchmarkPresence& census,
+[[nodiscard]] std::vector<Finding> coverage_findings(const FleetIndex& fleet,
+                                                     const BenchmarkPresence& benchmark_presence,
                                                      std::uint32_t node,
                                                      std::span<const MissingResults> shortfalls,
                                                      std::span<const NoReference> uncompared,

@@ -98,7 +98,8 @@ bool broke_off_again(const Standing& later, const Standing& earlier) {
 
 /// Whether the crash is the device's own: most of the devices that ran the benchmark beside it passed, or,
 /// where it has no sibling, other nodes do. A crash between two devices may be either's.
-bool crashed_alone(const Standing& crash, const FleetIndex::Node& node, const BenchmarkPresence& census) {
+bool crashed_alone(const Standing& crash, const FleetIndex::Node& node,
+                   const BenchmarkPresence& benchmark_presence) {
     const Series& of = crash.series();
     if (of.device.empty() || !of.peer.empty()) return false;
     std::map<std::string_view, bool> passed;
@@ -111,19 +112,20 @@ bool crashed_alone(const Standing& crash, const FleetIndex::Node& node, const Be
             passed.try_emplace(series->device, true).first->second &= series->outcome == Outcome::ok;
         }
     }
-    if (passed.size() == 1) return census.peers_have(node.cohort, of.benchmark, node.name);
+    if (passed.size() == 1) return benchmark_presence.peers_have(node.cohort, of.benchmark, node.name);
     const auto passes = std::ranges::count_if(passed, [](const auto& device) { return device.second; });
     return 2 * passes >= std::ssize(passed);
 }
 
 std::vector<Standing> standing_outcomes(const FleetIndex& fleet, const FleetIndex::Node& node,
-                                        const BenchmarkPresence& census) {
+                                        const BenchmarkPresence& benchmark_presence) {
     const std::vector<Standing> all = bad_outcomes(fleet, node);
     std::vector<Standing> standing;
     std::map<std::pair<std::uint32_t, Outcome>, std::size_t> by_line;
     for (const Standing& bad : all) {
         const Snapshot& snapshot = *bad.snapshot;
-        const bool measured = census.has_metric(node.cohort, bad.series().benchmark, bad.series().metric);
+        const bool measured =
+            benchmark_presence.has_metric(node.cohort, bad.series().benchmark, bad.series().metric);
         const auto settled = [&](const Snapshot& later) {
             if (same_attempt(later, snapshot) || !settles(later, bad, measured)) return false;
             // What a run measured before it broke off too settles nothing.
@@ -172,7 +174,8 @@ bool was_measured(const FleetIndex::Node& node, const Standing& bad) {
 }
 
 std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& node,
-                                   const BenchmarkPresence& census, const JudgementSettings& settings) {
+                                   const BenchmarkPresence& benchmark_presence,
+                                   const JudgementSettings& settings) {
     const std::uint32_t cohort = node.cohort;
     const Series& of = bad.series();
     Finding finding = finding_about(*bad.snapshot, bad.index, Symptom::outcome, Against::health);
@@ -186,7 +189,7 @@ std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& 
             break;
         case Outcome::timeout:
             what = bad.repeated ? "timed out again" : "timed out";
-            if (bad.repeated && census.peers_have(cohort, of.benchmark, bad.snapshot->node)) {
+            if (bad.repeated && benchmark_presence.peers_have(cohort, of.benchmark, bad.snapshot->node)) {
                 finding.severity = Verdict::defective;
                 what += ", while other nodes finish it";
             }
@@ -198,11 +201,11 @@ std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& 
                 break;
             }
             if (is_node_health(of.benchmark)) {
-                if (!census.most_have(cohort, of.benchmark, of.metric)) return std::nullopt;
+                if (!benchmark_presence.most_have(cohort, of.benchmark, of.metric)) return std::nullopt;
                 what = "is not read here, though most of the cohort has it";
                 break;
             }
-            if (!of.required && !census.most_have(cohort, of.benchmark)) return std::nullopt;
+            if (!of.required && !benchmark_presence.most_have(cohort, of.benchmark)) return std::nullopt;
             // A part that never was measured here is left to the search for missing results.
             if (!of.required && !(of.metric.empty() && of.device.empty()) && !was_measured(node, bad))
                 return std::nullopt;
@@ -215,7 +218,7 @@ std::optional<Finding> finding_for(const Standing& bad, const FleetIndex::Node& 
             if (!bad.is_crash()) break;
             finding.fault = FaultKind::crash;
             what = bad.repeated ? "crashed again" : "crashed";
-            if (bad.repeated && crashed_alone(bad, node, census)) {
+            if (bad.repeated && crashed_alone(bad, node, benchmark_presence)) {
                 finding.severity = Verdict::defective;
                 what += ", while other GPUs pass";
             }
@@ -290,8 +293,8 @@ std::optional<SharedFault> shared_by(const std::map<std::uint32_t, const Finding
     return find_shared_fault(witnesses, fleet.rules().suites);
 }
 
-void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& census, std::uint32_t cohort_id,
-                         const PastSource& past, OutcomeFindings& found) {
+void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,
+                         std::uint32_t cohort_id, const PastSource& past, OutcomeFindings& found) {
     const FleetIndex::Cohort& cohort = fleet.cohorts()[cohort_id];
     std::map<Reason, std::map<std::uint32_t, const Finding*>> failing;
     for (const std::uint32_t node : cohort.nodes) {
@@ -303,7 +306,7 @@ void blame_failing_tests(const FleetIndex& fleet, const BenchmarkPresence& censu
     }
     for (const auto& [reason, nodes] : failing) {
         const std::string& benchmark = reason.first;
-        const auto fault = shared_by(nodes, census.runs(cohort_id, benchmark), fleet, past);
+        const auto fault = shared_by(nodes, benchmark_presence.runs(cohort_id, benchmark), fleet, past);
         if (!fault) continue;
         const auto shares = [&, &common = reason](const Finding& one) {
             return reason_of(one) == common && !is_parts_own(one);
@@ -340,7 +343,7 @@ bool is_fault_of_part(std::string_view benchmark, std::string_view metric, Fault
            (benchmark == "gpu-health" || reads_whole_log(benchmark) || is_telemetry(benchmark));
 }
 
-OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& census,
+OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,
                                const PastSource& past) {
     OutcomeFindings found{std::vector<std::vector<Finding>>(fleet.nodes().size()), {}, PortUse(fleet)};
     const PortUse& ports = found.ports;
@@ -348,12 +351,12 @@ OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence&
     parallel_for(fleet.nodes().size(), [&](std::size_t i) {
         const FleetIndex::Node& node = fleet.nodes()[i];
         found.by_node[i] = ports.absences(node.name);
-        for (const Standing& bad : standing_outcomes(fleet, node, census)) {
+        for (const Standing& bad : standing_outcomes(fleet, node, benchmark_presence)) {
             const Series& of = bad.series();
             if (tells_of_dark_port(of.benchmark, of.metric, of.outcome) &&
                 ports.is_unused(node.name, of.device))
                 continue;
-            std::optional<Finding> finding = finding_for(bad, node, census, fleet.settings());
+            std::optional<Finding> finding = finding_for(bad, node, benchmark_presence, fleet.settings());
             if (!finding) continue;
             if (is_rdma_benchmark(of.benchmark) &&
                 ports.is_given_up(node.name, of.device, bad.snapshot->time, fleet.rules().roster))
@@ -362,13 +365,13 @@ OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence&
             const bool stands_when_stale =
                 finding->severity == Verdict::defective &&
                 (fleet.rules().is_archive ||
-                 census.is_still_run(static_cast<std::uint32_t>(i), finding->benchmark));
+                 benchmark_presence.is_still_run(static_cast<std::uint32_t>(i), finding->benchmark));
             if (bad.snapshot < node.stale().data() || stands_when_stale)
                 found.by_node[i].push_back(std::move(*finding));
         }
     });
     for (std::uint32_t cohort = 0; cohort < fleet.cohorts().size(); ++cohort)
-        blame_failing_tests(fleet, census, cohort, past, found);
+        blame_failing_tests(fleet, benchmark_presence, cohort, past, found);
     add_marked_parts(fleet, found.by_node);
     return found;
 }

@@ -20,7 +20,8 @@ struct OutcomeFindings {
 /// An outcome stands until the same thing is measured successfully, or its part is replaced. One that
 /// most of the nodes measured with it share blames the test, and leaves them inconclusive. `past`, which may
 /// be empty, tells since when each has failed. That an unused port is dark is no finding.
-[[nodiscard]] OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& census,
+[[nodiscard]] OutcomeFindings judge_outcomes(const FleetIndex& fleet,
+                                             const BenchmarkPresence& benchmark_presence,
                                              const PastSource& past = {});
 
 /// Such a failure is never laid to the test, however many nodes have it: no test and no setting makes the

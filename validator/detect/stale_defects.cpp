@@ -19,7 +19,7 @@ double level_at(const CohortTrend& timeline, Time time) {
 
 }  // namespace
 
-std::vector<Finding> stale_defects(const FleetIndex& fleet, const BenchmarkPresence& census,
+std::vector<Finding> stale_defects(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,
                                    std::uint32_t node, const Criteria& criteria,
                                    std::span<const MetricState> states,
                                    std::span<const CohortTrend> timelines) {
@@ -33,7 +33,8 @@ std::vector<Finding> stale_defects(const FleetIndex& fleet, const BenchmarkPrese
         const std::string& benchmark = column.blank.benchmark;
         const auto [known, is_new] = stands.try_emplace(column.benchmark);
         if (is_new)
-            known->second = census.run_of(node, benchmark) == nullptr && census.is_still_run(node, benchmark);
+            known->second = benchmark_presence.run_of(node, benchmark) == nullptr &&
+                            benchmark_presence.is_still_run(node, benchmark);
         const MetricState& state = states[key.column];
         const Criterion* criterion =
             state.criterion != nullptr ? state.criterion : criteria.find(column.blank);

@@ -144,7 +144,7 @@ Drift find_drift(const FleetIndex& fleet, const PastSource& past) {
     for (std::uint32_t id = 0; id < fleet.cohorts().size(); ++id) {
         const FleetIndex::Cohort& cohort = fleet.cohorts()[id];
         if (cohort.nodes.size() < min_voters) continue;
-        Teller teller(fleet, past);
+        VoteCounter teller(fleet, past);
         RolloutReport report(fleet, cohort.name);
         for (Ballot& ballot : ballots_of(fleet, id, BallotChoice::contested)) {
             std::optional<Tally> tally = teller.count(ballot);
@@ -163,7 +163,7 @@ Drift find_drift(const FleetIndex& fleet, const PastSource& past) {
 std::vector<Consensus> find_consensus(const FleetIndex& fleet, const PastSource& past) {
     std::vector<Consensus> agreed;
     for (std::uint32_t id = 0; id < fleet.cohorts().size(); ++id) {
-        Teller teller(fleet, past);
+        VoteCounter teller(fleet, past);
         for (const Ballot& ballot : ballots_of(fleet, id, BallotChoice::for_policy)) {
             if (ballot.votes.size() >= min_voters)
                 agreed.push_back(consensus_in(fleet.cohorts()[id].name, ballot, teller.count(ballot)));

@@ -43,7 +43,7 @@ Time time_of_vote(const Vote* vote) {
 
 }  // namespace
 
-std::vector<Teller::Arrival> Teller::arrivals_of(const Ballot& ballot, const Votes& votes) {
+std::vector<VoteCounter::Arrival> VoteCounter::arrivals_of(const Ballot& ballot, const Votes& votes) {
     const std::size_t count = std::min(votes.size(), pasts_of_group);
     std::vector<Arrival> arrivals;
     for (std::size_t i = 0; i < count; ++i) {
@@ -67,7 +67,7 @@ std::vector<Teller::Arrival> Teller::arrivals_of(const Ballot& ballot, const Vot
 
 /// Whether the node was last measured when the others had its value too, or before anything was known of
 /// theirs. Then nothing shows that it ever differed.
-bool Teller::predates(const Vote& vote, const std::vector<Arrival>& usual, Time oldest) const {
+bool VoteCounter::predates(const Vote& vote, const std::vector<Arrival>& usual, Time oldest) const {
     const SuitesInForce& suites = fleet_.rules().suites;
     const Time time = time_of_vote(&vote);
     std::size_t had_it = 0;
@@ -79,7 +79,7 @@ bool Teller::predates(const Vote& vote, const std::vector<Arrival>& usual, Time 
     return 2 * had_it > usual.size() || time < suites.start_of_round(oldest);
 }
 
-void Teller::place_strays(const Ballot& ballot, Votes strays, Tally& tally) {
+void VoteCounter::place_strays(const Ballot& ballot, Votes strays, Tally& tally) {
     const std::string& value = strays[0]->value;
     const std::string& usual_value = tally.usual[0]->value;
     const Time lately = time_of_vote(std::ranges::max(tally.usual, {}, time_of_vote)) - rollout_pause;
@@ -108,7 +108,7 @@ void Teller::place_strays(const Ballot& ballot, Votes strays, Tally& tally) {
     if (!behind.empty()) tally.rollouts.push_back({std::move(behind)});
 }
 
-std::optional<Tally> Teller::count(const Ballot& ballot) {
+std::optional<Tally> VoteCounter::count(const Ballot& ballot) {
     const std::size_t voters = ballot.votes.size();
     if (voters < min_voters) return std::nullopt;
     std::vector<Votes> groups = groups_by_value(ballot);

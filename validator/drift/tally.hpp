@@ -27,10 +27,10 @@ struct Tally {
 
 /// Counts ballots by the rule in docs/how-it-works/drift.md. It reads the pasts of a few nodes, and only
 /// where some differ.
-class Teller {
+class VoteCounter {
 public:
     /// `past` may be empty.
-    Teller(const FleetIndex& fleet, const PastSource& past) : fleet_(fleet), past_(past) {}
+    VoteCounter(const FleetIndex& fleet, const PastSource& past) : fleet_(fleet), past_(past) {}
 
     /// Nothing if there is no consensus. The tally points into the ballot.
     [[nodiscard]] std::optional<Tally> count(const Ballot& ballot);

@@ -7,15 +7,15 @@
 namespace fleetvet::validator {
 namespace {
 
-enum class Fate { vouches, left_out, no_longer_expected };
+enum class Validity { vouches, left_out, no_longer_expected };
 
 /// Of the results of `benchmark` in `older` that none of `newer`, which are newest first, has again.
 /// `is_repeated` says that one of them has some other result of `older` again.
-Fate fate_of(const Snapshot& older, std::span<const Snapshot* const> newer, bool is_repeated,
-             const std::string& benchmark, const EvidenceRules& rules) {
+Validity fate_of(const Snapshot& older, std::span<const Snapshot* const> newer, bool is_repeated,
+                 const std::string& benchmark, const EvidenceRules& rules) {
     const SuiteVersion::Benchmark* then = rules.suites.run_at(older.time, benchmark);
     const NodeSuites* suites = rules.suites.of(older.node);
-    Fate fate = Fate::vouches;
+    Validity fate = Validity::vouches;
     for (const Snapshot* later : newer) {
         if (same_attempt(*later, older)) continue;
         const SuiteVersion::Benchmark* now = rules.suites.run_at(later->time, benchmark);
@@ -24,14 +24,15 @@ Fate fate_of(const Snapshot& older, std::span<const Snapshot* const> newer, bool
             if (!is_repeated) continue;
         } else if (then->definition != now->definition && !then->definition.empty()) {
             if (suites == nullptr || !suites->has(benchmark, then->definition))
-                fate = Fate::no_longer_expected;
+                fate = Validity::no_longer_expected;
             continue;
         } else if (!is_repeated && (later->run == older.run || later->run.empty())) {
             continue;
         }
         const bool is_meant =
             later->cohort != older.cohort || rules.roster.has_cleared(older.node, older.time);
-        return is_meant || fate == Fate::no_longer_expected ? Fate::no_longer_expected : Fate::left_out;
+        return is_meant || fate == Validity::no_longer_expected ? Validity::no_longer_expected
+                                                                : Validity::left_out;
     }
     return fate;
 }
@@ -63,15 +64,15 @@ void FleetIndex::find_left_out(Node& node) {
         }
         for (const auto& [benchmark, found] : tallies) {
             std::vector<const Snapshot*>& runs = newer[benchmark];
-            const Fate fate = found.unrepeated.empty() || runs.empty()
-                                  ? Fate::vouches
-                                  : fate_of(snapshot, runs, found.is_repeated,
-                                            snapshot.series(found.unrepeated[0]).benchmark, rules_);
+            const Validity fate = found.unrepeated.empty() || runs.empty()
+                                      ? Validity::vouches
+                                      : fate_of(snapshot, runs, found.is_repeated,
+                                                snapshot.series(found.unrepeated[0]).benchmark, rules_);
             runs.push_back(&snapshot);
-            if (fate == Fate::vouches) continue;
+            if (fate == Validity::vouches) continue;
             for (const std::uint32_t index : found.unrepeated) {
                 node.void_lines.push_back(all[index].line);
-                if (fate == Fate::left_out) node.left_out.emplace_back(all[index], &snapshot);
+                if (fate == Validity::left_out) node.left_out.emplace_back(all[index], &snapshot);
             }
         }
     }

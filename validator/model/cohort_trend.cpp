@@ -26,19 +26,19 @@ std::size_t early_count(std::size_t results) {
 
 /// Every device speaks for each moment with its result nearest in time, so the reruns of a few slow
 /// nodes never pass for the cohort. The moments are those of a device with a long past.
-std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const> trails) {
-    std::vector<const DeviceSeries*> by_length(trails.begin(), trails.end());
-    std::ranges::stable_sort(by_length, {}, [](const DeviceSeries* trail) {
-        return std::pair(trail->points.size(), trail->points.back().day);
+std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const> all_series) {
+    std::vector<const DeviceSeries*> by_length(all_series.begin(), all_series.end());
+    std::ranges::stable_sort(by_length, {}, [](const DeviceSeries* device_series) {
+        return std::pair(device_series->points.size(), device_series->points.back().day);
     });
     std::vector<CohortTrend::Moment> moments;
     for (const DeviceSeries::Point& point : by_length[by_length.size() * 3 / 4]->points)
         moments.push_back({point.day, 0, point.snapshot->time});
 
     std::vector<std::vector<double>> gains(moments.size());
-    for (std::vector<double>& of_moment : gains) of_moment.reserve(trails.size());
-    for (const DeviceSeries* trail : trails) {
-        const std::vector<DeviceSeries::Point>& points = trail->points;
+    for (std::vector<double>& of_moment : gains) of_moment.reserve(all_series.size());
+    for (const DeviceSeries* device_series : all_series) {
+        const std::vector<DeviceSeries::Point>& points = device_series->points;
         // A part that came later knows nothing of the moments before.
         const std::size_t first = advance_to(moments, 0, points.front().day);
         for (std::size_t i = first, point = 0; i + 1 < moments.size(); ++i) {
@@ -53,10 +53,10 @@ std::vector<CohortTrend::Moment> fit_moments(std::span<const DeviceSeries* const
 
 }  // namespace
 
-std::vector<double> CohortTrend::own_levels(const DeviceSeries& trail) const {
+std::vector<double> CohortTrend::own_levels(const DeviceSeries& device_series) const {
     std::vector<double> levels;
-    levels.reserve(trail.points.size());
-    for (std::size_t moment = 0; const DeviceSeries::Point& point : trail.points) {
+    levels.reserve(device_series.points.size());
+    for (std::size_t moment = 0; const DeviceSeries::Point& point : device_series.points) {
         moment = advance_to(moments, moment, point.day);
         levels.push_back(point.level - (moments.empty() ? 0 : moments[moment].level));
     }
@@ -83,17 +83,18 @@ Baseline baseline_of(std::span<const double> levels, std::size_t recent) {
     return {std::max(median_of(earlier.first(early)), median_of(earlier)), variance_of_median(early)};
 }
 
-CohortTrend fit_trend(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes) {
-    const std::size_t nodes = count_nodes(trails);
-    return nodes >= min_nodes && 2 * nodes > panel_nodes ? CohortTrend{fit_moments(trails)} : CohortTrend{};
+CohortTrend fit_trend(std::span<const DeviceSeries* const> all_series, std::size_t panel_nodes) {
+    const std::size_t nodes = count_nodes(all_series);
+    return nodes >= min_nodes && 2 * nodes > panel_nodes ? CohortTrend{fit_moments(all_series)}
+                                                         : CohortTrend{};
 }
 
-std::optional<Change> change_in(const CohortTrend& timeline, std::span<const DeviceSeries* const> trails,
+std::optional<Change> change_in(const CohortTrend& timeline, std::span<const DeviceSeries* const> all_series,
                                 double noise, Time accepted_at, const Threshold& cut) {
     constexpr double recent_days = 7;
     const auto& moments = timeline.moments;
     if (moments.empty()) return std::nullopt;
-    const double tolerance = cut.center_tolerance(noise, static_cast<double>(count_nodes(trails)));
+    const double tolerance = cut.center_tolerance(noise, static_cast<double>(count_nodes(all_series)));
     const auto change_since = [&](std::size_t first, double sign) -> std::optional<Change> {
         if (first + 1 >= moments.size()) return std::nullopt;
         std::vector<double> levels;
@@ -103,8 +104,9 @@ std::optional<Change> change_in(const CohortTrend& timeline, std::span<const Dev
         std::size_t onset = moments.size() - 1;
         while (onset > first + 1 && levels[onset - 1 - first] < moved / 2) --onset;
         std::vector<const Snapshot*> before;
-        for (const DeviceSeries* trail : trails)
-            before.push_back(trail->points[advance_to(trail->points, 0, moments[onset - 1].day)].snapshot);
+        for (const DeviceSeries* device_series : all_series)
+            before.push_back(
+                device_series->points[advance_to(device_series->points, 0, moments[onset - 1].day)].snapshot);
         const Time since = moments[onset].time;
         return Change{sign * moved, since == unknown_time ? std::nullopt : std::optional(since), 0,
                       usual_versions(before)};

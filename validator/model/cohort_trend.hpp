@@ -21,7 +21,7 @@ struct CohortTrend {
     std::vector<Moment> moments;
 
     /// The trail's levels with the cohort's movement taken out.
-    [[nodiscard]] std::vector<double> own_levels(const DeviceSeries& trail) const;
+    [[nodiscard]] std::vector<double> own_levels(const DeviceSeries& device_series) const;
 };
 
 /// What a device's latest level is held against: its early results, or all its earlier ones if those
@@ -40,12 +40,12 @@ struct Baseline {
 /// False only if the latest level is at most `depth` below the baseline. It takes no median, and so is quick.
 [[nodiscard]] bool may_have_fallen(std::span<const double> levels, double depth);
 
-/// `trails` are of one column, in order of node, from a panel in which `panel_nodes` have that column.
-[[nodiscard]] CohortTrend fit_trend(std::span<const DeviceSeries* const> trails, std::size_t panel_nodes);
+/// `all_series` are of one column, in order of node, from a panel in which `panel_nodes` have that column.
+[[nodiscard]] CohortTrend fit_trend(std::span<const DeviceSeries* const> all_series, std::size_t panel_nodes);
 
 /// The cohort's loss since `accepted_at`, or else its gain in the last week, if either is beyond chance.
 [[nodiscard]] std::optional<Change> change_in(const CohortTrend& timeline,
-                                              std::span<const DeviceSeries* const> trails, double noise,
+                                              std::span<const DeviceSeries* const> all_series, double noise,
                                               Time accepted_at, const Threshold& cut);
 
 /// Each piece of software at the version that most of `snapshots` name.

@@ -44,8 +44,8 @@ template <typename SeriesOf = std::identity>
 
 /// The node's trails that have at least two points. They point into `past`, which is oldest first.
 /// Results of a part that has been replaced, or in another unit or cohort, are left out.
-[[nodiscard]] std::vector<DeviceSeries> trails_of(const FleetIndex& fleet, std::uint32_t node,
-                                                  std::span<const Snapshot> past,
-                                                  std::span<const MetricState> states);
+[[nodiscard]] std::vector<DeviceSeries> series_of_devices(const FleetIndex& fleet, std::uint32_t node,
+                                                          std::span<const Snapshot> past,
+                                                          std::span<const MetricState> states);
 
 }  // namespace fleetvet::validator

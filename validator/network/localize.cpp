@@ -25,17 +25,18 @@ public:
     FaultLocalizer(const Scan& scan, const JudgementSettings& settings)
         : scan_(scan),
           traffic_(scan),
-          sheets_(grade_scan(scan, traffic_, settings)),
+          score_tables_(score_scan(scan, traffic_, settings)),
           reasons_(scan.hosts.size()),
           involved_(scan.hosts.size()) {}
 
     [[nodiscard]] Blame run() {
         blame_.doubts.good.resize(scan_.hosts.size());
         if (!blame_the_test()) {
-            std::vector<PathCover> covers(sheets_.size());
-            parallel_for(covers.size(),
-                         [&](std::size_t i) { covers[i] = cover_slow_paths(scan_, traffic_, sheets_[i]); });
-            for (std::size_t i = 0; i < covers.size(); ++i) review(sheets_[i], covers[i]);
+            std::vector<PathCover> covers(score_tables_.size());
+            parallel_for(covers.size(), [&](std::size_t i) {
+                covers[i] = cover_slow_paths(scan_, traffic_, score_tables_[i]);
+            });
+            for (std::size_t i = 0; i < covers.size(); ++i) review(score_tables_[i], covers[i]);
             find_absent();
             gather_faults();
             gather_strays();
@@ -59,8 +60,8 @@ private:
         std::set<HostId> failing;
         std::vector<bool> ran(scan_.hosts.size());
         std::string words;
-        for (const ScoreTable& sheet : sheets_) {
-            for (const ProbeScore& grade : sheet.grades) {
+        for (const ScoreTable& score_table : score_tables_) {
+            for (const ProbeScore& grade : score_table.grades) {
                 if (grade.failed && words.empty()) words = probe_of(grade).detail;
                 for (const HostId member : probe_of(grade).members) {
                     if (grade.failed) failing.insert(member);
@@ -82,10 +83,11 @@ private:
         return true;
     }
 
-    [[nodiscard]] std::vector<Showing> showings_on(const ScoreTable& sheet, const PathCover& cover) const {
+    [[nodiscard]] std::vector<Showing> showings_on(const ScoreTable& score_table,
+                                                   const PathCover& cover) const {
         std::vector<Showing> showings(scan_.hosts.size());
         const auto raise = [&](HostId host, Showing to) { showings[host] = std::max(showings[host], to); };
-        for (const ProbeScore& grade : sheet.grades) {
+        for (const ProbeScore& grade : score_table.grades) {
             for (const HostId member : probe_of(grade).members)
                 raise(member, grade.passes()    ? Showing::passed
                               : grade.is_slow() ? Showing::slow
@@ -93,8 +95,8 @@ private:
         }
         for (const Explanation& fault : cover.faults) {
             for (const std::size_t i : fault.own) {
-                if (sheet.grades[i].failed || fault.parts[0].kind == Kind::link) continue;
-                for (const HostId member : probe_of(sheet.grades[i]).members) {
+                if (score_table.grades[i].failed || fault.parts[0].kind == Kind::link) continue;
+                for (const HostId member : probe_of(score_table.grades[i]).members) {
                     const auto is_above = [&](NetworkPart part) {
                         return traffic_.tree.is_under(member, part.id);
                     };
@@ -105,35 +107,36 @@ private:
         return showings;
     }
 
-    void review(const ScoreTable& sheet, PathCover& cover) {
-        drop_passing_dips(sheet, cover);
-        const std::vector<Showing> showings = showings_on(sheet, cover);
+    void review(const ScoreTable& score_table, PathCover& cover) {
+        drop_passing_dips(score_table, cover);
+        const std::vector<Showing> showings = showings_on(score_table, cover);
         for (const Explanation& fault : cover.faults) {
-            const bool is_doubtful = is_doubtful_link(sheet, cover, fault);
-            add_fault(sheet, fault, !is_doubtful && is_confirmed(sheet, cover, fault, showings), is_doubtful);
+            const bool is_doubtful = is_doubtful_link(score_table, cover, fault);
+            add_fault(score_table, fault, !is_doubtful && is_confirmed(score_table, cover, fault, showings),
+                      is_doubtful);
         }
-        blame_intermittent_links(sheet, cover);
+        blame_intermittent_links(score_table, cover);
         for (const std::size_t i : cover.unexplained) {
-            const ProbeScore& grade = sheet.grades[i];
+            const ProbeScore& grade = score_table.grades[i];
             Stray& stray = strays_.try_emplace(sorted(probe_of(grade).members), Stray{grade}).first->second;
             stray.probes.insert(grade.probe);
             if (grade.loss > stray.worst.loss) stray.worst = grade;
         }
 
-        std::vector<bool>& on_rail = rails_.try_emplace(sheet.device, scan_.hosts.size()).first->second;
+        std::vector<bool>& on_rail = rails_.try_emplace(score_table.device, scan_.hosts.size()).first->second;
         for (HostId host = 0; host < showings.size(); ++host) {
             if (showings[host] == Showing::absent) continue;
             on_rail[host] = true;
-            if (showings[host] == Showing::uncompared) unsettle(host, Reason::uncompared, sheet.device);
-            if (showings[host] == Showing::slow) unsettle(host, Reason::masked, sheet.device);
+            if (showings[host] == Showing::uncompared) unsettle(host, Reason::uncompared, score_table.device);
+            if (showings[host] == Showing::slow) unsettle(host, Reason::masked, score_table.device);
             if (showings[host] == Showing::behind_own_switch) behind_switch_.insert(host);
         }
-        for (const ProbeScore& grade : sheet.grades) {
+        for (const ProbeScore& grade : score_table.grades) {
             if (!grade.passes() && probe_of(grade).members.size() >= min_to_split)
                 to_split_.insert(probe_of(grade).members);
         }
-        to_imitate_.insert(sheet.to_imitate.begin(), sheet.to_imitate.end());
-        for (const ProbeScore& grade : sheet.slow_distances) {
+        to_imitate_.insert(score_table.to_imitate.begin(), score_table.to_imitate.end());
+        for (const ProbeScore& grade : score_table.slow_distances) {
             const auto hops = [&](const ProbeScore& one) { return traffic_.paths[one.probe].max_hops; };
             if (std::ranges::count(blame_.slow_distances, hops(grade), hops) == 0)
                 blame_.slow_distances.push_back(grade);
@@ -141,28 +144,29 @@ private:
     }
 
     /// A path that no part explains, and that passed when it was tried again, met passing traffic.
-    void drop_passing_dips(const ScoreTable& sheet, PathCover& cover) const {
+    void drop_passing_dips(const ScoreTable& score_table, PathCover& cover) const {
         std::map<Members, std::size_t> last_pass;
-        for (const std::size_t i : cover.unexplained) last_pass[sorted(probe_of(sheet.grades[i]).members)];
-        for (std::size_t i = 0; i < sheet.grades.size() && !last_pass.empty(); ++i) {
-            if (!sheet.grades[i].passes()) continue;
-            const auto found = last_pass.find(sorted(probe_of(sheet.grades[i]).members));
+        for (const std::size_t i : cover.unexplained)
+            last_pass[sorted(probe_of(score_table.grades[i]).members)];
+        for (std::size_t i = 0; i < score_table.grades.size() && !last_pass.empty(); ++i) {
+            if (!score_table.grades[i].passes()) continue;
+            const auto found = last_pass.find(sorted(probe_of(score_table.grades[i]).members));
             if (found != last_pass.end()) found->second = i;
         }
         std::erase_if(cover.unexplained, [&](std::size_t i) {
-            return last_pass[sorted(probe_of(sheet.grades[i]).members)] > i;
+            return last_pass[sorted(probe_of(score_table.grades[i]).members)] > i;
         });
     }
 
     /// A switch that is slow by about the tolerance shows on only some of its hosts. So a link is to blame
     /// only if the rest of its rack does clearly better, and if it is itself clearly beyond the tolerance.
-    [[nodiscard]] bool is_doubtful_link(const ScoreTable& sheet, const PathCover& cover,
+    [[nodiscard]] bool is_doubtful_link(const ScoreTable& score_table, const PathCover& cover,
                                         const Explanation& fault) const {
         if (fault.parts.size() > 1 || fault.parts[0].kind != Kind::link) return false;
         std::vector<double> losses;
-        for (const std::size_t i : fault.own) losses.push_back(sheet.grades[i].loss);
+        for (const std::size_t i : fault.own) losses.push_back(score_table.grades[i].loss);
         const double own_loss = median_of(losses);
-        if (own_loss < 1.2 * sheet.grades[fault.own[0]].tolerance) return true;
+        if (own_loss < 1.2 * score_table.grades[fault.own[0]].tolerance) return true;
 
         const SwitchTree& tree = traffic_.tree;
         const SwitchId rack = tree.rack_of(fault.parts[0].id);
@@ -174,7 +178,7 @@ private:
         const auto is_blamed = [&](HostId host) { return blamed.contains(host); };
         const auto is_in_rack = [&](HostId host) { return tree.rack_of(host) == rack; };
         losses.clear();
-        for (const ProbeScore& grade : sheet.grades) {
+        for (const ProbeScore& grade : score_table.grades) {
             const Members& members = probe_of(grade).members;
             const bool tells = traffic_.paths[grade.probe].top == rack
                                    ? grade.compared
@@ -186,12 +190,12 @@ private:
                               : median_of(losses) > own_loss / 2;
     }
 
-    [[nodiscard]] bool is_confirmed(const ScoreTable& sheet, const PathCover& cover, const Explanation& fault,
-                                    const std::vector<Showing>& showings) const {
+    [[nodiscard]] bool is_confirmed(const ScoreTable& score_table, const PathCover& cover,
+                                    const Explanation& fault, const std::vector<Showing>& showings) const {
         if (fault.parts.size() > 1 || fault.parts[0].kind != Kind::link) {
-            const std::uint32_t round = probe_of(sheet.grades[fault.own[0]]).round;
+            const std::uint32_t round = probe_of(score_table.grades[fault.own[0]]).round;
             return round == 0 ? fault.own.size() > 1
-                              : probe_of(sheet.grades[fault.own.back()]).round != round;
+                              : probe_of(score_table.grades[fault.own.back()]).round != round;
         }
         const HostId host = fault.parts[0].id;
         const auto hides_it = [&](const Explanation& other) {
@@ -201,7 +205,7 @@ private:
         if (std::ranges::any_of(cover.faults, hides_it)) return false;
         std::set<Members> partners;
         for (const std::size_t i : fault.own) {
-            const Members& members = probe_of(sheet.grades[i]).members;
+            const Members& members = probe_of(score_table.grades[i]).members;
             const auto is_sound = [&](HostId one) { return one == host || showings[one] == Showing::passed; };
             if (std::ranges::all_of(members, is_sound)) partners.insert(sorted(members));
         }
@@ -209,19 +213,19 @@ private:
     }
 
     /// Stray paths that fan out from one host are its own, though it passes at times or in one direction.
-    void blame_intermittent_links(const ScoreTable& sheet, PathCover& cover) {
+    void blame_intermittent_links(const ScoreTable& score_table, PathCover& cover) {
         constexpr std::size_t min_partners = 3;
         std::map<HostId, std::set<HostId>> partners;
         std::map<HostId, std::vector<std::size_t>> strays;
         for (const std::size_t i : cover.unexplained) {
-            const Members& members = probe_of(sheet.grades[i]).members;
+            const Members& members = probe_of(score_table.grades[i]).members;
             for (std::size_t side = 0; side < 2 && members.size() == 2; ++side) {
                 partners[members[side]].insert(members[1 - side]);
                 strays[members[side]].push_back(i);
             }
         }
         std::vector<std::size_t> probes(scan_.hosts.size());
-        for (const ProbeScore& grade : sheet.grades) {
+        for (const ProbeScore& grade : score_table.grades) {
             for (const HostId member : probe_of(grade).members) ++probes[member];
         }
         std::set<std::size_t> taken;
@@ -231,18 +235,18 @@ private:
             if (others.size() < min_partners || 4 * own.size() < probes[host] ||
                 !std::ranges::all_of(others, is_quiet))
                 continue;
-            add_fault(sheet, {{{Kind::link, host}}, own, probes[host]}, false, true);
+            add_fault(score_table, {{{Kind::link, host}}, own, probes[host]}, false, true);
             taken.insert(own.begin(), own.end());
         }
         std::erase_if(cover.unexplained, [&](std::size_t i) { return taken.contains(i); });
     }
 
-    void add_fault(const ScoreTable& sheet, const Explanation& fault, bool confirmed, bool doubtful) {
+    void add_fault(const ScoreTable& score_table, const Explanation& fault, bool confirmed, bool doubtful) {
         std::vector<std::size_t> own = fault.own;
-        std::ranges::stable_sort(own, {}, [&](std::size_t i) { return sheet.grades[i].loss; });
+        std::ranges::stable_sort(own, {}, [&](std::size_t i) { return score_table.grades[i].loss; });
         sightings_[fault.parts].push_back({fault.parts,
-                                           {sheet.grades[own[(own.size() - 1) / 2]]},
-                                           {sheet.device},
+                                           {score_table.grades[own[(own.size() - 1) / 2]]},
+                                           {score_table.device},
                                            own.size(),
                                            fault.crossing,
                                            fault.needs_load,
@@ -349,7 +353,7 @@ private:
 
     const Scan& scan_;
     ScanTraffic traffic_;
-    std::vector<ScoreTable> sheets_;
+    std::vector<ScoreTable> score_tables_;
     Blame blame_;
     std::vector<std::optional<UnresolvedHost>> reasons_;    // by host
     std::vector<bool> involved_;                            // by host: its link is among some fault's parts

@@ -55,8 +55,8 @@ class MatrixDraft {
 public:
     void add_older(const Scan& scan, const JudgementSettings& settings) {
         const ScanTraffic traffic(scan);
-        for (const ScoreTable& sheet : grade_scan(scan, traffic, settings)) {
-            for (const ProbeScore& grade : sheet.grades) {
+        for (const ScoreTable& score_table : score_scan(scan, traffic, settings)) {
+            for (const ProbeScore& grade : score_table.grades) {
                 const Members& members = scan.probes[grade.probe].members;
                 const auto is_stale = [&](HostId one) {
                     return newer_.measured.contains(scan.hosts[one].name);

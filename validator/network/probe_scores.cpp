@@ -42,10 +42,10 @@ struct Peers {
     bool only_clears = false;  // the norm is borrowed from probes that may rightly be faster
 };
 
-class Grading {
+class ProbeScorer {
 public:
-    Grading(const Scan& scan, const ScanTraffic& traffic, const Threshold& cut, ScoreTable& sheet)
-        : scan_(scan), traffic_(traffic), cut_(cut), sheet_(sheet), grades_(sheet.grades) {}
+    ProbeScorer(const Scan& scan, const ScanTraffic& traffic, const Threshold& cut, ScoreTable& score_table)
+        : scan_(scan), traffic_(traffic), cut_(cut), score_table_(score_table), grades_(score_table.grades) {}
 
     void run() {
         for (std::size_t i = 0; i < grades_.size(); ++i) {
@@ -154,7 +154,7 @@ private:
             return probe(i).purpose == Probe::Purpose::planned || probe(i).purpose == Probe::Purpose::control;
         });
         if (!make_a_comparison(peers.witnesses)) {
-            sheet_.to_imitate.push_back(probe(peers.all[0]).members);
+            score_table_.to_imitate.push_back(probe(peers.all[0]).members);
             peers.witnesses = peers.all;
             if (!make_a_comparison(peers.witnesses)) return;
         }
@@ -367,9 +367,10 @@ private:
             const double fall = *nearest->second.lone - *peers.lone;
             for (const std::size_t i : peers.all) grades_[i].headroom += std::max(fall, 0.0);
             const bool unknown = nearest == &entry || fall > usual_tolerance_ / 2;
-            if (!peers.lone_was_seen && unknown) sheet_.to_imitate.push_back(probe(peers.all[0]).members);
+            if (!peers.lone_was_seen && unknown)
+                score_table_.to_imitate.push_back(probe(peers.all[0]).members);
             if (fall < std::max(usual_tolerance_, std::numbers::ln2 / 2)) continue;
-            ProbeScore& typical = sheet_.slow_distances.emplace_back(grades_[peers.all[0]]);
+            ProbeScore& typical = score_table_.slow_distances.emplace_back(grades_[peers.all[0]]);
             typical.value = scale_.value(*peers.lone);
             typical.expected = scale_.value(*nearest->second.lone);
             typical.loss = fall;
@@ -379,7 +380,7 @@ private:
     const Scan& scan_;
     const ScanTraffic& traffic_;
     const Threshold& cut_;
-    ScoreTable& sheet_;
+    ScoreTable& score_table_;
     std::vector<ProbeScore>& grades_;
     Scale scale_;
     bool is_latency_ = false;
@@ -393,14 +394,15 @@ double ProbeScore::deviation(const Scan& scan) const {
     return failed ? -1 : Scale{.better = scan.lanes[lane].better}.deviation(0, loss);
 }
 
-std::vector<ScoreTable> grade_scan(const Scan& scan, const ScanTraffic& traffic,
+std::vector<ScoreTable> score_scan(const Scan& scan, const ScanTraffic& traffic,
                                    const JudgementSettings& settings) {
-    std::vector<ScoreTable> sheets = blank_sheets(scan);
+    std::vector<ScoreTable> score_tables = blank_tables(scan);
     // A part is blamed for most of its probes, not for the worst, so more probes need no wider cut.
     constexpr double tests_per_sheet = 4;
-    const Threshold cut(tests_per_sheet * static_cast<double>(sheets.size()), settings.min_deviation);
-    parallel_for(sheets.size(), [&](std::size_t i) { Grading(scan, traffic, cut, sheets[i]).run(); });
-    return sheets;
+    const Threshold cut(tests_per_sheet * static_cast<double>(score_tables.size()), settings.min_deviation);
+    parallel_for(score_tables.size(),
+                 [&](std::size_t i) { ProbeScorer(scan, traffic, cut, score_tables[i]).run(); });
+    return score_tables;
 }
 
 }  // namespace fleetvet::validator

@@ -50,7 +50,7 @@ struct ScoreTable {
 /// Probes are compared only with those of the same size, cohorts and distance, and at least four hosts
 /// make a comparison. A probe that shared uplinks is expected to get its share of what the uplinks of the
 /// other switches of that tier carry in total.
-[[nodiscard]] std::vector<ScoreTable> grade_scan(const Scan& scan, const ScanTraffic& traffic,
+[[nodiscard]] std::vector<ScoreTable> score_scan(const Scan& scan, const ScanTraffic& traffic,
                                                  const JudgementSettings& settings);
 
 }  // namespace fleetvet::validator

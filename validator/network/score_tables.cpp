@@ -27,18 +27,18 @@ public:
         for (std::uint32_t index = 0; index < scan.probes.size(); ++index) {
             if (scan.probes[index].members.size() < 2) continue;
             for (const LaneValue& reading : scan.probes[index].readings) {
-                std::optional<std::size_t>& sheet = sheet_of_lane_[reading.lane];
+                std::optional<std::size_t>& score_table = sheet_of_lane_[reading.lane];
                 if (scan.lanes[reading.lane].outcome != Outcome::ok) continue;
-                if (!sheet) {
+                if (!score_table) {
                     RailMetric lane = scan.lanes[reading.lane];
                     lane.metric = without_size(lane.metric);
-                    sheet = ids.try_emplace(lane, sheets.size()).first->second;
-                    if (*sheet == sheets.size()) add_sheet(lane.device);
+                    score_table = ids.try_emplace(lane, score_tables.size()).first->second;
+                    if (*score_table == score_tables.size()) add_sheet(lane.device);
                 }
-                std::vector<ProbeScore>& grades = sheets[*sheet].grades;
+                std::vector<ProbeScore>& grades = score_tables[*score_table].grades;
                 if (!grades.empty() && grades.back().probe == index) continue;
                 grades.push_back({index, static_cast<std::uint32_t>(reading.lane), reading.value});
-                for (const HostId member : scan.probes[index].members) has_host_[*sheet][member] = true;
+                for (const HostId member : scan.probes[index].members) has_host_[*score_table][member] = true;
             }
         }
         for (std::uint32_t index = 0; index < scan.probes.size(); ++index) {
@@ -47,19 +47,19 @@ public:
                     add_failure(index, static_cast<std::uint32_t>(reading.lane));
             }
         }
-        for (ScoreTable& sheet : sheets) {
-            std::ranges::stable_sort(sheet.grades, {},
+        for (ScoreTable& score_table : score_tables) {
+            std::ranges::stable_sort(score_table.grades, {},
                                      [](const ProbeScore& one) { return std::pair(one.probe, !one.failed); });
-            const auto repeats = std::ranges::unique(sheet.grades, {}, &ProbeScore::probe);
-            sheet.grades.erase(repeats.begin(), repeats.end());
+            const auto repeats = std::ranges::unique(score_table.grades, {}, &ProbeScore::probe);
+            score_table.grades.erase(repeats.begin(), repeats.end());
         }
     }
 
-    std::vector<ScoreTable> sheets;
+    std::vector<ScoreTable> score_tables;
 
 private:
     void add_sheet(const std::string& device) {
-        sheets.push_back({device});
+        score_tables.push_back({device});
         has_host_.emplace_back(scan_.hosts.size());
     }
 
@@ -69,18 +69,18 @@ private:
         const ProbeScore failure{.probe = probe, .lane = lane, .loss = ProbeScore::dead, .failed = true};
         for (const bool any : {false, true}) {
             bool added = false;
-            for (std::size_t i = 0; i < sheets.size(); ++i) {
+            for (std::size_t i = 0; i < score_tables.size(); ++i) {
                 const auto is_on_it = [&](HostId member) -> bool { return has_host_[i][member]; };
-                if ((!device.empty() && sheets[i].device != device) ||
+                if ((!device.empty() && score_tables[i].device != device) ||
                     (!any && std::ranges::none_of(scan_.probes[probe].members, is_on_it)))
                     continue;
-                sheets[i].grades.push_back(failure);
+                score_tables[i].grades.push_back(failure);
                 added = true;
             }
             if (added) return;
         }
         add_sheet(device);
-        sheets.back().grades.push_back(failure);
+        score_tables.back().grades.push_back(failure);
     }
 
     const Scan& scan_;
@@ -90,8 +90,8 @@ private:
 
 }  // namespace
 
-std::vector<ScoreTable> blank_sheets(const Scan& scan) {
-    return std::move(Sorting(scan).sheets);
+std::vector<ScoreTable> blank_tables(const Scan& scan) {
+    return std::move(Sorting(scan).score_tables);
 }
 
 }  // namespace fleetvet::validator

@@ -8,6 +8,6 @@ namespace fleetvet::validator {
 
 /// A sheet for each metric and rail, with the readings and failures that belong on it. Nothing is compared
 /// yet.
-[[nodiscard]] std::vector<ScoreTable> blank_sheets(const Scan& scan);
+[[nodiscard]] std::vector<ScoreTable> blank_tables(const Scan& scan);
 
 }  // namespace fleetvet::validator

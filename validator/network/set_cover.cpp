@@ -57,8 +57,8 @@ void merge_shared_doubts(std::vector<Explanation>& faults) {
 
 class Covering {
 public:
-    Covering(const Scan& scan, const ScanTraffic& traffic, const ScoreTable& sheet)
-        : scan_(scan), traffic_(traffic), grades_(sheet.grades), explainers_(grades_.size()) {
+    Covering(const Scan& scan, const ScanTraffic& traffic, const ScoreTable& score_table)
+        : scan_(scan), traffic_(traffic), grades_(score_table.grades), explainers_(grades_.size()) {
         for (std::size_t i = 0; i < grades_.size(); ++i) {
             if (grades_[i].is_slow()) for_each_part(i, [&](NetworkPart part, auto) { passages_[part]; });
         }
@@ -261,8 +261,8 @@ private:
 
 }  // namespace
 
-PathCover cover_slow_paths(const Scan& scan, const ScanTraffic& traffic, const ScoreTable& sheet) {
-    return Covering(scan, traffic, sheet).run();
+PathCover cover_slow_paths(const Scan& scan, const ScanTraffic& traffic, const ScoreTable& score_table) {
+    return Covering(scan, traffic, score_table).run();
 }
 
 }  // namespace fleetvet::validator

@@ -38,6 +38,6 @@ struct PathCover {
 /// A greedy set cover, in which a probe that passes speaks against every part on its path. A probe is as
 /// slow as the worst of those, so one that is far slower than a fault makes it needs another.
 [[nodiscard]] PathCover cover_slow_paths(const Scan& scan, const ScanTraffic& traffic,
-                                         const ScoreTable& sheet);
+                                         const ScoreTable& score_table);
 
 }  // namespace fleetvet::validator

@@ -112,8 +112,8 @@ struct Accept : NightOptions {
         };
         job.on_round = [tell](const auto& now) { tell("Finished", now); };
         job.on_resume = [tell](const auto& now) { tell("Resuming after", now); };
-        if (!job.campaign.nodes_are_hosts && job.campaign.nodes.size() == 1) {
-            job.campaign.show = print_note;
+        if (!job.run_spec.nodes_are_hosts && job.run_spec.nodes.size() == 1) {
+            job.run_spec.show = print_note;
         } else {
             job.on_progress = [&ticker, stage](const auto& now) {
                 ticker.say(stage(now) + ": " + progress_text(now.nodes));
@@ -148,10 +148,10 @@ struct Accept : NightOptions {
         const fleet::EngineSettings settings = engines(config, store);
         const std::unique_ptr<fleet::Launcher> launcher = kind().make(settings);
         const platform::FileLock lock = lock_controller(store, agent.settings(config).lock_wait);
-        job.campaign = night_campaign(config, settings, *launcher);
-        job.scan = night_scan(config, job.campaign);
-        job.why_no_scan = why_no_scan(config, job.campaign);
-        job.signature = fmt::format("{}\n{}\n{} {} {}", signature_of(job.campaign), agent.node,
+        job.run_spec = night_campaign(config, settings, *launcher);
+        job.scan = night_scan(config, job.run_spec);
+        job.why_no_scan = why_no_scan(config, job.run_spec);
+        job.signature = fmt::format("{}\n{}\n{} {} {}", signature_of(job.run_spec), agent.node,
                                     scan_mode(config), job.rounds, job.duration.count());
         job.publish = [&](const Acceptance& acceptance) {
             platform::save_file(rejects_path(), rejects_csv(acceptance));

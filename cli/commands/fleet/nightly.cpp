@@ -68,7 +68,7 @@ void print_report(const fleet::NightReport& report, const NightNews& news,
     if (report.night == 0) return print_result(text);
     text += fmt::format("{} ({} suite{}) {} after {}.{}\n",
                         fleet::night_title({.id = report.night, .is_retest = report.is_retest}),
-                        printable(job.campaign.suite.name), report.resumed ? ", resumed" : "",
+                        printable(job.run_spec.suite.name), report.resumed ? ", resumed" : "",
                         report.interrupted ? "was interrupted" : "finished", format_duration(report.elapsed),
                         report.interrupted ? " The same command resumes it." : "");
     print_result(text);
@@ -90,7 +90,7 @@ struct Nightly : NightOptions {
         budget.declare(options);
         options.flag("--act", act, "Hold, repair and release nodes; without it, only say what would be done");
         options.text("--hold-via", "ENGINE", hold_via,
-                     "What takes a node out of service: " + join(fleet::holder_names(), ", ") +
+                     "What takes a node out of service: " + join(fleet::drainer_names(), ", ") +
                          " (default: as --via)");
         options.text("--max-holds", "N", max_holds,
                      "Allow this many holds in 24 hours, whatever share of the fleet that is");
@@ -137,10 +137,10 @@ struct Nightly : NightOptions {
                                                              const fleet::NightlyJob& job) const {
         if (!(budget.budget.empty() ? session.config().plan.budget : parse_budget(budget.budget)))
             return std::nullopt;
-        fleet::PlanRequest request = plan_request(session, job.campaign.suite);
+        fleet::PlanRequest request = plan_request(session, job.run_spec.suite);
         budget.apply(request);
-        request.only = job.campaign.only;
-        request.nodes = job.campaign.nodes;
+        request.only = job.run_spec.only;
+        request.nodes = job.run_spec.nodes;
         // A result that is left out for its age would make a skipped node inconclusive.
         if (!max_age.empty())
             request.settings.max_age =
@@ -154,9 +154,9 @@ struct Nightly : NightOptions {
                                                         fleet::NightReport& report) const {
         const auto next_night = [&] {
             fleet::PlanRequest request =
-                job.planning ? *job.planning : plan_request(session, job.campaign.suite);
-            request.only = job.campaign.only;
-            request.nodes = job.campaign.nodes;
+                job.planning ? *job.planning : plan_request(session, job.run_spec.suite);
+            request.only = job.run_spec.only;
+            request.nodes = job.run_spec.nodes;
             request.due.clear();
             return request;
         };
@@ -201,8 +201,8 @@ struct Nightly : NightOptions {
                                         : "No job of this store is left.\n");
             return ExitStatus::success;
         }
-        job.campaign = night_campaign(config, job.engines, *launcher);
-        const fleet::RunSpec& work = job.campaign;
+        job.run_spec = night_campaign(config, job.engines, *launcher);
+        const fleet::RunSpec& work = job.run_spec;
         job.signature = signature_of(work);
         job.planning = planning(session, job);
         if (job.planning)
@@ -229,9 +229,9 @@ struct Nightly : NightOptions {
             };
             Ticker ticker("Running the night", Ticker::Log::yes);
             if (!work.nodes_are_hosts && work.nodes.size() == 1) {
-                job.campaign.show = print_note;
+                job.run_spec.show = print_note;
             } else {
-                job.campaign.on_progress = [&](const fleet::NightProgress& progress) {
+                job.run_spec.on_progress = [&](const fleet::NightProgress& progress) {
                     ticker.say(progress_text(progress));
                 };
             }

@@ -57,7 +57,7 @@ std::string format_preflight(const fleet::PreflightReport& report, const fleet::
         text += report::paragraph("There was no time for " + join(report.left_out, ", ") + '.', 0);
     for (const std::string& scan : report.network) text += report::paragraph("Ran " + scan + '.', 0);
     text += fmt::format("{} of {} fit, after {}", report.fit.size(),
-                        counted(job.campaign.nodes.size(), "node"), format_duration(time_since(job.started)));
+                        counted(job.run_spec.nodes.size(), "node"), format_duration(time_since(job.started)));
     if (report.interrupted) text += " and an interruption";
     if (job.pick)
         text += fmt::format("; {} {}", has_enough(report, job) ? "picked" : "too few to pick", *job.pick);
@@ -113,7 +113,7 @@ struct PreflightCommand : NightOptions {
             of_policy = &job.policy->routine;
         if (agent.suite.empty()) agent.suite = config.routine_suite;
         if (of_policy != nullptr || (agent.suite.empty() && config.suite.empty())) agent.suite = "quick";
-        fleet::RunSpec& work = job.campaign = campaign(agent, config, engines);
+        fleet::RunSpec& work = job.run_spec = run_spec(agent, config, engines);
         if (of_policy != nullptr) work.suite = with_dir(*of_policy, agent.dir);
         work.limits.fan_out = !fan_out.empty()
                                   ? static_cast<std::size_t>(parse_positive(fan_out, "--fan-out"))
@@ -122,13 +122,13 @@ struct PreflightCommand : NightOptions {
     }
 
     void choose_network(const Config& config, fleet::PreflightJob& job) const {
-        job.scan = night_scan(config, job.campaign);
+        job.scan = night_scan(config, job.run_spec);
         job.why_no_scan = scan_mode(config) == "none"     ? "--scan is none"
-                          : !job.campaign.nodes_are_hosts ? "every node is this machine"
+                          : !job.run_spec.nodes_are_hosts ? "every node is this machine"
                                                           : "--only names what to run";
         job.collective = collective;
         if (!collective.empty() && collective != "none")
-            (void)fleet::scan_benchmark(ScanMode::groups, {.benchmark = collective}, job.campaign.suite);
+            (void)fleet::scan_benchmark(ScanMode::groups, {.benchmark = collective}, job.run_spec.suite);
     }
 
     void choose_standards(const Session& session, fleet::PreflightJob& job) const {
@@ -146,7 +146,7 @@ struct PreflightCommand : NightOptions {
     static void note_shared_nodes(const fleet::slurm::RunningJob& own, fleet::PreflightJob& job,
                                   std::vector<std::string>& warnings) {
         std::vector<std::string> shared;
-        for (const std::string& node : job.campaign.nodes) {
+        for (const std::string& node : job.run_spec.nodes) {
             const auto share = own.nodes.find(node);
             if (share == own.nodes.end() || share->second.is_whole()) continue;
             shared.push_back(node);
@@ -202,7 +202,7 @@ struct PreflightCommand : NightOptions {
         fleet::PreflightReport report;
         {
             Ticker ticker("Testing the nodes", Ticker::Log::yes);
-            job.campaign.on_progress = [&](const fleet::NightProgress& progress) {
+            job.run_spec.on_progress = [&](const fleet::NightProgress& progress) {
                 ticker.say(progress_text(progress));
             };
             report = run_preflight(store, *launcher, job);

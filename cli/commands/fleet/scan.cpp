@@ -166,19 +166,19 @@ struct ScanCommand {
         history::Store& store = session.store(history::Store::IfMissing::create);
         const fleet::EngineSettings engines = launch.engines(config, store);
         const std::unique_ptr<fleet::Launcher> launcher = launch.kind().make(engines);
-        fleet::RunSpec campaign = launch.campaign(agent, config, engines);
-        require_two(campaign.nodes);
+        fleet::RunSpec run_spec = launch.run_spec(agent, config, engines);
+        require_two(run_spec.nodes);
         const platform::FileLock lock = lock_controller(store, agent.settings(config).lock_wait);
         launch.warn_unless_hosts();
 
-        const std::vector<std::string> asleep = leave_asleep(*launcher, campaign.nodes);
-        if (campaign.nodes.size() < 2) {
+        const std::vector<std::string> asleep = leave_asleep(*launcher, run_spec.nodes);
+        if (run_spec.nodes.size() < 2) {
             throw EngineError("a scan needs two nodes that are awake; {}: {}", report::brief_hostlist(asleep),
                               fleet::asleep_warning);
         }
 
         const platform::InterruptGuard guard;
-        fleet::ScanResult result = run_scan(store, *launcher, campaign, work, assessment);
+        fleet::ScanResult result = run_scan(store, *launcher, run_spec, work, assessment);
         if (!asleep.empty()) result.warnings[fleet::asleep_warning] = asleep;
         // One that measured nothing, as with the wrong benchmark, should leave no doubt on every node.
         if (std::ranges::count(result.scan.lanes, Outcome::ok, &RailMetric::outcome) > 0)

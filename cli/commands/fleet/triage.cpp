@@ -89,22 +89,22 @@ struct TriageCommand {
             throw Error("--for takes a time above 0, and up to 10m");
         choose_nodes(config);
         launch.warn_unless_hosts();
-        fleet::RunSpec campaign = launch.campaign(agent, config, config.engines);
-        const auto launcher = fleet::make_passive_launcher(launch.via, job, campaign.nodes, config.engines);
-        campaign.limits.fan_out = config.nightly.fan_out.value_or(launcher->default_fan_out());
-        campaign.limits.window = std::chrono::hours{1};
+        fleet::RunSpec run_spec = launch.run_spec(agent, config, config.engines);
+        const auto launcher = fleet::make_passive_launcher(launch.via, job, run_spec.nodes, config.engines);
+        run_spec.limits.fan_out = config.nightly.fan_out.value_or(launcher->default_fan_out());
+        run_spec.limits.window = std::chrono::hours{1};
         std::map<std::string, std::vector<RepairTarget>> nodes;
-        for (const std::string& node : campaign.nodes) nodes[node];
+        for (const std::string& node : run_spec.nodes) nodes[node];
 
         const platform::InterruptGuard guard;
         launcher->clean_up();
-        auto results = run_chore(*launcher, campaign, "triage", agent::Chore::read, nodes, length);
+        auto results = run_chore(*launcher, run_spec, "triage", agent::Chore::read, nodes, length);
         try {
             launcher->clean_up();
         } catch (const Error& error) {
             print_warning(fmt::format("a reading may be left on a node: {}", error.what()));
         }
-        for (const std::string& node : campaign.nodes) {
+        for (const std::string& node : run_spec.nodes) {
             evidence.nodes.insert(node);
             fleet::ChoreResult& result = results[node];
             if (result.reading)

@@ -11,7 +11,7 @@ struct Agent {
         options.text("order", "ORDER", order, "The task, as `nightly` encodes it");
     }
     ExitStatus run(Session& /*session*/) const {
-        return agent::serve_order(order) ? ExitStatus::success : ExitStatus::inconclusive;
+        return agent::serve_request(order) ? ExitStatus::success : ExitStatus::inconclusive;
     }
 };
 

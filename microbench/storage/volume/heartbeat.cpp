@@ -117,9 +117,9 @@ void in_threads(std::size_t threads, std::size_t count,
         }
     };
     {
-        std::vector<std::jthread> crew;
+        std::vector<std::jthread> scan_runner;
         for (std::size_t thread = 0; thread < std::min(threads, count); ++thread)
-            crew.emplace_back(take_turns, thread);
+            scan_runner.emplace_back(take_turns, thread);
     }
     if (first_failure) std::rethrow_exception(first_failure);
 }

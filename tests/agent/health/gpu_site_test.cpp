@@ -43,10 +43,10 @@ protected:
 
     /// The counters that are not 0.
     std::vector<std::string> raised(const std::string& under_load = "nothing") {
-        const agent::WatchContext context{.inventory = agent::take_inventory(node.root()),
-                                          .root = node.root(),
-                                          .state_folder = node.root() / "state",
-                                          .node = "n1"};
+        const agent::MonitorContext context{.inventory = agent::take_inventory(node.root()),
+                                            .root = node.root(),
+                                            .state_folder = node.root() / "state",
+                                            .node = "n1"};
         const agent::WatchEnd end = watch_xids(context);
         log(under_load);
         records = end();
@@ -128,7 +128,7 @@ TEST_F(XidTest, AGpuThatLeftTheBusIsNotBlamedOnItsNeighbour) {
 
 TEST_F(XidTest, AnUnreadableLogIsNotACleanOne) {
     std::filesystem::remove(node.root() / "dev/kmsg");
-    const agent::WatchContext context{.inventory = agent::take_inventory(node.root()), .root = node.root()};
+    const agent::MonitorContext context{.inventory = agent::take_inventory(node.root()), .root = node.root()};
     const Record unread = watch_xids(context)().at(0);
     EXPECT_EQ(unread.outcome, Outcome::unsupported);
     EXPECT_TRUE(unread.required);

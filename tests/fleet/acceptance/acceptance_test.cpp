@@ -46,8 +46,8 @@ protected:
     fleet::NightReport night_of(const std::string& nodes) {
         fleet::FleetView view(store, {.is_of_fleet = true});
         fleet::NightJudge judge(view);
-        fleet::NightlyJob job{delivery.job.campaign};
-        job.campaign.nodes = expand_hostlist(nodes);
+        fleet::NightlyJob job{delivery.job.run_spec};
+        job.run_spec.nodes = expand_hostlist(nodes);
         return run_night(judge, delivery, job);
     }
 
@@ -186,7 +186,7 @@ TEST_F(Accepting, ADeliveryFarBelowItsModelFailsWithNoSpecWhateverItsSize) {
     delivery.job.assessment.references = {{"*", "gemm", "rate", "TFLOP/s", 1100, "a data sheet"}};
     EXPECT_EQ(accept(1), " |  | n[1-8]");
     EXPECT_EQ(faults().size(), 1);
-    delivery.job.campaign.nodes = {"n1", "n2"};
+    delivery.job.run_spec.nodes = {"n1", "n2"};
     EXPECT_EQ(accept(1), " |  | n[1-2]");
     EXPECT_EQ(faults().size(), 1);
 }
@@ -224,9 +224,9 @@ TEST_F(Accepting, SlowNodesAreNotCertifiedForBeingTheMajorityOrTooFew) {
     EXPECT_EQ(accept(2), "n[6-8] | n[1-5] | ");
     EXPECT_EQ(std::ranges::count(outcome.judgement.findings, FleetFinding::Kind::split, &FleetFinding::kind),
               1);
-    delivery.job.campaign.nodes = {"n4", "n5", "n6"};
+    delivery.job.run_spec.nodes = {"n4", "n5", "n6"};
     EXPECT_EQ(accept(2), "n6 | n[4-5] | ");
-    delivery.job.campaign.nodes = expand_hostlist("n[3-8]");
+    delivery.job.run_spec.nodes = expand_hostlist("n[3-8]");
     EXPECT_EQ(accept(2), "n[6-8] | n[3-5] | ");
 }
 
@@ -289,11 +289,11 @@ TEST_F(Accepting, ASecondAcceptanceStartsCleanButForAMarkedPart) {
     };
     EXPECT_EQ(accept(1), "n[3-8] |  | n[1-2]");
     delivery.alter = [](Replay& run) { run.scale(0.9); };
-    const agent::SuiteEntry burn = delivery.job.campaign.suite.entries.back();
-    delivery.job.campaign.suite.entries.pop_back();
-    delivery.job.campaign.suite.name = "shorter";
+    const agent::SuiteEntry burn = delivery.job.run_spec.suite.entries.back();
+    delivery.job.run_spec.suite.entries.pop_back();
+    delivery.job.run_spec.suite.name = "shorter";
     EXPECT_EQ(accept(1), "n[3-8] | n1 | n2");
-    delivery.job.campaign.suite.entries.push_back(burn);
+    delivery.job.run_spec.suite.entries.push_back(burn);
     EXPECT_EQ(accept(2), "n[1,3-8] |  | n2");
     EXPECT_FALSE(outcome.resumed);
     EXPECT_THAT(node(1).remarks, ::testing::Contains(HasSubstr("acceptance 1, gpu0 burn rate failed")));
@@ -304,7 +304,7 @@ TEST_F(Accepting, TheFleetAndTheDeliveryInOneStoreSetNoStandardForEachOther) {
     delivery.alter = [](Replay& run) { run.scale(run.node > "n3" ? 0.7 : 1); };
     const fleet::NightReport first = night_of("n[1-3]");
     pin_criteria(store, 1);
-    delivery.job.campaign.nodes = expand_hostlist("n[4-8]");
+    delivery.job.run_spec.nodes = expand_hostlist("n[4-8]");
     EXPECT_EQ(accept(2), "n[4-8] |  | ");
     EXPECT_EQ(list_criteria(store).size(), 1);
     EXPECT_EQ(last_night(store)->id, first.night);

@@ -25,7 +25,7 @@ void ReplayedDelivery::Run::end_with(Outcome outcome, std::size_t gpu, FaultKind
 }
 
 ReplayedDelivery::ReplayedDelivery(std::size_t nodes, std::size_t gpus, std::uint64_t seed) {
-    job.campaign = {.suite = {.name = "replayed",
+    job.run_spec = {.suite = {.name = "replayed",
                               .entries = {{.name = "gemm", .command = {"gemm"}, .timeout = 1h},
                                           {.name = "burn", .command = {"burn"}, .timeout = 1h, .phase = 2}}},
                     .limits = {.fan_out = 256, .window = 1h, .silence = 1h}};
@@ -33,14 +33,14 @@ ReplayedDelivery::ReplayedDelivery(std::size_t nodes, std::size_t gpus, std::uin
     for (std::size_t i = 1; i <= nodes; ++i) {
         Node node{Random(seed << 32U | i)};
         while (node.levels.size() < gpus) node.levels.push_back(700 * (1 + node.random.normal(0.005)));
-        nodes_.emplace(job.campaign.nodes.emplace_back(fmt::format("n{}", i)), std::move(node));
+        nodes_.emplace(job.run_spec.nodes.emplace_back(fmt::format("n{}", i)), std::move(node));
     }
 }
 
 std::string ReplayedDelivery::run(const fleet::Dispatch& dispatch,
                                   const platform::ProcessListener& listener) {
     using Kind = agent::Message::Kind;
-    const agent::TaskRequest order = agent::decode_order(dispatch.command.at(2));
+    const agent::TaskRequest order = agent::decode_request(dispatch.command.at(2));
     const auto say = [&](const agent::Message& message) { listener.on_line(trim(agent::to_line(message))); };
     const std::lock_guard lock(mutex_);
     Node& node = nodes_.at(order.node);

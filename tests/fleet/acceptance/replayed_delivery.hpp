@@ -33,7 +33,7 @@ public:
 
     ReplayedDelivery(std::size_t nodes, std::size_t gpus, std::uint64_t seed = 1);
 
-    [[nodiscard]] std::size_t default_fan_out() const override { return job.campaign.limits.fan_out; }
+    [[nodiscard]] std::size_t default_fan_out() const override { return job.run_spec.limits.fan_out; }
     void clean_up() override {}
     [[nodiscard]] std::string run(const fleet::Dispatch& dispatch,
                                   const platform::ProcessListener& listener) override;

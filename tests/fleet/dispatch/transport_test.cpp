@@ -44,9 +44,9 @@ TEST(Order, SurvivesAnyShellWithItsAwkwardTexts) {
             .node = "-n '$(x)' é" + padding,
             .suite = {.entries = {{"mine", {"/a b/c", "\"\n"}, {{"k", "v"}}, 5s, true, 2}}},
             .only = {"mine"}};
-        const std::string text = encode_order(order);
+        const std::string text = encode_request(order);
         EXPECT_THAT(text, ::testing::MatchesRegex("[A-Za-z][A-Za-z0-9_-]*"));
-        const agent::TaskRequest back = agent::decode_order(text);
+        const agent::TaskRequest back = agent::decode_request(text);
         EXPECT_EQ(back.node, order.node);
         EXPECT_THAT(back.suite.entries.at(0).command, ElementsAre("/a b/c", "\"\n"));
         EXPECT_EQ(back.suite.entries[0].timeout, 5s);
@@ -57,13 +57,13 @@ TEST(Order, SurvivesAnyShellWithItsAwkwardTexts) {
 TEST(Order, NamesWhatThisNodeCannotDo) {
     // {"protocol":2,"version":"9.0"}
     EXPECT_THAT(
-        testing::error_of([] { (void)agent::decode_order("eyJwcm90b2NvbCI6MiwidmVyc2lvbiI6IjkuMCJ9"); }),
+        testing::error_of([] { (void)agent::decode_request("eyJwcm90b2NvbCI6MiwidmVyc2lvbiI6IjkuMCJ9"); }),
         HasSubstr("the controller is fleetvet 9.0"));
     EXPECT_THAT(testing::error_of([] {
-                    (void)agent::decode_order(agent::encode_order({.suite = {.entries = {{"future"}}}}));
+                    (void)agent::decode_request(agent::encode_request({.suite = {.entries = {{"future"}}}}));
                 }),
                 HasSubstr("no benchmark 'future'"));
-    EXPECT_THAT(testing::error_of([] { (void)agent::decode_order("???"); }), HasSubstr("no order"));
+    EXPECT_THAT(testing::error_of([] { (void)agent::decode_request("???"); }), HasSubstr("no order"));
 }
 
 TEST(Spool, KeepsAllThatTheControllerHasNotAcknowledged) {

@@ -144,7 +144,7 @@ TEST(KubernetesPod, GoesToNoNodeWhoseGpusItCannotTake) {
 }
 
 TEST(KubernetesPod, DoesNotHaveItsNodeIfTheBusShowsMoreGpusThanItReserved) {
-    agent::WatchContext context;
+    agent::MonitorContext context;
     EXPECT_EQ(agent::unreserved_gpus(context, 0), "");
     context.inventory.gpus.resize(8);
     EXPECT_THAT(agent::unreserved_gpus(context, 0), HasSubstr("given 0 of the node's 8 GPUs"));

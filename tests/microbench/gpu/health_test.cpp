@@ -185,7 +185,7 @@ TEST(GpuHealthWatch, IsAnErrorWhereTheBusHasGpusAndTheDriverIsDead) {
 
 TEST(GpuHealthWatch, TimesOutWhenTheDriverHangs) {
     const StandinNode node(2, "gpu1.hang_nvml=1");
-    const agent::WatchContext context{.environment = {node.environment.begin(), node.environment.end()}};
+    const agent::MonitorContext context{.environment = {node.environment.begin(), node.environment.end()}};
     EXPECT_THAT(Printed{read_gpus(context, std::chrono::milliseconds{200})}.problems(),
                 ElementsAre(StartsWith("timeout")));
 }

@@ -35,7 +35,7 @@ protected:
     }
 
     [[nodiscard]] Printed watch(const std::function<void()>& load = [] {}) const {
-        const agent::WatchContext context{.inventory = {.rdma_devices = {"mlx5_0"}}, .root = node.root()};
+        const agent::MonitorContext context{.inventory = {.rdma_devices = {"mlx5_0"}}, .root = node.root()};
         const agent::WatchEnd end = watch_rdma_health(context);
         load();
         return {end()};
