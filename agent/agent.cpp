@@ -15,9 +15,9 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "platform/devices/mounts.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
-#include "platform/mounts.hpp"
 #include "platform/paths.hpp"
 
 namespace fleetvet::agent {

@@ -11,7 +11,7 @@
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/repairs.hpp"
-#include "history/ledger/yields.hpp"
+#include "history/planning/yields.hpp"
 #include "history/results/results.hpp"
 #include "history/results/scans.hpp"
 

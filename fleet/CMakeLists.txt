@@ -10,13 +10,9 @@ fleetvet_library(fleet
     acceptance/spec.cpp
     admission/admission.cpp
     admission/cached_verdict.cpp
-    admission/fleet_state.cpp
     admission/job_admission.cpp
-    admission/job_policy.cpp
     admission/own_marks.cpp
-    admission/policy.cpp
     admission/policy_verdict.cpp
-    admission/ports_in_use.cpp
     admission/watch.cpp
     admission/watch_failures.cpp
     analysis/filter.cpp
@@ -44,6 +40,10 @@ fleetvet_library(fleet
     notify/hand_over.cpp
     notify/message.cpp
     notify/wording.cpp
+    policy/fleet_state.cpp
+    policy/job_policy.cpp
+    policy/policy.cpp
+    policy/ports_in_use.cpp
     preflight/benchmark_choice.cpp
     preflight/fitness.cpp
     preflight/network_tests.cpp

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/regex.hpp"
 
 namespace fleetvet::health {

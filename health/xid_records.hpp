@@ -13,7 +13,7 @@
 #include "health/amdgpu_log.hpp"
 #include "health/kernel_log.hpp"
 #include "health/xid_table.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::health {
 

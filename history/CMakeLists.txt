@@ -11,13 +11,10 @@ fleetvet_library(history
     ledger/findings.cpp
     ledger/holds.cpp
     ledger/incidents.cpp
-    ledger/jobs.cpp
     ledger/nights.cpp
-    ledger/plans.cpp
     ledger/repairs.cpp
     ledger/roster.cpp
     ledger/suites.cpp
-    ledger/yields.cpp
     maintenance/integrity.cpp
     maintenance/pruning.cpp
     maintenance/retention.cpp
@@ -25,6 +22,9 @@ fleetvet_library(history
     maintenance/telemetry_pruning.cpp
     notify/announced.cpp
     notify/outbox.cpp
+    planning/jobs.cpp
+    planning/plans.cpp
+    planning/yields.cpp
     results/fabric.cpp
     results/latest_runs.cpp
     results/parts.cpp

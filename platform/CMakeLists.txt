@@ -4,6 +4,12 @@ pkg_check_modules(curl REQUIRED "libcurl>=7.66") # only its headers: it is opene
 
 fleetvet_library(platform
   SOURCES
+    devices/kfd.cpp
+    devices/mounts.cpp
+    devices/nccl_settings.cpp
+    devices/pci.cpp
+    devices/pci_acs.cpp
+    devices/rdma_ports.cpp
     encoding.cpp
     file_lock.cpp
     files.cpp
@@ -11,14 +17,8 @@ fleetvet_library(platform
     http/client.cpp
     http/url.cpp
     interrupt.cpp
-    kfd.cpp
-    mounts.cpp
-    nccl_settings.cpp
     paths.cpp
-    pci.cpp
-    pci_acs.cpp
     process.cpp
-    rdma_ports.cpp
     reaper.cpp
     regex.cpp
     status_line.cpp

@@ -20,13 +20,13 @@ fleetvet_library(report
     text/criteria_text.cpp
     text/history_text.cpp
     text/part_text.cpp
-    text/plan_text.cpp
+    text/planning/offenders_text.cpp
+    text/planning/plan_text.cpp
+    text/planning/risk_text.cpp
+    text/planning/simulation_text.cpp
+    text/planning/statistics_text.cpp
     text/quarantine_text.cpp
     text/repair_text.cpp
-    text/offenders_text.cpp
-    text/risk_text.cpp
-    text/simulation_text.cpp
-    text/statistics_text.cpp
     text/terminal.cpp
     text/triage_text.cpp
     text/verdict_text.cpp

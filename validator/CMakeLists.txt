@@ -19,19 +19,19 @@ fleetvet_library(validator
     attribute/shared_falls.cpp
     attribute/shared_storage.cpp
     attribute/swaps.cpp
-    detect/basis.cpp
+    completeness/basis.cpp
+    completeness/completeness.cpp
+    completeness/stale_defects.cpp
+    completeness/unmeasured_gpus.cpp
+    completeness/unused_floors.cpp
     detect/bimodal.cpp
     detect/boards.cpp
-    detect/completeness.cpp
     detect/doubts.cpp
     detect/health_warnings.cpp
     detect/marked_parts.cpp
     detect/outcomes.cpp
     detect/presence.cpp
     detect/small_fleet.cpp
-    detect/stale_defects.cpp
-    detect/unmeasured_gpus.cpp
-    detect/unused_floors.cpp
     detect/unused_ports.cpp
     detect/vs_history.cpp
     detect/vs_peers.cpp

@@ -3,7 +3,7 @@
 
 #include "agent/doctor/doctor.hpp"
 #include "core/base/text.hpp"
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/rdma_ports.hpp"
 
 namespace fleetvet::agent {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "agent/health/process_list.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/pci.hpp"
 
 namespace fleetvet::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/health/monitor.hpp"
-#include "platform/kfd.hpp"
+#include "platform/devices/kfd.hpp"
 
 namespace fleetvet::agent {
 

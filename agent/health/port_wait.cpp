@@ -6,8 +6,8 @@
 
 #include "agent/health/rdma_health.hpp"
 #include "core/base/text.hpp"
+#include "platform/devices/rdma_ports.hpp"
 #include "platform/interrupt.hpp"
-#include "platform/rdma_ports.hpp"
 
 namespace fleetvet::agent {
 namespace {

@@ -6,7 +6,7 @@
 #include "agent/benchmarks/collect.hpp"
 #include "core/base/text.hpp"
 #include "health/readings.hpp"
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/rdma_ports.hpp"
 
 namespace fleetvet::agent {
 

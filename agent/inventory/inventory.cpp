@@ -11,9 +11,9 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "platform/devices/rdma_ports.hpp"
 #include "platform/files.hpp"
 #include "platform/paths.hpp"
-#include "platform/rdma_ports.hpp"
 
 namespace fleetvet::agent {
 namespace {

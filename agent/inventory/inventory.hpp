@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/results/record.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::agent {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/pci.hpp"
 #include "platform/regex.hpp"
 
 namespace fleetvet::agent {

@@ -7,7 +7,7 @@
 #include "agent/suite/shipped.hpp"
 #include "core/base/text.hpp"
 #include "core/results/settings.hpp"
-#include "platform/nccl_settings.hpp"
+#include "platform/devices/nccl_settings.hpp"
 #include "platform/yaml.hpp"
 
 namespace fleetvet::agent {

@@ -5,7 +5,7 @@
 #include "agent/benchmarks/catalogue.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::agent {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/base/error.hpp"
 #include "health/telemetry/signals.hpp"
 #include "health/telemetry/thinning.hpp"
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/rdma_ports.hpp"
 
 namespace fleetvet::agent {
 namespace {

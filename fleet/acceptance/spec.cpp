@@ -6,7 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "fleet/dispatch/next_task.hpp"
-#include "validator/detect/unused_floors.hpp"
+#include "validator/completeness/unused_floors.hpp"
 #include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {

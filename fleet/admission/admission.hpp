@@ -9,7 +9,7 @@
 #include "agent/agent.hpp"
 #include "agent/state/last_check.hpp"
 #include "agent/state/watch_state.hpp"
-#include "fleet/admission/policy.hpp"
+#include "fleet/policy/policy.hpp"
 #include "fleet/settings.hpp"
 
 namespace fleetvet::fleet {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/admission/policy.hpp"
+#include "fleet/policy/policy.hpp"
 
 namespace fleetvet::fleet {
 

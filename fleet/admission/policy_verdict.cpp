@@ -6,9 +6,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "fleet/admission/ports_in_use.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "fleet/dispatch/next_task.hpp"
+#include "fleet/policy/ports_in_use.hpp"
 #include "platform/host.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/attribute/node_life.hpp"

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "fleet/admission/policy.hpp"
+#include "fleet/policy/policy.hpp"
 #include "fleet/settings.hpp"
 
 namespace fleetvet::fleet {

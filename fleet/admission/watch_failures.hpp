@@ -7,8 +7,8 @@
 
 #include "agent/state/watch_state.hpp"
 #include "core/verdicts/verdict.hpp"
-#include "fleet/admission/policy.hpp"
 #include "fleet/launchers/hold_limits.hpp"
+#include "fleet/policy/policy.hpp"
 
 namespace fleetvet::fleet {
 

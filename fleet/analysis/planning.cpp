@@ -14,7 +14,7 @@
 #include "history/ledger/incidents.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/roster.hpp"
-#include "history/ledger/yields.hpp"
+#include "history/planning/yields.hpp"
 #include "history/results/latest_runs.hpp"
 #include "history/results/results.hpp"
 #include "history/results/telemetry.hpp"

@@ -6,8 +6,8 @@
 
 #include "core/results/telemetry.hpp"
 #include "fleet/dispatch/next_task.hpp"
-#include "history/ledger/jobs.hpp"
 #include "history/ledger/roster.hpp"
+#include "history/planning/jobs.hpp"
 #include "history/results/result_sweep.hpp"
 #include "selector/risk/health_signals.hpp"
 #include "selector/risk/model_selection.hpp"

@@ -16,7 +16,7 @@
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/repairs.hpp"
-#include "history/ledger/yields.hpp"
+#include "history/planning/yields.hpp"
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/planning/plan.hpp"
-#include "fleet/admission/policy.hpp"
 #include "fleet/nightly/night_scan.hpp"
+#include "fleet/policy/policy.hpp"
 #include "platform/interrupt.hpp"
 
 namespace fleetvet::fleet {

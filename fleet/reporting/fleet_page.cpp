@@ -12,7 +12,7 @@
 #include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/earlier_runs.hpp"
 #include "history/ledger/holds.hpp"
-#include "history/ledger/plans.hpp"
+#include "history/planning/plans.hpp"
 #include "history/results/selection.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"

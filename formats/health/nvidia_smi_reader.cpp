@@ -10,7 +10,7 @@
 #include "formats/tools/tool_run.hpp"
 #include "health/gpu_limits.hpp"
 #include "health/readings.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/regex.hpp"
 
 namespace fleetvet::formats {

@@ -6,7 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/utf8.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::formats {
 namespace {

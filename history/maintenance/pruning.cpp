@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "history/ledger/holds.hpp"
-#include "history/ledger/jobs.hpp"
 #include "history/maintenance/scan_pruning.hpp"
 #include "history/maintenance/telemetry_pruning.hpp"
+#include "history/planning/jobs.hpp"
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
 #include "history/results/snapshot_row.hpp"

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "core/base/error.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::history {
 namespace {

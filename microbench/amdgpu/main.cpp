@@ -5,7 +5,7 @@
 
 #include "microbench/amdgpu/sysfs.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 int main(int argc, char** argv) {
     using namespace fleetvet;

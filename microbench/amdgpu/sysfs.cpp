@@ -9,9 +9,9 @@
 
 #include "core/base/text.hpp"
 #include "health/gpu_status.hpp"
+#include "platform/devices/kfd.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/kfd.hpp"
-#include "platform/pci.hpp"
 #include "platform/regex.hpp"
 
 namespace fleetvet::microbench::amdgpu {

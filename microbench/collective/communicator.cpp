@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 namespace fleetvet::microbench {
 

@@ -1,6 +1,6 @@
 #include "core/base/text.hpp"
 #include "microbench/collective/benchmark_table.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "microbench/network/rendezvous.hpp"
 
 namespace fleetvet::microbench {

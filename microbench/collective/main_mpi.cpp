@@ -5,7 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "microbench/collective/benchmark_table.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "microbench/mpi/check.hpp"
 
 namespace fleetvet::microbench {

@@ -9,7 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "microbench/collective/communicator.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "microbench/collective/world.hpp"
-#include "microbench/gpu/session.hpp"
+#include "microbench/gpu/runtime/session.hpp"
 
 namespace fleetvet::microbench {
 

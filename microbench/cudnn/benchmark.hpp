@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "microbench/cudnn/model_kernels.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 namespace fleetvet::microbench {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "microbench/gpu/fault.hpp"
+#include "microbench/gpu/runtime/fault.hpp"
 
 namespace fleetvet::microbench::cudnn {
 namespace {

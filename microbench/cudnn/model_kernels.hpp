@@ -8,8 +8,8 @@
 // holds the memory, and refers to the session. It has up to `outputs` outputs, as memory allows.
 
 #include "microbench/cudnn/shapes.hpp"
-#include "microbench/gpu/session.hpp"
-#include "microbench/gpu/work_seed.hpp"
+#include "microbench/gpu/runtime/session.hpp"
+#include "microbench/gpu/runtime/work_seed.hpp"
 
 namespace fleetvet::microbench {
 

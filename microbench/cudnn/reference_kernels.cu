@@ -1,5 +1,5 @@
 #include "microbench/cudnn/reference_kernels.hpp"
-#include "microbench/gpu/launch.cuh"
+#include "microbench/gpu/runtime/launch.cuh"
 
 namespace fleetvet::microbench {
 

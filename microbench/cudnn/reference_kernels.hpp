@@ -2,10 +2,10 @@
 
 // What cuDNN's results should be, computed plainly and in double precision, and how far a healthy GPU may be
 // from that. docs/reference/model-kernels.md derives the bounds. These are kernels in the manner of
-// microbench/gpu/kernels.hpp.
+// microbench/gpu/runtime/kernels.hpp.
 
 #include "microbench/cudnn/shapes.hpp"
-#include "microbench/gpu/kernels.hpp"
+#include "microbench/gpu/runtime/kernels.hpp"
 
 namespace fleetvet::microbench {
 

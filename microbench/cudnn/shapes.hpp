@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "microbench/gpu/elements.hpp"
+#include "microbench/gpu/runtime/elements.hpp"
 
 namespace fleetvet::microbench {
 

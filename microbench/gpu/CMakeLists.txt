@@ -7,7 +7,7 @@ if(FLEETVET_NO_CUDA_REASON)
 endif()
 
 fleetvet_library(gpu
-  SOURCES executor.cpp fault.cpp gemm.cpp gpus.cpp handles.cpp launch.cu session.cpp stopwatch.cpp
+  SOURCES runtime/executor.cpp runtime/fault.cpp gemm.cpp runtime/gpus.cpp runtime/handles.cpp runtime/launch.cu runtime/session.cpp runtime/stopwatch.cpp
   PUBLIC fleetvet_nvml CUDA::cudart CUDA::cublasLt)
 # RUNPATH rather than RPATH, so that LD_LIBRARY_PATH can choose another toolkit's libraries.
 target_link_options(fleetvet_gpu INTERFACE LINKER:--enable-new-dtags)

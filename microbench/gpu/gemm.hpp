@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "microbench/gpu/session.hpp"
-#include "microbench/gpu/work_seed.hpp"
+#include "microbench/gpu/runtime/session.hpp"
+#include "microbench/gpu/runtime/work_seed.hpp"
 
 namespace fleetvet::microbench {
 

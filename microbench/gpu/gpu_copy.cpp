@@ -12,9 +12,9 @@ shares: [pace, steps, gpus]
 #include <algorithm>
 #include <map>
 
-#include "microbench/gpu/buffer_size.hpp"
 #include "microbench/gpu/copies.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/buffer_size.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 namespace fleetvet::microbench {
 namespace {

@@ -11,8 +11,8 @@ parameters:
 shares: [pace, steps, seed, gpus]
 */
 
-#include "microbench/gpu/executor.hpp"
 #include "microbench/gpu/gemm.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "microbench/worker/parameters.hpp"
 
 namespace fleetvet::microbench {

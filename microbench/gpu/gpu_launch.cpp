@@ -6,7 +6,7 @@ shares: [steps, gpus]
 */
 
 #include "core/stats/ecdf.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "microbench/worker/parameters.hpp"
 
 namespace fleetvet::microbench {

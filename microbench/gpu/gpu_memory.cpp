@@ -17,9 +17,9 @@ shares: [pace, steps, gpus]
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "microbench/gpu/buffer_size.hpp"
-#include "microbench/gpu/executor.hpp"
 #include "microbench/gpu/memory_patterns.hpp"
+#include "microbench/gpu/runtime/buffer_size.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 namespace fleetvet::microbench {
 namespace {

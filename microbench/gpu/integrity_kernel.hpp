@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-#include "microbench/gpu/kernels.hpp"
+#include "microbench/gpu/runtime/kernels.hpp"
 
 namespace fleetvet::microbench {
 

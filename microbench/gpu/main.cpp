@@ -1,5 +1,5 @@
 #include "microbench/gpu/benchmark_table.hpp"
-#include "microbench/gpu/executor.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 int main(int argc, char** argv) {
     using namespace fleetvet::microbench;

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "microbench/gpu/session.hpp"
+#include "microbench/gpu/runtime/session.hpp"
 
 namespace fleetvet::microbench {
 

@@ -7,11 +7,11 @@
 
 #include "microbench/worker/parameters.hpp"
 #include "microbench/worker/worker.hpp"
+#include "platform/devices/nccl_settings.hpp"
+#include "platform/devices/pci.hpp"
+#include "platform/devices/pci_acs.hpp"
+#include "platform/devices/rdma_ports.hpp"
 #include "platform/files.hpp"
-#include "platform/nccl_settings.hpp"
-#include "platform/pci.hpp"
-#include "platform/pci_acs.hpp"
-#include "platform/rdma_ports.hpp"
 
 namespace fleetvet::microbench {
 namespace {

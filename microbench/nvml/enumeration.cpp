@@ -8,8 +8,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/pci.hpp"
 
 namespace fleetvet::microbench {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "platform/pci.hpp"
-#include "platform/pci_acs.hpp"
+#include "platform/devices/pci.hpp"
+#include "platform/devices/pci_acs.hpp"
 
 namespace fleetvet::microbench {
 namespace {

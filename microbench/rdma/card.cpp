@@ -14,7 +14,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "microbench/worker/fault.hpp"
-#include "platform/nccl_settings.hpp"
+#include "platform/devices/nccl_settings.hpp"
 
 namespace fleetvet::microbench {
 namespace {

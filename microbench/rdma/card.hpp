@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/rdma_ports.hpp"
 
 namespace fleetvet::microbench {
 

@@ -6,8 +6,8 @@
 #include "microbench/rdma/cuda_driver.hpp"
 #include "microbench/rdma/region.hpp"
 #include "microbench/worker/fault.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/pci.hpp"
 
 namespace fleetvet::microbench {
 namespace {

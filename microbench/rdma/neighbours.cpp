@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
+#include "platform/devices/pci.hpp"
 #include "platform/files.hpp"
-#include "platform/pci.hpp"
 
 namespace fleetvet::microbench {
 namespace {

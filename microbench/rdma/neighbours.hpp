@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/rdma_ports.hpp"
 
 namespace fleetvet::microbench {
 

@@ -9,7 +9,7 @@
 #include "microbench/network/wire.hpp"
 #include "microbench/worker/fault.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::microbench {
 namespace {

@@ -25,8 +25,8 @@ shares: [pairs, steps, members]
 #include "microbench/rdma/transfers.hpp"
 #include "microbench/worker/fault.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/nccl_settings.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/nccl_settings.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::microbench {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "microbench/sensors/sources.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/pci.hpp"
+#include "platform/devices/pci.hpp"
 
 namespace fleetvet::microbench::sensors {
 namespace {

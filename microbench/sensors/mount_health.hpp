@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "microbench/sensors/source.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::microbench::sensors {
 

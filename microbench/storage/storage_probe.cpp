@@ -3,7 +3,7 @@
 #include "microbench/storage/data_set.hpp"
 #include "microbench/storage/target_session.hpp"
 #include "microbench/storage/workload/io_engine.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::microbench::storage {
 namespace {

@@ -5,7 +5,7 @@
 #include "microbench/storage/volume/folder.hpp"
 #include "microbench/storage/volume/heartbeat.hpp"
 #include "microbench/worker/worker.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::microbench::storage {
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-#include "microbench/gpu/elements.hpp"
+#include "microbench/gpu/runtime/elements.hpp"
 
 namespace fleetvet::standin {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 #include <sstream>
 
-#include "microbench/gpu/elements.hpp"
+#include "microbench/gpu/runtime/elements.hpp"
 
 namespace fleetvet::standin {
 namespace {

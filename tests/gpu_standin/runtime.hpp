@@ -9,7 +9,7 @@
 
 #include <optional>
 
-#include "microbench/gpu/kernels.hpp"
+#include "microbench/gpu/runtime/kernels.hpp"
 #include "tests/gpu_standin/node.hpp"
 
 struct CUstream_st {

@@ -16,7 +16,7 @@
 #include "platform/host.hpp"
 #include "report/html/case_page.hpp"
 #include "report/json.hpp"
-#include "report/text/plan_text.hpp"
+#include "report/text/planning/plan_text.hpp"
 #include "report/text/verdict_text.hpp"
 
 namespace fleetvet::cli {

@@ -6,9 +6,9 @@
 #include "core/base/text.hpp"
 #include "fleet/analysis/filter.hpp"
 #include "history/ledger/nights.hpp"
-#include "history/ledger/yields.hpp"
+#include "history/planning/yields.hpp"
 #include "history/results/selection.hpp"
-#include "report/text/statistics_text.hpp"
+#include "report/text/planning/statistics_text.hpp"
 
 namespace fleetvet::cli {
 namespace {

@@ -21,7 +21,7 @@
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "platform/paths.hpp"
-#include "report/text/plan_text.hpp"
+#include "report/text/planning/plan_text.hpp"
 #include "report/text/quarantine_text.hpp"
 
 namespace fleetvet::cli {

@@ -4,7 +4,7 @@
 #include "cli/options/node_sets.hpp"
 #include "core/base/error.hpp"
 #include "platform/host.hpp"
-#include "report/text/plan_text.hpp"
+#include "report/text/planning/plan_text.hpp"
 
 namespace fleetvet::cli {
 namespace {

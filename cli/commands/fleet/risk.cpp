@@ -12,8 +12,8 @@
 #include "formats/incidents/sacct.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
-#include "report/text/offenders_text.hpp"
-#include "report/text/risk_text.hpp"
+#include "report/text/planning/offenders_text.hpp"
+#include "report/text/planning/risk_text.hpp"
 #include "report/text/terminal.hpp"
 #include "selector/risk/model_selection.hpp"
 

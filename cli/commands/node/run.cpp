@@ -9,8 +9,8 @@
 #include "core/results/record_json.hpp"
 #include "core/stats/ecdf.hpp"
 #include "history/results/results.hpp"
+#include "validator/completeness/unmeasured_gpus.hpp"
 #include "validator/detect/health_warnings.hpp"
-#include "validator/detect/unmeasured_gpus.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::cli {

@@ -14,7 +14,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/results/record_json.hpp"
-#include "fleet/admission/policy.hpp"
+#include "fleet/policy/policy.hpp"
 #include "fleet/reporting/gauges.hpp"
 #include "formats/results/csv_export.hpp"
 #include "history/export/plain_tables.hpp"

@@ -7,7 +7,7 @@
 
 #include "cli/session.hpp"
 #include "core/base/text.hpp"
-#include "history/ledger/jobs.hpp"
+#include "history/planning/jobs.hpp"
 #include "platform/host.hpp"
 #include "selector/offenders/job_trials.hpp"
 

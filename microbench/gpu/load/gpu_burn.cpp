@@ -11,9 +11,9 @@ shares: [load, gpus]
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "microbench/gpu/executor.hpp"
 #include "microbench/gpu/load/load_product.hpp"
 #include "microbench/gpu/load/load_sensors.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 #include "microbench/worker/parameters.hpp"
 
 namespace fleetvet::microbench {

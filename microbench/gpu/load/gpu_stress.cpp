@@ -13,11 +13,11 @@ shares: [load, gpus]
 #include <array>
 
 #include "core/base/error.hpp"
-#include "microbench/gpu/buffer_size.hpp"
 #include "microbench/gpu/copies.hpp"
 #include "microbench/gpu/load/joint_load.hpp"
 #include "microbench/gpu/load/load_product.hpp"
 #include "microbench/gpu/load/load_sensors.hpp"
+#include "microbench/gpu/runtime/buffer_size.hpp"
 
 namespace fleetvet::microbench {
 namespace {

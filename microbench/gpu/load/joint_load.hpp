@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "microbench/gpu/executor.hpp"
 #include "microbench/gpu/load/common_start.hpp"
+#include "microbench/gpu/runtime/executor.hpp"
 
 namespace fleetvet::microbench {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "microbench/gpu/session.hpp"
+#include "microbench/gpu/runtime/session.hpp"
 
 namespace fleetvet::microbench {
 

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "core/base/text.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 
 namespace fleetvet::microbench::storage {
 namespace {

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "microbench/cudnn/model_graphs.hpp"
-#include "microbench/gpu/fault.hpp"
+#include "microbench/gpu/runtime/fault.hpp"
 
 #if CUDNN_VERSION >= 91100  // the first release that plans without a device
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "health/gpu_limits.hpp"
-#include "microbench/gpu/kernels.hpp"
+#include "microbench/gpu/runtime/kernels.hpp"
 
 namespace fleetvet {
 namespace {

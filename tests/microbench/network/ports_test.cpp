@@ -9,8 +9,8 @@
 #include "agent/health/port_wait.hpp"
 #include "agent/health/rdma_health.hpp"
 #include "core/base/error.hpp"
-#include "platform/nccl_settings.hpp"
-#include "platform/rdma_ports.hpp"
+#include "platform/devices/nccl_settings.hpp"
+#include "platform/devices/rdma_ports.hpp"
 #include "tests/microbench/gpu/standin_node.hpp"
 #include "tests/microbench/network/fake_cards.hpp"
 

@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "microbench/storage/manifest.hpp"
 #include "microbench/storage/s3/s3_volume.hpp"
-#include "platform/mounts.hpp"
+#include "platform/devices/mounts.hpp"
 #include "tests/microbench/storage/message_of.hpp"
 #include "tests/support/scratch.hpp"
 
