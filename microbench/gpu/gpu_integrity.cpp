@@ -19,8 +19,8 @@ shares: [seed, gpus]
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
-#include "microbench/gpu/integrity_kernel.hpp"
 #include "microbench/gpu/runtime/executor.hpp"
+#include "microbench/gpu/runtime/integrity_kernel.hpp"
 #include "microbench/gpu/runtime/work_seed.hpp"
 
 namespace fleetvet::microbench {

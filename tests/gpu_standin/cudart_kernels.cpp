@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "microbench/cudnn/reference_kernels.hpp"
-#include "microbench/gpu/integrity_kernel.hpp"
+#include "microbench/gpu/runtime/integrity_kernel.hpp"
 #include "tests/gpu_standin/runtime.hpp"
 
 namespace fleetvet::standin {

@@ -1,4 +1,4 @@
-#include "microbench/gpu/integrity_kernel.hpp"
+#include "microbench/gpu/runtime/integrity_kernel.hpp"
 #include "microbench/gpu/runtime/launch.cuh"
 
 namespace fleetvet::microbench {

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "microbench/gpu/integrity_kernel.hpp"
+#include "microbench/gpu/runtime/integrity_kernel.hpp"
 #include "tests/microbench/gpu/standin_node.hpp"
 
 namespace fleetvet::testing {
