@@ -13,7 +13,7 @@ from installed import PACKAGES, REPOSITORY, User, dpkg_install, new_folder
 from transcript import rewritten, steps_of
 
 # These set up a system or a cluster. The other tests of this rig, and the rigs of those engines, do what they say.
-SETUP_GUIDES = {"install.md", "slurm.md", "kubernetes.md"}
+SETUP_GUIDES = {"install.md", "upgrade.md", "slurm.md", "kubernetes.md"}
 PAGES = [REPOSITORY / "README.md"]
 PAGES += [page for page in sorted(REPOSITORY.glob("docs/guides/*.md")) if page.name not in SETUP_GUIDES]
 
