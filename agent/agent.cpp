@@ -89,8 +89,7 @@ public:
         cohort_ = derive_cohort(context_.inventory, file);
         remember_cohort(context_.inventory, file);
         recall_gpu_vendor(cohort_, settings.root, context_.inventory);
-        if (has_amd_gpus())
-            context_.environment["FLEETVET_HIP_DEVICES"] = std::to_string(hip_devices_of(context_).size());
+        if (has_amd_gpus()) choose_hip_devices(context_);
         if (!settings.cohort.empty()) cohort_.name = settings.cohort;
         if (const auto cpus = cpu_limit_for(cohort_.name)) {
             confine_to_cpus(*cpus);

@@ -47,16 +47,17 @@ std::vector<AmdgpuRule> make_amdgpu_rules() {
         // PPT, the other cause, is the power cap, which every GPU meets.
         {start("WARN: GPU (?:thermal throttling temperature reached|is throttled.*(?:SOC|VR|HBM))"),
          {watch, "throttled for heat", FaultKind::thermal, Action::check_cooling}},
-        {start(R"(GPU reset\(\d+\) failed|GPU reset end with ret = -)"),
+        {start(R"(GPU reset\(\d+\) failed|GPU reset end with ret = -|ASIC reset failed)"),
          {reset, "a reset that failed", FaultKind::other, Action::reboot},
          Step::reset_failed},
-        {start(R"(GPU reset\(\d+\) succeeded)"), {ignore}, Step::reset_succeeded},
+        {start(R"(GPU reset(?:\(\d+\))? succeeded)"), {ignore}, Step::reset_succeeded},
         {start(R"(GPU reset begin!\. Source: +5)"), {ignore}},  // somebody asked for it
         {start("GPU reset begin"), {watch, "a reset by the driver"}, Step::reset_began},
         // The driver itself moves memory with the copy engines. Programs fill the other rings and the queues.
         {start(R"(ring (?:sdma|page)\S* timeout, signaled)"), {watch, "a copy engine that hung"}},
         {start(
-             R"(ring \S+ timeout, signaled|qcm fence wait loop timeout|The cp might be in an unrecoverable)"),
+             R"(ring \S+ timeout, signaled|qcm fence wait loop timeout|The cp might be in an unrecoverable|)"
+             R"((?:XCC \d+: )?Queue preemption failed)"),
          {application},
          Step::job_hung},
     };

@@ -306,17 +306,18 @@ void XidLog::keep(const AmdgpuMessage& message, const KernelLine& line) {
         has_hung_job_ = false;
         std::erase_if(standing, [&](const Xid& earlier) {
             return earlier.address == message.address && earlier.amdgpu &&
-                   earlier.amdgpu->step == Step::reset_failed;
+                   (earlier.amdgpu->step == Step::reset_failed || earlier.amdgpu->step == Step::job_hung);
         });
     }
-    if (message.entry.kind < XidClass::watch || message.address.empty() ||
-        (message.step == Step::reset_began && has_hung_job_))
-        return;
+    if (message.entry.kind < XidClass::watch || message.address.empty()) return;
+    AmdgpuMessage kept = message;
+    if (message.step == Step::reset_began && has_hung_job_)
+        kept = {message.address, {XidClass::watch, "a reset that has not ended"}, Step::job_hung};
     standing.push_back({.address = message.address,
                         .since_boot = line.since_boot,
                         .date = line.date,
                         .message = std::string(line.message),
-                        .amdgpu = message});
+                        .amdgpu = std::move(kept)});
 }
 
 bool may_concern_xids(std::string_view line) {

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "core/base/text.hpp"
+#include "platform/paths.hpp"
 
 namespace fleetvet::agent {
 namespace {
@@ -30,6 +32,21 @@ std::vector<platform::KfdDevice> hip_devices_of(const MonitorContext& context) {
     return platform::hip_devices(platform::find_kfd_devices(context.root), environment);
 }
 
+void choose_hip_devices(MonitorContext& context) {
+    constexpr std::array variables{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"};
+    const bool is_chosen = std::ranges::any_of(variables, [&](const char* name) {
+        return context.environment.contains(name) || platform::environment_value(name);
+    });
+    const std::vector<platform::KfdDevice> devices = hip_devices_of(context);
+    std::vector<std::string> instincts;
+    for (std::size_t i = 0; i < devices.size(); ++i) {
+        if (!place_of(devices[i], context.inventory.gpus).empty()) instincts.push_back(std::to_string(i));
+    }
+    if (!is_chosen && instincts.size() < devices.size())
+        context.environment[variables[0]] = join(instincts, ",");
+    context.environment["FLEETVET_HIP_DEVICES"] = std::to_string(hip_devices_of(context).size());
+}
+
 std::string hip_devices_in_use(const MonitorContext& context) {
     for (const platform::KfdDevice& device : hip_devices_of(context)) {
         const std::string place = place_of(device, context.inventory.gpus);
@@ -49,13 +66,15 @@ void place_hip_devices(std::vector<Record>& records, const std::vector<platform:
     if (std::ranges::any_of(
             records, [&](const Record& one) { return is_unknown(one.device) || is_unknown(one.peer); }))
         return;
+    const auto is_radeon = [&](const std::string& name) {
+        const auto number = hip_number(name);
+        return number && place_of(devices[*number], gpus).empty();
+    };
     const auto rename = [&](std::string& name, std::string& metric) {
         const auto number = hip_number(name);
         if (!number) return false;
         const platform::KfdDevice& device = devices[*number];
-        const std::string place = place_of(device, gpus);
-        if (place.empty()) return false;
-        name = place;
+        name = place_of(device, gpus);
         // A cgroup may show us one partition alone, and only its number then tells that it is one.
         if ((device.partitions > 1 || device.partition > 0) && !metric.empty())
             metric += fmt::format("_part{}of{}", device.partition, device.partitions);
@@ -63,6 +82,7 @@ void place_hip_devices(std::vector<Record>& records, const std::vector<platform:
     };
     std::vector<Record> placed;
     for (Record& record : records) {
+        if (is_radeon(record.device) || is_radeon(record.peer)) continue;
         const bool is_placed = rename(record.device, record.metric);
         if (rename(record.peer, record.metric) && record.peer == record.device &&
             record.outcome == Outcome::ok)

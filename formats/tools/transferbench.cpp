@@ -54,7 +54,8 @@ public:
             if (columns_[i].empty()) {
                 to_host = std::max(to_host, value);
             } else if (columns_[i] == source) {
-                run.measure(metric("local"), source, "GB/s", *value);
+                // It is timed first, and is 13% slower than the rest in AMD's own example of a sound MI300X.
+                run.measure(metric(source == "hip0" ? "local_first" : "local"), source, "GB/s", *value);
             } else {
                 run.measure(metric(both_ways_ ? "p2p_bidir" : "p2p"), source, "GB/s", *value, columns_[i]);
             }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The store's content as plain SQLite tables, for other programs to query. docs/reference/analysis.md lists
+// The store's content as plain SQLite tables, for other programs to query. docs/reference/import.md lists
 // them.
 
 #include <functional>

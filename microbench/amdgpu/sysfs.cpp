@@ -156,8 +156,13 @@ private:
     void read_sensors() {
         status_.power_limit_watts = sensor("power1_cap", 1e6);
         status_.sm_clock_mhz = sensor("freq1_input", 1e6);
+        bool has_sensors = false;
+        bool answers = false;
         for (const std::string name : {"temp1", "temp2", "temp3"}) {
             const DriverValue now = sensor(name + "_input");
+            std::error_code absent;
+            has_sensors = has_sensors || (!hwmon_.empty() && fs::exists(hwmon_ / (name + "_input"), absent));
+            answers = answers || now;
             const auto compare = [&](const char* suffix, DriverValue& reached) {
                 if (const DriverValue limit = sensor(name + suffix); now && limit.is_set())
                     reached = reached + DriverValue{Outcome::ok, now.value >= limit.value ? 1.0 : 0.0};
@@ -165,6 +170,9 @@ private:
             compare("_crit", status_.software_thermal_slowdown);
             compare("_emergency", status_.hardware_thermal_slowdown);
         }
+        if (has_sensors && !answers)
+            status_.hardware_thermal_slowdown = {Outcome::error, 0,
+                                                 "its firmware gives no temperature; see the kernel log"};
     }
 
     /// The GPU's own link ends at a switch on its board, and is always at its best. So the least of the links

@@ -1,7 +1,7 @@
 #pragma once
 
 // What cuDNN's results should be, computed plainly and in double precision, and how far a healthy GPU may be
-// from that. docs/reference/model-kernels.md derives the bounds. These are kernels in the manner of
+// from that. docs/how-it-works/measuring.md derives the bounds. These are kernels in the manner of
 // microbench/gpu/runtime/kernels.hpp.
 
 #include "microbench/cudnn/shapes.hpp"

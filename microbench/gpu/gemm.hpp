@@ -61,7 +61,8 @@ struct Blas {
     DeviceBuffer workspace;
 };
 
-/// A matrix product on seeded random inputs, which proves its own results. docs/reference/gpu.md says how.
+/// A matrix product on seeded random inputs, which proves its own results. docs/how-it-works/measuring.md
+/// says how.
 class Gemm {
 public:
     /// Chooses the algorithm, runs it and checks it. Throws `WrongResult`, or a `GpuFault` that is

@@ -188,6 +188,25 @@ TEST_F(AmdNode, HipsNumbersBecomePlacesOnTheBus) {
     EXPECT_THAT(unreserved_gpus(context(), 24), HasSubstr("3 of the node's 4 GPUs"));
 }
 
+TEST_F(AmdNode, ARadeonBesideThemIsHiddenFromCommandsAndNeverJudged) {
+    node.files.write("sys/class/kfd/kfd/topology/nodes/5/gpu_id", "77");
+    node.files.write("sys/class/kfd/kfd/topology/nodes/5/properties",
+                     "simd_count 4\nlocation_id 50432\ndomain 0\ndrm_render_minor 140\n");
+    node.files.write("dev/dri/renderD140", "");
+    MonitorContext own = context();
+    std::vector<Record> records{{.metric = "rate", .device = "hip4"}, {.metric = "rate", .device = "hip0"}};
+    place_hip_devices(records, hip_devices_of(own), own.inventory.gpus, {});
+    EXPECT_THAT(records, ElementsAre(::testing::Field(&Record::device, "gpu2")));
+    choose_hip_devices(own);
+    EXPECT_EQ(own.environment["ROCR_VISIBLE_DEVICES"] + ' ' + own.environment["FLEETVET_HIP_DEVICES"],
+              "0,1,2,3 4");
+}
+
+TEST_F(AmdNode, FirmwareThatGivesNoTemperatureIsAnError) {
+    gpus.set(1, "hwmon/hwmon3/temp2_input", "");
+    EXPECT_THAT(troubles_in(reading()), ElementsAre(::testing::StartsWith("error gpu1")));
+}
+
 TEST(AmdPartitions, APartitionIsNeverComparedWithAWholeGpu) {
     const testing::FakeNode node;
     const FakeInstincts gpus(node, 4);

@@ -58,6 +58,19 @@ TEST_F(AmdSite, GpusThatNothingMeasuredLeaveTheNodeInconclusiveAndNeverHeld) {
     EXPECT_EQ(site({"watch"}).status, 0) << "it claims nothing of speed";
 }
 
+TEST_F(AmdSite, AGpuIsMeasuredOnlyOnceEachOfItsPartitionsIs) {
+    const auto verdict_with = [&](const std::string& last) {
+        for (const char* node : {"n1", "n2", "n3", "n4"}) {
+            site.stage(node, "for n in 0:0 0:1 1:0 1:1 2:0 2:1 3:0 " + last + R"(; do
+echo "{\"metric\":\"gemm_part${n#*:}of2\",\"better\":\"higher\",\"device\":\"gpu${n%:*}\",\"values\":[9]}"
+done)");
+        }
+        return site(nightly("n[1-4]")).status;
+    };
+    EXPECT_EQ(verdict_with(""), 3);
+    EXPECT_EQ(verdict_with("3:1"), 0);
+}
+
 TEST_F(AmdSite, MeasuredGpusPassAndASlowOneIsNamedByItsPlaceOnTheBus) {
     for (const char* node : {"n1", "n2", "n3", "n4"}) measure_gpus(node);
     measure_gpus("n5", "0 1 2 3", 0);

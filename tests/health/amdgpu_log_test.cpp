@@ -59,13 +59,19 @@ TEST(AmdgpuLog, WhatAProgramCausesCountsForNothingUnlessTheResetFails) {
         "amdgpu: [gfxhub0] no-retry page fault (src_id:0 ring:40 vmid:3 pasid:32771)",
         "amdgpu:  for process device lost from bus pid 7 thread python pid 7)",
         "amdgpu: qcm fence wait loop timeout expired", "amdgpu: GPU reset begin!"};
-    EXPECT_EQ(troubles_after(log), "");
-    log.emplace_back("amdgpu: GPU reset(1) failed");
-    EXPECT_EQ(troubles_after(log), "failed 0000:15:00 reset_xids other reboot");
+    EXPECT_EQ(troubles_after(log), "ok 0000:15:00 watch_xids other run-diagnostics") << "it has not ended";
+    log.emplace_back("amdgpu: ASIC reset failed with error, -62 for drm dev, 0000:15:00.0");
+    EXPECT_THAT(troubles_after(log), ::testing::StartsWith("failed 0000:15:00 reset_xids other reboot"));
     log.emplace_back("amdgpu: GPU reset(2) succeeded!");
     EXPECT_EQ(troubles_after(log), "");
     log.emplace_back("amdgpu: GPU reset begin!");
     EXPECT_EQ(troubles_after(log), "ok 0000:15:00 watch_xids other run-diagnostics");
+}
+
+TEST(AmdgpuLog, AnMi300sHungQueueExplainsItsReset) {
+    EXPECT_EQ(troubles_after({"amdgpu: XCC 0: Queue preemption failed for queue with doorbell_id: 80004000",
+                              "amdgpu: GPU reset begin!", "amdgpu: GPU reset(1) succeeded!"}),
+              "");
 }
 
 TEST(AmdgpuLog, OnlyABootClearsAnUncorrectableError) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Whose fault a finding of `node-health` is, and what to do about it. docs/reference/node-health.md has the
-// reasons.
+// Whose fault a finding of `node-health` is, and what to do about it. docs/how-it-works/health-readings.md
+// has the reasons.
 
 #include <set>
 #include <string>

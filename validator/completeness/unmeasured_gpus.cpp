@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -27,6 +28,18 @@ const GpuVendor* vendor_without_workers(std::span<const Snapshot> snapshots) {
     return nullptr;
 }
 
+/// The K and N of the first "_partKofN", which the agent adds for a compute partition. A whole GPU is 0 of 1.
+std::pair<std::int64_t, std::int64_t> partition_in(std::string_view metric) {
+    for (const std::string& word : split(metric, '_')) {
+        const std::size_t of = word.find("of");
+        if (!word.starts_with("part") || of == std::string::npos) continue;
+        const auto number = parse_integer(word.substr(4, of - 4));
+        const auto count = parse_integer(word.substr(of + 2));
+        if (number && count) return {*number, *count};
+    }
+    return {0, 1};
+}
+
 }  // namespace
 
 std::optional<Finding> unmeasured_gpus(std::span<const Snapshot> snapshots) {
@@ -34,6 +47,7 @@ std::optional<Finding> unmeasured_gpus(std::span<const Snapshot> snapshots) {
     if (vendor == nullptr) return std::nullopt;
     constexpr double max_gpus = 1024;  // the count may come from a file
     std::optional<double> count;
+    std::map<std::string_view, std::set<std::int64_t>> partitions;
     std::set<std::string_view> measured;
     for (const Snapshot& snapshot : snapshots) {
         for (std::size_t i = 0; i < snapshot.size(); ++i) {
@@ -41,8 +55,11 @@ std::optional<Finding> unmeasured_gpus(std::span<const Snapshot> snapshots) {
             if (of.outcome != Outcome::ok) continue;
             if (!count && of.metric == "gpu_count") count = std::clamp(snapshot.medians[i], 1.0, max_gpus);
             if (of.device.starts_with("gpu") && of.better != Better::unknown && of.unit != "count" &&
-                !is_health_watch(of.benchmark))
-                measured.insert(of.device);
+                !is_health_watch(of.benchmark)) {
+                const auto [partition, of_all] = partition_in(of.metric);
+                partitions[of.device].insert(partition);
+                if (std::ssize(partitions[of.device]) >= of_all) measured.insert(of.device);
+            }
         }
     }
     // A GPU that has failed to start keeps its number and is not counted, so the names tell only which.

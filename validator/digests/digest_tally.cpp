@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "validator/evidence/shared_fault.hpp"
 
@@ -18,6 +19,17 @@ constexpr double vote_rounding = 1e-6;
 std::uint64_t hash_onto(std::uint64_t hash, std::string_view text) {
     constexpr std::uint64_t odd_multiplier = 0x9e3779b97f4a7c15;
     return hash * odd_multiplier + std::hash<std::string_view>{}(text);
+}
+
+/// As on a node that lacks a setting for deterministic work. Three parts do not fail together.
+bool all_differ(std::span<const DigestResult> results) {
+    std::map<std::string_view, std::string_view> first_with;  // a device, by its digest
+    std::set<std::string_view> devices;
+    for (const DigestResult& one : results) {
+        const std::string_view device = *devices.insert(one.series().device).first;
+        if (first_with.try_emplace(one.digest(), device).first->second != device) return false;
+    }
+    return devices.size() > min_agreeing_devices;
 }
 
 }  // namespace
@@ -82,6 +94,7 @@ bool DigestTally::is_variant(const std::string& digest) const {
 }
 
 bool is_shared_in_node(std::span<const DigestResult> results, const std::string& digest) {
+    if (all_differ(results)) return true;
     std::vector<std::string_view> with;
     for (const DigestResult& one : results) {
         if (one.digest() == digest && std::ranges::count(with, one.series().device) == 0)

@@ -41,6 +41,11 @@ public:
     /// way to do the work, and no part's fault.
     [[nodiscard]] bool is_variant(const std::string& digest) const;
 
+    /// The same holds where the nodes are too few for that, and each of them has given it.
+    [[nodiscard]] bool is_on_every_node(const std::string& digest) const {
+        return nodes_ > 1 && nodes_with(digest) == nodes_;
+    }
+
     [[nodiscard]] std::size_t devices() const { return devices_; }
     [[nodiscard]] std::size_t nodes() const { return nodes_; }
     [[nodiscard]] std::size_t digests() const { return support_.size(); }
@@ -65,8 +70,8 @@ private:
     std::size_t nodes_ = 0;
 };
 
-/// Whether three devices among one node's `results` gave `digest`, or both of two. What sets them apart is
-/// then something that they share.
+/// Whether three devices among one node's `results` gave `digest`, or both of two, or no two of four or more
+/// agree. What sets them apart is then something that they share.
 [[nodiscard]] bool is_shared_in_node(std::span<const DigestResult> results, const std::string& digest);
 
 }  // namespace fleetvet::validator

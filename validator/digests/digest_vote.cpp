@@ -163,6 +163,7 @@ struct Count {
             return Excuse::is_of_another_round;
         const auto siblings = std::ranges::equal_range(latest[node], outvoted.work, {}, work_of);
         return tally_of(outvoted).is_variant(outvoted.digest()) ||
+                       tally_of(outvoted).is_on_every_node(outvoted.digest()) ||
                        is_shared_in_node(siblings, outvoted.digest())
                    ? Excuse::is_shared
                    : Excuse::none;
@@ -245,7 +246,9 @@ struct Count {
             const std::string* right = majority == nullptr && meets_today ? now->second.majority() : majority;
             if (right == nullptr) continue;
             for (const auto& [digest, results] : one.rare) {
-                if (digest == *right || (now != tallies.end() && now->second.is_variant(digest))) continue;
+                if (digest == *right || one.tally.is_on_every_node(digest) ||
+                    (now != tallies.end() && now->second.is_variant(digest)))
+                    continue;
                 for (const RareResult& result : results) {
                     Voter* const voter = heir_of(result, voters);
                     if (voter != nullptr && (majority != nullptr || voter->is_outvoted))
@@ -267,6 +270,8 @@ struct Count {
         if (voter.excuse == Excuse::is_of_another_round)
             text += ", but at another time, and the work's inputs change; say how in `digest_of`";
         if (voter.excuse != Excuse::is_shared) return text;
+        if (tally.devices_with(voter.latest.digest()) == 1)
+            return text + ", but no two devices of its node agree, so its software may not be deterministic";
         const std::size_t nodes = tally.nodes_with(voter.latest.digest());
         return fmt::format("{}, but the same as {}, so its software or its inputs may differ", text,
                            nodes <= 1 ? "its siblings" : counted(nodes - 1, "other node"));

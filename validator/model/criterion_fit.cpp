@@ -71,6 +71,14 @@ void fit_counter(std::span<const Sample> samples, Criterion& criterion) {
     criterion.sample = {usual};
 }
 
+/// Among a few nodes, only what every one of them shows is design. But no fault makes a place far faster, so
+/// there one node that lags must not set the standard. `own` is sorted.
+double level_of_few(const std::vector<double>& own, double center) {
+    constexpr double far_faster = 0.1;
+    if (own.size() >= 3 && own[1] - center > std::max(far_faster, 5 * (own.back() - own[1]))) return own[1];
+    return std::clamp(center, own.front(), own.back());
+}
+
 /// A place that is slower on every node, such as a GPU behind a shared switch, is so by design.
 std::map<std::string, double> fit_offsets(const FleetIndex& fleet, std::span<const Sample> samples,
                                           std::span<const double> levels, std::size_t nodes) {
@@ -91,10 +99,8 @@ std::map<std::string, double> fit_offsets(const FleetIndex& fleet, std::span<con
     std::map<std::string, double> offsets;
     for (const auto& [place, own] : by_place) {
         const double spread = (sorted_quantile(own, 0.75) - sorted_quantile(own, 0.25)) / 1.349;
-        // Among a few nodes, only what every one of them shows is design.
         const bool few = own.size() < 6;
-        const double offset =
-            (few ? std::clamp(center, own.front(), own.back()) : sorted_quantile(own, 0.5)) - center;
+        const double offset = (few ? level_of_few(own, center) : sorted_quantile(own, 0.5)) - center;
         const double by_chance = few ? least : std::max(least / 10, 5 * spread / std::sqrt(size_of(own)));
         if (std::abs(offset) > by_chance) offsets[fleet.place_name(place)] = offset;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
-// The fabric's cables, and what its own tools hold against each. docs/reference/fabric.md gives the rules.
+// The fabric's cables, and what its own tools hold against each. docs/how-it-works/network-blame.md gives the
+// rules.
 
 #include <string>
 #include <vector>

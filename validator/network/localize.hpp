@@ -1,6 +1,6 @@
 #pragma once
 
-// From a scan's results to the parts that are at fault. docs/reference/scan.md gives the rules.
+// From a scan's results to the parts that are at fault. docs/how-it-works/network-blame.md gives the rules.
 
 #include <string>
 #include <vector>

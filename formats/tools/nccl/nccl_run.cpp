@@ -38,6 +38,7 @@ void NcclRun::add_rows(const std::string& name, ToolRun& run) const {
         stem += '_' + format_size(row.size_bytes);
         for (const auto& [side, word] :
              {std::pair(row.out_of_place, ""), std::pair(row.in_place, "_inplace")}) {
+            if (ranks == 1 && *word != '\0') continue;  // in place, one rank has nothing to do
             if (side.time_us) run.measure(stem + word + "_time", "", "us", *side.time_us);
             if (side.busbw && has_bus() && (row.size_bytes >= min_for_bandwidth || !side.time_us))
                 run.measure(stem + word + "_busbw", "", bandwidth_unit, *side.busbw);

@@ -14,6 +14,7 @@ TEST(TransferBench, AMatrixGivesEachLinkAndEachGpusBestPathToTheHost) {
     EXPECT_EQ(results.faults(), "");
     EXPECT_EQ(results("p2p_gfx_256MiB_bw", "hip1>hip0"), 49);
     EXPECT_EQ(results("local_gfx_256MiB_bw", "hip1"), 1810);
+    EXPECT_EQ(results.count(Outcome::ok, "local_first_gfx_256MiB_bw"), 1U) << "it has no siblings";
     EXPECT_EQ(results("d2h_gfx_256MiB_bw", "hip1"), 56);
     EXPECT_EQ(results("d2h_gfx_256MiB_bw", "hip0"), 55);
     EXPECT_EQ(results("p2p_bidir_gfx_256MiB_bw", "hip0>hip1"), 91.5);

@@ -118,6 +118,15 @@ TEST(Fleet, APlaceThatIsSlowerOnEveryNodeIsSoByDesign) {
     EXPECT_EQ(outline(judged(Stage{.devices = 4}.records(factor))), "defective n7");
 }
 
+TEST(Fleet, APlaceThatIsFasterByDesignKeepsItsStandardAmongAFewNodes) {
+    for (const int nodes : {4, 5, 6}) {
+        const auto factor = [](At at) { return at.device == 3 && at.node != 1 ? 2 : 1; };
+        EXPECT_THAT(outline(judged(Stage{.nodes = nodes, .devices = 8}.records(factor))),
+                    ::testing::StartsWith("defective n1"))
+            << nodes;
+    }
+}
+
 TEST(Fleet, RepeatabilityAndMarginRatioAreReported) {
     // The slowest healthy node is 0.2% from the center, and n7 is 10%.
     const auto quality = validator::benchmark_quality(learned(Stage{}.records(n7_times(0.9))), 0.95).at(0);

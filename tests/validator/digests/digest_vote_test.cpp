@@ -216,6 +216,15 @@ TEST(DigestVote, NeverConfirmsBitsThatAWholeNodeOrSeveralNodesShare) {
     EXPECT_EQ(votes(replays(20, 1, 4, other_on(2))), "defective n[0-1]");
 }
 
+TEST(DigestVote, NeverConfirmsWhatBothOfTwoNodesGiveOrANodeWhoseDevicesAllDiffer) {
+    const auto first_rank = [](At at, Record& record) { record.digest = at.device == 0 ? "other" : "right"; };
+    EXPECT_EQ(votes(replays(2, 8, 4, first_rank)), "suspect n[0-1]");
+    const auto at_random = [](At at, Record& record) {
+        if (at.node == 3) record.digest = fmt::format("{}-{}", at.night, at.device);
+    };
+    EXPECT_EQ(votes(replays(8, 4, 4, at_random)), "suspect n3");
+}
+
 TEST(DigestVote, NeverConfirmsBitsThatHalfOfANodeShares) {
     EXPECT_EQ(votes(replays(8, 8, 3,
                             [](At at, Record& record) {
