@@ -10,7 +10,7 @@ spec:
     - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
   initContainers:
     - name: fleetvet
-      image: registry.example.com/fleetvet:0.1.0
+      image: registry.example.com/fleetvet:0.2.0
       env:
         - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
         - {name: SUITE, value: quick}
@@ -32,7 +32,7 @@ spec:
         - {name: shared-memory, mountPath: /dev/shm}
   containers:
     - name: training
-      image: registry.example.com/fleetvet:0.1.0
+      image: registry.example.com/fleetvet:0.2.0
       command: [echo, training starts here]
       resources:
         requests: {cpu: "32"}

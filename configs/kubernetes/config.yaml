@@ -8,7 +8,7 @@ quarantine:
   act: false  # true also needs quarantine.yaml
 kubernetes:
   namespace: fleetvet
-  image: registry.example.com/fleetvet:0.1.0
+  image: registry.example.com/fleetvet:0.2.0
   priority_class: fleetvet
   gpu_resource: nvidia.com/gpu
   dra_driver: gpu.nvidia.com

@@ -22,7 +22,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   containers:
     - name: console
-      image: registry.example.com/fleetvet:0.1.0
+      image: registry.example.com/fleetvet:0.2.0
       command: [sleep, "3600"]
       env:
         - {name: HOME, value: /tmp}

@@ -40,7 +40,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: controller
-              image: registry.example.com/fleetvet:0.1.0
+              image: registry.example.com/fleetvet:0.2.0
               env:
                 - {name: SELECTOR, value: nvidia.com/gpu.present=true}
                 - {name: HOME, value: /tmp}

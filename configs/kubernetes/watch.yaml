@@ -23,7 +23,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: watch
-          image: registry.example.com/fleetvet:0.1.0
+          image: registry.example.com/fleetvet:0.2.0
           env:
             - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: SELECTOR, value: nvidia.com/gpu.present=true}  # the fleet, of which a share may be held

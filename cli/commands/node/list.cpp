@@ -99,6 +99,8 @@ struct List {
 
     ExitStatus run(Session& session) const {
         const agent::CatalogueEntry* chosen = agent::find_benchmark(name);
+        if (agent::find_monitor(name) != nullptr)
+            throw Error("{} runs beside every suite, and has no parameters", quoted(name));
         if (!name.empty() && chosen == nullptr) {
             throw Error("there is no benchmark {}; {}", quoted(name),
                         suggest(name, agent::benchmark_names()));

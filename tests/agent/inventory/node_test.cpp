@@ -99,7 +99,7 @@ TEST_F(CohortTest, FollowsAnUpgrade) {
     EXPECT_EQ(run().name, "dgxh100_xeon-platinum-8480c_nvidia-2330");
 }
 
-TEST(platform::FileLock, ExcludesOthersUntilItGoes) {
+TEST(FileLock, ExcludesOthersUntilItGoes) {
     const testing::Scratch scratch;
     const std::vector<fs::path> files{scratch.path("lock")};
     auto first = platform::FileLock::take(files, 0s);
@@ -112,7 +112,7 @@ TEST(platform::FileLock, ExcludesOthersUntilItGoes) {
     EXPECT_TRUE(platform::FileLock::take(files, 5min));
 }
 
-TEST(platform::FileLock, IsSharedThroughWhicheverFileBothUsersCanOpen) {
+TEST(FileLock, IsSharedThroughWhicheverFileBothUsersCanOpen) {
     const testing::Scratch scratch;
     const mode_t earlier = ::umask(077);
     const auto root = platform::FileLock::take({scratch.path("run.lock"), scratch.path("tmp.lock")}, 0s);
@@ -121,7 +121,7 @@ TEST(platform::FileLock, IsSharedThroughWhicheverFileBothUsersCanOpen) {
     EXPECT_NE(fs::status(scratch.path("tmp.lock")).permissions() & fs::perms::others_read, fs::perms::none);
 }
 
-TEST(platform::FileLock, RefusesALinkOrAFifoInItsPlace) {
+TEST(FileLock, RefusesALinkOrAFifoInItsPlace) {
     const testing::Scratch scratch;
     fs::create_symlink(scratch.path("victim"), scratch.path("link"));
     ASSERT_EQ(::mkfifo(scratch.path("fifo").c_str(), 0600), 0);

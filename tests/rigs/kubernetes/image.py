@@ -9,7 +9,7 @@ import subprocess
 
 from control_plane import FOLDER, PROGRAMS, REPOSITORY
 
-IMAGE = "registry.example.com/fleetvet:0.1.0"
+IMAGE = "registry.example.com/fleetvet:0.2.0"
 BUILD = REPOSITORY / "build"
 
 # Every container has its node's folder at /node: see node.py.
