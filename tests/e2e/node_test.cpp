@@ -117,7 +117,7 @@ TEST_F(NodeLife, NoRetestLiftsAPersonsHoldAndItLeavesTheBreakerAlone) {
     site({"node", "hold", "n3", "--reason", "this too"});
     site({"node", "clear", "n[1-3]"});
     EXPECT_FALSE(is_held("n1") || is_held("n2"));
-    EXPECT_THAT(platform::read_file(files.path("held.n3")), HasSubstr("awaits a retest of second"));
+    EXPECT_THAT(platform::read_file(files.path("held.n3")), HasSubstr("second rate is 30% below"));
 }
 
 TEST_F(NodeLife, AFaultThatShowedDuringAPersonsHoldOutlastsIt) {

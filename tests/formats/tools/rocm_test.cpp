@@ -71,7 +71,7 @@ TEST(RcclTests, ItsVersionsAreKept) {
 TEST(RcclTests, ALoneGpuHasNoBusBandwidth) {
     const Results results(with(rccl_log, "#   Rank  1", "#"));
     EXPECT_EQ(results.count(Outcome::ok, "*busbw"), 0U);
-    EXPECT_EQ(results.count(Outcome::ok, "*_time"), 2U);
+    EXPECT_EQ(results.count(Outcome::ok, "*_time"), 1U) << "in place it does nothing";
 }
 
 TEST(RocmTools, RealOutputGivesThePublishedValues) {

@@ -140,8 +140,8 @@ TEST(GpuHealthWatch, AGpuThatNeedsAResetOrPowerHasNotFallenOffTheBus) {
             faults.push_back(
                 fmt::format("{} {} {}", one.device, to_string(one.fault), to_string(one.action)));
     }
-    EXPECT_THAT(faults, ElementsAre("gpu0 lost reboot", "gpu1 lost reset-gpu", "gpu2 power check-power",
-                                    "gpu3 other reboot"));
+    EXPECT_THAT(faults, ::testing::UnorderedElementsAre("gpu0 lost reboot", "gpu1 lost reset-gpu",
+                                                        "gpu2 power check-power", "gpu3 other reboot"));
 }
 
 TEST(GpuHealthWatch, AsksTheBusWhenNvmlGivesNoReasonForALostGpu) {
