@@ -117,7 +117,7 @@ class Upgrade(unittest.TestCase):
 
         commands = commands_under("")
         self.assertGreater(len(commands), 20)
-        for command in commands + [below for command in commands for below in commands_under(command)]:
+        for command in commands + [below for above in commands for below in commands_under(above)]:
             with self.subTest(command):
                 self.assertEqual(options_of(self.old, command) - options_of(self.new, command), set())
 

@@ -93,7 +93,9 @@ class Fabric(unittest.TestCase):
                 cables = self.cables(db=f"{number}.db")
                 self.assertEqual(list(cables), ["leaf1 port 3", "leaf1 port 9", "leaf2 port 9"])
                 self.assertIn("gpu03 mlx5_1 has counted SymbolErrorCounter 4321", cables["leaf1 port 3"])
-                self.assertRegex(cables["leaf1 port 9"], r"spine0 port 2 .* 2.5 Gb/s \(1X\), where links like it run at 10")
+                self.assertRegex(
+                    cables["leaf1 port 9"], r"spine0 port 2 .* 2.5 Gb/s \(1X\), where links like it run at 10"
+                )
                 self.assertRegex(cables["leaf2 port 9"], "to spine0 port 3 .* LinkDownedCounter 7")
 
     def test_only_counters_that_still_grow_count(self):

@@ -73,7 +73,9 @@ class States(unittest.TestCase):
 
     def test_a_page_tells_what_was_done_to_its_node_and_what_its_finding_means(self):
         self.page.open(REPORT)
-        self.assertRegex(self.page_of("slow1"), "Held since.*Repair of .*ticket for gpu0 .* is opened: the next step is retest")
+        self.assertRegex(
+            self.page_of("slow1"), "Held since.*Repair of .*ticket for gpu0 .* is opened: the next step is retest"
+        )
         self.assertRegex(self.page_of("wrong"), "replace-part.*gpu0 is GPU-wrong.*no clean run clears it")
         self.assertIn("The circuit breaker stopped its hold", self.page_of("slow2"))
         self.assertRegex(self.page_of("waived"), "Waived until.*up to 12% slow.*at presentgpu0 rig rate is 10% below")
