@@ -40,7 +40,12 @@ void Receiver::take_line(std::string_view line) {
             break;
         case agent::Message::Kind::done: done_ = message->task == task_; break;
         case agent::Message::Kind::warning: deliver_({.node = node_, .warning = message->text}); break;
-        case agent::Message::Kind::refusal: problem_ = "its agent gave up: " + message->text; break;
+        case agent::Message::Kind::refusal:
+            problem_ = other_version_.empty()
+                           ? "its agent gave up: " + message->text
+                           : fmt::format("its agent is fleetvet {}; install {} there. It gave up: {}",
+                                         printable(other_version_), program_version(), message->text);
+            break;
         case agent::Message::Kind::report: deliver_({.node = node_, .report = message->text}); break;
         case agent::Message::Kind::samples: take_samples(message->text); break;
         default: break;
@@ -60,6 +65,7 @@ void Receiver::greet(const std::string& host, const std::string& version, int pr
         problem_ =
             fmt::format("the machine that answered is {}, which is another of the nodes", quoted(host));
     } else if (version != program_version()) {
+        other_version_ = version;
         deliver_({.node = node_, .warning = mismatch});
     }
 }

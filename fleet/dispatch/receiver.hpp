@@ -55,6 +55,7 @@ private:
     std::vector<Record> pending_;
     std::string unreadable_;  // the first bad line of the pending batch
     std::string problem_;
+    std::string other_version_;  // the agent's, if it is not ours
     bool greeted_ = false;
     bool done_ = false;
 };

@@ -92,7 +92,7 @@ TEST_P(Released, SpoolIsSentAgainWhole) {
     EXPECT_THAT(medians, ::testing::ElementsAre(70));
 }
 
-INSTANTIATE_TEST_SUITE_P(Version, Released, ::testing::Values("0.1"));
+INSTANTIATE_TEST_SUITE_P(Version, Released, ::testing::Values("0.1", "0.2"));
 
 }  // namespace
 }  // namespace fleetvet::testing

@@ -54,7 +54,7 @@ check --cached --node n1
 check --policy policy.json --node n1 --for 1h
 release n2
 import records.jsonl
-prune --older-than 10000d
+prune --thin 7d --until 1d
 run --no-store
 list
 list cpu-gemm
@@ -136,19 +136,14 @@ class Upgrade(unittest.TestCase):
             return {re.sub(r'="(\\.|[^"])*"| \S+$', "", line) for line in lines if not line.startswith("#")}
 
         then = gauges_of(self.old)
-        self.assertGreater(len(then), 10)
+        self.assertIn("fleetvet_node_verdict{node,cohort,verdict}", then)
         self.assertEqual(then - gauges_of(self.new), set())
 
-    def test_an_old_agent_measures_for_a_new_controller_with_a_warning(self):
-        night = json.loads(self.new(f"nightly --report none --agent {OLD} --json").stdout)
-        verdicts = {node["node"]: node["verdict"] for node in night["nodes"]}
-        self.assertEqual([verdicts[node] for node in ("n1", "n2", "n3")], ["healthy", "defective", "healthy"])
-        self.assertIn("version mismatch", " ".join(night["warnings"]))
-
-    def test_an_old_agent_refuses_a_benchmark_that_it_lacks_by_name(self):
-        night = json.loads(self.new(f"nightly --report none --agent {OLD} --suite full --nodes m1 --json").stdout)
-        self.assertEqual(night["nodes"][0]["verdict"], "inconclusive")
-        self.assertRegex(json.dumps(night), "gpu-(integrity|attention|convolution|memory)")
+    def test_an_old_agent_is_refused_by_name_and_decides_nothing(self):
+        night = json.loads(self.new(f"nightly --report none --agent {OLD} --nodes n[1,3] --json").stdout)
+        self.assertEqual([node["verdict"] for node in night["nodes"]], ["inconclusive"] * 2)
+        self.assertIn("its agent is fleetvet 0.1.0; install", json.dumps(night["nodes"][0]))
+        self.assertEqual([action for action in night["actions"] if action["done"]], [])
 
 
 if __name__ == "__main__":
