@@ -122,7 +122,7 @@ TEST_F(NodeHealth, AMachineCheckFailsUnderLoadAndThenWarns) {
 TEST_F(NodeHealth, ThrottlingWarnsOnlyForAFifthOfTheRun) {
     EXPECT_THAT(troubles([&] { server.set_throttling(10'250); }), IsEmpty());
     EXPECT_THAT(troubles([&] { server.set_throttling(40'250); }),
-                ElementsAre(StartsWith("warns cpu_throttle_time: socket 1 had 30 s")));
+                ElementsAre(StartsWith("warns cpu_throttle_time: socket 1 had 30.0 s")));
 }
 
 TEST_F(NodeHealth, PcieErrorsCountAsTheyGrowAndProbesDoNot) {
