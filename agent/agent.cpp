@@ -15,6 +15,7 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "platform/devices/mounts.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
@@ -73,9 +74,8 @@ public:
         context_.inventory = take_inventory(settings.root);
         context_.root = settings.root;
         node_settings_ = read_node_settings(settings.root);
-        context_.state_folder =
-            settings.state_folder.empty() ? platform::state_folder() : settings.state_folder;
-        context_.node = settings.node.empty() ? platform::host_name() : settings.node;
+        context_.state_folder = state_folder_of(settings);
+        context_.node = settings.node;
 
         const platform::Variables platform = platform_settings(settings.root);
         gpu_settings_ = recorded_settings(settings.profile, platform, context_.inventory);
@@ -151,7 +151,7 @@ public:
             } catch (const std::exception& error) {
                 records = lone_record(Outcome::error, error.what());
             }
-            if (records.empty() && watch.name == "rdma-health" &&
+            if (records.empty() && watch.name == rdma_health_monitor &&
                 (settings_.ports.names || settings_.ports.count > 0))
                 records = lone_record(Outcome::unsupported, "this node has no RDMA card");
             if (!platform::interrupted()) finish(watch.name, start, std::move(records));
@@ -262,6 +262,10 @@ std::uint32_t seed_of(Time time) {
     return static_cast<std::uint32_t>(std::mt19937_64(milliseconds)() >> 33);
 }
 
+fs::path state_folder_of(const AgentSettings& settings) {
+    return settings.state_folder.empty() ? platform::state_folder() : settings.state_folder;
+}
+
 void check_settings(const AgentSettings& settings) {
     for (const std::string& name : {settings.node, settings.cohort}) {
         if (printable(name) != name || trim(name) != name) {
@@ -285,19 +289,19 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
     };
     const bool all_watches = settings.only.empty() || !std::ranges::all_of(entries, measures_only_host);
     const auto reads_ports = [&](const HealthMonitor& watch) {
-        return watch.name == "rdma-health" && ((all_watches && !entries.empty()) || is_named(watch));
+        return watch.name == rdma_health_monitor && ((all_watches && !entries.empty()) || is_named(watch));
     };
 
     const platform::InterruptGuard guard;
     const auto called = platform::Deadline::Clock::now();
-    if (std::ranges::any_of(settings.watches, reads_ports)) await_rdma(settings);
+    if (std::ranges::any_of(settings.monitors, reads_ports)) await_rdma(settings);
     Run run(settings, deliver, entries.size());
     const std::optional<platform::FileLock> lock = run.take_lock();
     if (platform::interrupted()) return true;
     if (!lock) {
         const std::string why = "another fleetvet run has this node's lock";
         for (const SuiteEntry& entry : entries) run.report_busy(entry.name, why);
-        for (const HealthMonitor& watch : settings.watches) {
+        for (const HealthMonitor& watch : settings.monitors) {
             if (is_named(watch)) run.report_busy(watch.name, why);
         }
         return false;
@@ -305,7 +309,7 @@ bool run_suite(const Suite& suite, const AgentSettings& settings, const RecordSi
 
     const std::string possible_job = run.possible_job();
     std::vector<std::function<void()>> watch_ends;
-    for (const HealthMonitor& watch : settings.watches) {
+    for (const HealthMonitor& watch : settings.monitors) {
         if (all_watches || is_named(watch)) watch_ends.push_back(run.begin(watch));
     }
     std::optional<platform::Deadline> deadline;

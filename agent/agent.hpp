@@ -17,9 +17,9 @@
 
 namespace fleetvet::agent {
 
-/// An empty text or path stands for the default.
+/// Apart from `node`, an empty text or path stands for the default.
 struct AgentSettings {
-    std::string node;               ///< By default the host's name.
+    std::string node;
     std::string cohort;             ///< By default derived from the inventory.
     std::vector<std::string> only;  ///< See `select_entries`.
     std::filesystem::path dir;      ///< Where storage benchmarks work.
@@ -36,7 +36,7 @@ struct AgentSettings {
     std::filesystem::path root = platform::system_root();
     std::filesystem::path state_folder;
     std::vector<std::filesystem::path> lock_files;
-    std::span<const HealthMonitor> watches = agent::watches();
+    std::span<const HealthMonitor> monitors = agent::monitors();
 
     /// The run first waits so long for these to be active, or as `wait_after_boot` says if that is longer.
     ExpectedPorts ports;
@@ -49,6 +49,8 @@ struct AgentSettings {
     /// For work whose results are compared by their digests, as FLEETVET_SEED. By default the day's, in UTC.
     std::optional<std::uint32_t> seed;
 };
+
+[[nodiscard]] std::filesystem::path state_folder_of(const AgentSettings& settings);
 
 /// The seed of all the work that belongs to a moment. It has 31 bits, which any program can take.
 [[nodiscard]] std::uint32_t seed_of(Time time);

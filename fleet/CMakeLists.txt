@@ -25,6 +25,9 @@ fleetvet_library(fleet
     analysis/suite_version.cpp
     controller/controller.cpp
     controller/night_judge.cpp
+    controller/operations.cpp
+    controller/proxy_records.cpp
+    controller/run_spec.cpp
     dispatch/dispatcher.cpp
     dispatch/engine_health.cpp
     dispatch/next_task.cpp
@@ -54,7 +57,6 @@ fleetvet_library(fleet
     quarantine/quarantine.cpp
     quarantine/quarantine_plan.cpp
     quarantine/retest.cpp
-    repair/chores.cpp
     repair/repair_plan.cpp
     repair/repairer.cpp
     repair/site_steps.cpp

@@ -13,6 +13,7 @@ fleetvet_library(health
     telemetry/signals.cpp
     telemetry/thinning.cpp
     telemetry/window.cpp
+    xid_log.cpp
     xid_records.cpp
     xid_table.cpp
   PUBLIC fleetvet_core fleetvet_platform

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "report/finding_kind.hpp"
 #include "validator/text/messages.hpp"
 
@@ -223,8 +222,7 @@ std::string format_prometheus(const FleetStatus& status) {
     Gauges gauges;
     gauges.begin("node_verdict", "1 for the node's present verdict, and 0 for the others.");
     for (const NodeVerdict& node : judgement.nodes) {
-        for (const Verdict verdict :
-             {Verdict::healthy, Verdict::inconclusive, Verdict::suspect, Verdict::defective}) {
+        for (const Verdict verdict : all_verdicts) {
             gauges.add(node.verdict == verdict ? 1 : 0,
                        {label("node", node.node), label("cohort", node.cohort),
                         label("verdict", to_string(verdict))});

@@ -15,9 +15,9 @@ fleetvet_library(validator
     attribute/diagnosis.cpp
     attribute/drift_causes.cpp
     attribute/node_faults.cpp
-    attribute/node_life.cpp
     attribute/shared_falls.cpp
     attribute/shared_storage.cpp
+    attribute/shared_warnings.cpp
     attribute/swaps.cpp
     completeness/basis.cpp
     completeness/completeness.cpp
@@ -71,6 +71,8 @@ fleetvet_library(validator
     network/scan_traffic.cpp
     network/score_tables.cpp
     network/set_cover.cpp
+    roster/renamed_nodes.cpp
+    roster/waivers.cpp
     rules/flat_results.cpp
     rules/rule_check.cpp
     rules/summary.cpp

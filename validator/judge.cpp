@@ -9,13 +9,14 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/storage_target.hpp"
 #include "validator/attribute/attribution.hpp"
 #include "validator/attribute/cohort_findings.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/attribute/node_faults.hpp"
-#include "validator/attribute/node_life.hpp"
 #include "validator/attribute/shared_storage.hpp"
+#include "validator/attribute/shared_warnings.hpp"
 #include "validator/attribute/swaps.hpp"
 #include "validator/completeness/basis.hpp"
 #include "validator/completeness/completeness.hpp"
@@ -32,9 +33,10 @@
 #include "validator/digests/digest_vote.hpp"
 #include "validator/digests/outvoted.hpp"
 #include "validator/drift/drift.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/model/contrasts.hpp"
 #include "validator/model/criterion_fit.hpp"
+#include "validator/roster/renamed_nodes.hpp"
+#include "validator/roster/waivers.hpp"
 
 namespace fleetvet::validator {
 namespace {

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/part_ids.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/evidence/shared_fault.hpp"
@@ -31,8 +32,8 @@ bool warns(const Record& record) {
 
 /// Whether the agent has since read the same thing at its source, and so has the last word.
 bool was_read_since(const TelemetryRecord& reduced, const FleetIndex::Node& node) {
-    if (reduced.retest_with != std::vector<std::string>{"gpu-health"} &&
-        reduced.retest_with != std::vector<std::string>{"gpu-xid"})
+    if (reduced.retest_with != std::vector<std::string>{gpu_health_monitor} &&
+        reduced.retest_with != std::vector<std::string>{xid_monitor})
         return false;
     return std::ranges::any_of(node.snapshots, [&](const Snapshot& snapshot) {
         return snapshot.time > reduced.seen && std::ranges::any_of(*snapshot.layout, [&](const auto& series) {

@@ -16,7 +16,6 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "platform/files.hpp"
-#include "platform/host.hpp"
 #include "platform/paths.hpp"
 
 namespace fleetvet::agent {
@@ -143,8 +142,8 @@ std::string_view to_string(Check::Status status) {
 
 std::vector<Check> examine_node(const AgentSettings& settings) {
     const Inventory inventory = take_inventory(settings.root);
-    const std::string node = settings.node.empty() ? platform::host_name() : settings.node;
-    const fs::path state = settings.state_folder.empty() ? platform::state_folder() : settings.state_folder;
+    const std::string& node = settings.node;
+    const fs::path state = state_folder_of(settings);
     const fs::path memory = cohort_file(state, node);
     const Cohort cohort = derive_cohort(inventory, memory);
 

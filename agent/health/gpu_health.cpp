@@ -9,6 +9,7 @@
 #include "agent/benchmarks/collect.hpp"
 #include "agent/health/fabric_manager.hpp"
 #include "agent/health/hip_commands.hpp"
+#include "core/results/monitors.hpp"
 #include "health/gpu_limits.hpp"
 
 namespace fleetvet::agent {
@@ -29,8 +30,8 @@ std::size_t count_hidden(const MonitorContext& context) {
 
 std::vector<Record> read_gpus(const MonitorContext& context, Duration timeout) {
     return collect_records(
-        "gpu-health",
-        {.arguments = {worker_program(context.inventory.gpu_vendor->health_worker), "gpu-health"},
+        gpu_health_monitor,
+        {.arguments = {worker_program(context.inventory.gpu_vendor->health_worker), gpu_health_monitor},
          .environment = context.environment,
          .timeout = timeout});
 }

@@ -9,8 +9,6 @@
 
 namespace fleetvet::agent {
 
-inline constexpr std::string_view gpu_health_watch = "gpu-health";
-
 /// One reading by the vendor's worker, whose counters are totals. The default deadline allows for a driver
 /// without persistence mode, which starts every GPU anew.
 [[nodiscard]] std::vector<Record> read_gpus(const MonitorContext& context,

@@ -34,7 +34,7 @@ struct HealthMonitor {
     WatchEnd (*begin)(const MonitorContext& context);
 };
 
-[[nodiscard]] std::span<const HealthMonitor> watches();
+[[nodiscard]] std::span<const HealthMonitor> monitors();
 
 /// Null if there is none of that name.
 [[nodiscard]] const HealthMonitor* find_monitor(std::string_view name);

@@ -6,6 +6,7 @@
 
 #include "agent/benchmarks/catalogue.hpp"
 #include "agent/benchmarks/collect.hpp"
+#include "core/results/monitors.hpp"
 #include "health/node_health.hpp"
 
 namespace fleetvet::agent {
@@ -30,7 +31,7 @@ std::vector<Record> run_sensors(const std::string& task, const std::filesystem::
 }  // namespace
 
 std::vector<Record> read_node(const std::filesystem::path& root, std::string_view sources, Duration timeout) {
-    std::vector<Record> records = run_sensors("node-health", root, sources, timeout);
+    std::vector<Record> records = run_sensors(node_health_monitor, root, sources, timeout);
     if (std::ranges::all_of(records, [](const Record& one) { return one.outcome == Outcome::unsupported; }))
         records.clear();
     return records;

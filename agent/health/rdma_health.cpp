@@ -5,6 +5,7 @@
 #include "agent/benchmarks/catalogue.hpp"
 #include "agent/benchmarks/collect.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "health/readings.hpp"
 #include "platform/devices/rdma_ports.hpp"
 
@@ -13,7 +14,8 @@ namespace fleetvet::agent {
 std::vector<Record> read_rdma_ports(const std::filesystem::path& root, platform::Variables environment) {
     environment["FLEETVET_ROOT"] = root;
     return collect_records(
-        "rdma-health", {.arguments = {worker_program("network"), "rdma-health"}, .environment = environment});
+        rdma_health_monitor,
+        {.arguments = {worker_program("network"), rdma_health_monitor}, .environment = environment});
 }
 
 std::vector<Record> rdma_health_between(const std::vector<Record>& before, std::vector<Record> after,

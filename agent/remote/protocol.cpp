@@ -19,9 +19,9 @@ constexpr std::string_view base64url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmn
 constexpr std::string_view message_start = "{\"fleetvet\":";
 constexpr std::array<std::string_view, 8> kind_names{"hello",   "pulse",   "batch",  "done",
                                                      "warning", "refusal", "report", "samples"};
-constexpr std::array<std::string_view, 4> chore_names{"", "inspect", "reset-gpus", "read"};
+constexpr std::array<std::string_view, 4> operation_names{"", "inspect", "reset-gpus", "read"};
 
-constexpr std::array<std::pair<const char*, std::string TaskRequest::*>, 7> order_texts{
+constexpr std::array<std::pair<const char*, std::string TaskRequest::*>, 7> request_texts{
     {{"store", &TaskRequest::store},
      {"node", &TaskRequest::node},
      {"task", &TaskRequest::task},
@@ -87,22 +87,23 @@ std::string from_base64url(std::string_view text) {
     return regroup(groups, 6, 8, false);
 }
 
-std::string encode_request(const TaskRequest& order) {
-    Json json{{"protocol", protocol_version},        {"version", program_version()},
-              {"suite", write_suite(order.suite)},   {"only", order.only},
-              {"timeout_us", order.timeout.count()}, {"pulse_us", order.pulse.count()},
-              {"progress", order.show_progress}};
-    for (const auto& [key, member] : order_texts) json[key] = order.*member;
-    if (const auto& start_barrier = order.start_barrier) {
+std::string encode_request(const TaskRequest& request) {
+    Json json{{"protocol", protocol_version},          {"version", program_version()},
+              {"suite", write_suite(request.suite)},   {"only", request.only},
+              {"timeout_us", request.timeout.count()}, {"pulse_us", request.heartbeat.count()},
+              {"progress", request.show_progress}};
+    for (const auto& [key, member] : request_texts) json[key] = request.*member;
+    if (const auto& start_barrier = request.start_barrier) {
         json["appointment"] = {{"start_us", start_barrier->start.time_since_epoch().count()},
                                {"most_wait_us", start_barrier->max_wait.count()},
                                {"shares_machine", start_barrier->shares_machine}};
     }
-    if (order.chore != Chore::none) json["chore"] = chore_names.at(static_cast<std::size_t>(order.chore));
-    if (!order.gpus.empty()) json["gpus"] = to_json_text(order.gpus);
-    if (order.seed) json["seed"] = *order.seed;
-    if (order.takes_samples) json["takes_samples"] = true;
-    if (order.time_limit) json["time_limit_us"] = order.time_limit->count();
+    if (request.operation != Operation::measure)
+        json["chore"] = operation_names.at(static_cast<std::size_t>(request.operation));
+    if (!request.gpus.empty()) json["gpus"] = to_json_text(request.gpus);
+    if (request.seed) json["seed"] = *request.seed;
+    if (request.takes_samples) json["takes_samples"] = true;
+    if (request.time_limit) json["time_limit_us"] = request.time_limit->count();
     return to_base64url(dump_json<Json>(json));
 }
 
@@ -115,32 +116,34 @@ TaskRequest decode_request(std::string_view text) {
                 "together",
                 json.at("version").get<std::string>(), program_version());
         }
-        TaskRequest order{.suite = read_suite(json.at("suite")),
-                          .only = json.at("only"),
-                          .timeout = Duration{json.at("timeout_us").get<std::int64_t>()},
-                          .pulse = Duration{json.at("pulse_us").get<std::int64_t>()},
-                          .show_progress = json.at("progress")};
-        for (const auto& [key, member] : order_texts) order.*member = json.at(key);
+        TaskRequest request{.suite = read_suite(json.at("suite")),
+                            .only = json.at("only"),
+                            .timeout = Duration{json.at("timeout_us").get<std::int64_t>()},
+                            .heartbeat = Duration{json.at("pulse_us").get<std::int64_t>()},
+                            .show_progress = json.at("progress")};
+        for (const auto& [key, member] : request_texts) request.*member = json.at(key);
         if (json.contains("appointment")) {
             const Json& start_barrier = json.at("appointment");
-            order.start_barrier = {Time{Duration{start_barrier.at("start_us").get<std::int64_t>()}},
-                                   Duration{start_barrier.at("most_wait_us").get<std::int64_t>()},
-                                   start_barrier.at("shares_machine")};
+            request.start_barrier = {Time{Duration{start_barrier.at("start_us").get<std::int64_t>()}},
+                                     Duration{start_barrier.at("most_wait_us").get<std::int64_t>()},
+                                     start_barrier.at("shares_machine")};
         }
-        const std::string chore = json.value("chore", "");
-        const auto* known = std::ranges::find(chore_names, chore);
-        if (known == chore_names.end())
-            throw Error("fleetvet {} cannot {}; upgrade it on this node", program_version(), quoted(chore));
-        order.chore = static_cast<Chore>(known - chore_names.begin());
-        order.gpus = parse_targets(json.value("gpus", "[]"));
-        if (json.contains("seed")) order.seed = json.at("seed").get<std::uint32_t>();
-        order.takes_samples = json.value("takes_samples", false);
+        const std::string operation = json.value("chore", "");
+        const auto* known = std::ranges::find(operation_names, operation);
+        if (known == operation_names.end())
+            throw Error("fleetvet {} cannot {}; upgrade it on this node", program_version(),
+                        quoted(operation));
+        request.operation = static_cast<Operation>(known - operation_names.begin());
+        request.gpus = parse_targets(json.value("gpus", "[]"));
+        if (json.contains("seed")) request.seed = json.at("seed").get<std::uint32_t>();
+        request.takes_samples = json.value("takes_samples", false);
         if (json.contains("time_limit_us"))
-            order.time_limit = Duration{json.at("time_limit_us").get<std::int64_t>()};
-        return order;
+            request.time_limit = Duration{json.at("time_limit_us").get<std::int64_t>()};
+        return request;
     } catch (const Json::exception&) {
         throw Error(
-            "this is no order from `fleetvet nightly`; to measure this node by hand, use `fleetvet run`");
+            "this is not a request from `fleetvet nightly`; to measure this node by hand, use `fleetvet "
+            "run`");
     }
 }
 

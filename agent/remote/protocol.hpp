@@ -24,10 +24,9 @@ struct StartBarrier {
     bool shares_machine = false;  ///< With the other ends. The controller then holds the machine's lock.
 };
 
-/// What an agent does in place of measuring. It answers with a `report`. That of `read` is empty, and follows
-/// the records of a passive reading as long as its `timeout`. One that is too old for chores only says that
-/// it is done.
-enum class Chore { none, inspect, reset_gpus, read };
+/// What an agent is to do. Each but `measure` is answered with a `report`, which an agent that is too old
+/// leaves out. That of `read` is empty, and follows the records of a passive reading as long as `timeout`.
+enum class Operation { measure, inspect, reset_gpus, read };
 
 struct TaskRequest {
     std::string store;  ///< The controller's store, which has its own spool on the node.
@@ -40,11 +39,11 @@ struct TaskRequest {
     std::string profile;
     std::string dir;
     Duration timeout{};
-    Duration pulse{};  ///< How often the agent shows that it lives.
+    Duration heartbeat{};  ///< How often the agent shows that it lives.
     bool show_progress = false;
     std::optional<StartBarrier> start_barrier;
-    Chore chore = Chore::none;
-    std::vector<RepairTarget> gpus;  ///< Those to reset; or, with no chore, those that have been reset.
+    Operation operation = Operation::measure;
+    std::vector<RepairTarget> gpus;  ///< Those to reset; or, for `measure`, those that have been reset.
     bool takes_samples = false;      ///< An older controller would pass over them, so they stay on the node.
 
     /// See `AgentSettings`. With one, the agent also ends as soon as its controller has gone.
@@ -58,16 +57,17 @@ struct TaskRequest {
 [[nodiscard]] std::string from_base64url(std::string_view text);
 
 /// Letters, digits, `-` and `_` only, so that no shell or manifest can alter it.
-[[nodiscard]] std::string encode_request(const TaskRequest& order);
+[[nodiscard]] std::string encode_request(const TaskRequest& request);
 
-/// Throws `Error` for a damaged order, and for one of another protocol version.
+/// Throws `Error` for a damaged request, and for one of another protocol version.
 [[nodiscard]] TaskRequest decode_request(std::string_view text);
 
 struct Message {
     enum class Kind {
         hello,  ///< The first line of all.
-        pulse,
-        batch,  ///< The records since the last message of another kind than `pulse` are all of one benchmark.
+        heartbeat,
+        batch,  ///< The records since the last message of another kind than `heartbeat` are all of one
+                ///< benchmark.
         done,   ///< The task has no more to come.
         warning,
         refusal,  ///< The agent cannot do the task.
@@ -75,7 +75,7 @@ struct Message {
         samples,  ///< Of `watch`: its text is `to_base64url` of `encode_series`.
     };
 
-    Kind kind = Kind::pulse;
+    Kind kind = Kind::heartbeat;
     std::string task;     ///< Of a batch or a done.
     std::string text;     ///< The host's name, the benchmark, or what is wrong.
     std::string version;  ///< With `protocol`, of a hello.
@@ -87,7 +87,7 @@ struct Message {
 /// With its line ending.
 [[nodiscard]] std::string to_line(const Message& message);
 
-/// Nothing for a line that is no message. A kind that we do not know reads as a pulse.
+/// Nothing for a line that is no message. A kind that we do not know reads as a heartbeat.
 [[nodiscard]] std::optional<Message> parse_message(std::string_view line);
 
 /// A suite as it was resolved from its file. Reading throws `Error`.

@@ -82,7 +82,7 @@ std::string reset_gpu(const RepairTarget& gpu, Duration timeout) {
 
 /// No `watch` opens a GPU once the lock is ours, but one may have them open now. And the next must not count
 /// the errors that a reset gives the links of the GPU's peers.
-std::optional<platform::FileLock> lock_for_chore(const std::string& node) {
+std::optional<platform::FileLock> lock_for_operation(const std::string& node) {
     std::optional<platform::FileLock> lock = take_node_lock(std::chrono::seconds{5});
     const std::filesystem::path folder = node_folder(platform::state_folder(), node);
     if (std::error_code ignored; lock && pause_watch(folder))
@@ -93,12 +93,12 @@ std::optional<platform::FileLock> lock_for_chore(const std::string& node) {
 }  // namespace
 
 Inspection inspect_node(const std::string& node) {
-    const std::optional<platform::FileLock> lock = lock_for_chore(node);
+    const std::optional<platform::FileLock> lock = lock_for_operation(node);
     return inspect(node, lock.has_value());
 }
 
 Inspection reset_gpus(const std::string& node, const std::vector<RepairTarget>& gpus, Duration timeout) {
-    const std::optional<platform::FileLock> lock = lock_for_chore(node);
+    const std::optional<platform::FileLock> lock = lock_for_operation(node);
     Inspection found = inspect(node, lock.has_value());
     for (const RepairTarget& wanted : gpus) {
         if (!found.in_use.empty() || !found.failure.empty()) break;

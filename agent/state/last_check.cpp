@@ -35,13 +35,10 @@ std::optional<LastCheck> read_last_check(const std::filesystem::path& folder) {
     const auto text = read_private_file(folder / file_name);
     try {
         const Json json = Json::parse(text.value_or(""));
-        for (const Verdict verdict :
-             {Verdict::healthy, Verdict::inconclusive, Verdict::suspect, Verdict::defective}) {
-            if (json.at("format") != format_version ||
-                json.at("verdict").get<std::string>() != to_string(verdict))
-                continue;
+        const std::optional<Verdict> verdict = find_verdict(json.at("verdict").get<std::string>());
+        if (json.at("format") == format_version && verdict) {
             auto check = json.get<LastCheck>();
-            check.verdict = verdict;
+            check.verdict = *verdict;
             check.time = parse_time(json.at("time").get<std::string>());
             check.passed_full = parse_time(json.value("passed_full", "0"));
             return check;

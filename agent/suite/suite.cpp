@@ -8,6 +8,7 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "formats/tools/tools.hpp"
 #include "platform/yaml.hpp"
 
@@ -104,7 +105,7 @@ SuiteEntry external_entry(const platform::YamlValue& name, const platform::YamlV
         entry.name.find(',') != std::string::npos) {
         name.fail("a benchmark's name is printable text with no comma");
     }
-    if (find_benchmark(entry.name) != nullptr || find_monitor(entry.name) != nullptr) {
+    if (find_benchmark(entry.name) != nullptr || is_monitor(entry.name)) {
         name.fail(fmt::format("{} is built in; give your command another name", quoted(entry.name)));
     }
     if (command.is_list()) entry.command = command.texts();
@@ -189,14 +190,14 @@ std::vector<SuiteEntry> select_entries(const Suite& suite, const std::vector<std
     std::erase_if(entries,
                   [&](const SuiteEntry& entry) { return std::ranges::count(only, entry.name) == 0; });
     for (const std::string& name : only) {
-        if (has_entry(entries, name) || find_monitor(name) != nullptr) continue;
+        if (has_entry(entries, name) || is_monitor(name)) continue;
         if (const CatalogueEntry* known = find_benchmark(name)) {
             entries.push_back({.name = name, .timeout = known->timeout});
             if (uses_targets(entries.back())) entries.back().parameters = suite.targets;
             continue;
         }
         std::vector<std::string> names = benchmark_names();
-        for (const HealthMonitor& watch : watches()) names.emplace_back(watch.name);
+        for (const HealthMonitor& watch : monitors()) names.emplace_back(watch.name);
         for (const SuiteEntry& entry : suite.entries) {
             if (!entry.command.empty()) names.push_back(entry.name);
         }

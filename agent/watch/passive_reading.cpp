@@ -15,6 +15,7 @@
 #include "agent/watch/counters.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "health/gpu_limits.hpp"
 #include "health/gpu_status.hpp"
 #include "platform/host.hpp"
@@ -48,9 +49,9 @@ public:
     }
 
     PassiveReading read() {
-        add(gpu_health_watch, &PassiveReader::gpus);
-        add("rdma-health", &PassiveReader::ports);
-        add("gpu-xid", &PassiveReader::kernel_log);
+        add(gpu_health_monitor, &PassiveReader::gpus);
+        add(rdma_health_monitor, &PassiveReader::ports);
+        add(xid_monitor, &PassiveReader::kernel_log);
         try {
             keep_totals(context_, reading_.time, reading_.samples);
         } catch (const Error& error) {
@@ -63,22 +64,22 @@ public:
         constexpr int looks = 4;  // at the gauges, which move with the job's steps
         context_.is_guest = true;
         const auto start = std::chrono::steady_clock::now();
-        add(gpu_health_watch, &PassiveReader::gpus);
-        add("rdma-health", &PassiveReader::ports);
+        add(gpu_health_monitor, &PassiveReader::gpus);
+        add(rdma_health_monitor, &PassiveReader::ports);
         earlier_ = {reading_.samples};
         const bool has_sources = !reading_.samples.empty();
         for (int look = 1; look <= looks && has_sources; ++look) {
             if (!platform::sleep_unless_interrupted(span / looks)) return {};
-            if (look < looks && has_gpus_) add(gpu_health_watch, &PassiveReader::gpus);
+            if (look < looks && has_gpus_) add(gpu_health_monitor, &PassiveReader::gpus);
         }
         earlier_.elapsed = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
         if (has_sources) {
             reading_.records.clear();
-            add(gpu_health_watch, &PassiveReader::gpus);
-            add("rdma-health", &PassiveReader::ports);
+            add(gpu_health_monitor, &PassiveReader::gpus);
+            add(rdma_health_monitor, &PassiveReader::ports);
         }
-        add("gpu-xid", &PassiveReader::kernel_log);
-        add(gpu_health_watch, &PassiveReader::gauges);
+        add(xid_monitor, &PassiveReader::kernel_log);
+        add(gpu_health_monitor, &PassiveReader::gauges);
         return std::move(reading_.records);
     }
 
@@ -187,7 +188,7 @@ private:
             if (!settings_.ports.names && settings_.ports.count == 0 && seen_.active_ports.empty()) return {};
             return {{.outcome = Outcome::unsupported, .detail = "this node has no RDMA card"}};
         }
-        const std::vector<Record> now = ask_worker("network", "rdma-health");
+        const std::vector<Record> now = ask_worker("network", rdma_health_monitor);
         keep_samples(now);
         return rdma_health_between(earlier_.of(now), now, "since the reading before");
     }

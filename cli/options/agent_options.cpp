@@ -3,6 +3,7 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "platform/host.hpp"
 
 namespace fleetvet::cli {
 
@@ -26,12 +27,16 @@ agent::Suite AgentOptions::load(const Config& config, const std::string& default
     return with_dir(agent::load_suite(chosen.empty() ? default_suite : chosen), dir);
 }
 
+std::string AgentOptions::node_name(const Config& config) const {
+    return !node.empty() ? node : !config.node.empty() ? config.node : platform::host_name();
+}
+
 std::string AgentOptions::profile_name(const Config& config) const {
     return profile.empty() ? config.profile : profile;
 }
 
 agent::AgentSettings AgentOptions::settings(const Config& config) const {
-    agent::AgentSettings result{.node = node.empty() ? config.node : node,
+    agent::AgentSettings result{.node = node_name(config),
                                 .cohort = cohort.empty() ? config.cohort : cohort,
                                 .dir = dir,
                                 .profile = agent::load_profile(profile_name(config)),

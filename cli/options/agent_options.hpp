@@ -17,6 +17,7 @@ struct AgentOptions {
     void declare(Options& options);
 
     [[nodiscard]] agent::Suite load(const Config& config, const std::string& default_suite = "quick") const;
+    [[nodiscard]] std::string node_name(const Config& config) const;
     [[nodiscard]] std::string profile_name(const Config& config) const;
     [[nodiscard]] agent::AgentSettings settings(const Config& config) const;
 

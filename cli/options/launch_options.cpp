@@ -6,7 +6,6 @@
 #include "core/base/text.hpp"
 #include "fleet/launchers/registry.hpp"
 #include "history/ledger/nights.hpp"
-#include "platform/host.hpp"
 
 namespace fleetvet::cli {
 
@@ -83,9 +82,7 @@ fleet::RunSpec LaunchOptions::run_spec(const AgentOptions& agent, const Config& 
     if (!local && !agent.node.empty())
         throw Error("--node names this machine; the fleet's nodes are given with --nodes");
     const std::string profile = agent.profile_name(config);
-    return {.nodes = local && nodes.is_empty()
-                         ? std::vector{settings.node.empty() ? platform::host_name() : settings.node}
-                         : nodes.resolve(via, engines),
+    return {.nodes = local && nodes.is_empty() ? std::vector{settings.node} : nodes.resolve(via, engines),
             .nodes_are_hosts = !local,
             .suite = agent.load(config, "full"),
             .only = settings.only,

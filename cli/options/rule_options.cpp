@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "formats/superbench/rules.hpp"
 #include "formats/text/text_file.hpp"
-#include "validator/attribute/node_life.hpp"
+#include "validator/roster/waivers.hpp"
 #include "validator/rules/rule_check.hpp"
 #include "validator/text/messages.hpp"
 

@@ -37,6 +37,9 @@ struct Task {
     std::vector<std::string> measured;  ///< Those whose results are in the store.
     State state = State::open;
     std::string detail;  ///< Why it was not done.
+
+    /// Its benchmarks that are not yet `measured`.
+    [[nodiscard]] std::vector<std::string> remaining() const;
 };
 
 /// What a retest must show to be gone.

@@ -2,6 +2,7 @@
 
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
+#include <cmath>
 #include <map>
 
 namespace fleetvet::inline core {
@@ -34,6 +35,11 @@ double student_upper_quantile(double tail, double dof) {
 
 double student_upper_tail(double t, double dof) {
     return cdf(complement(StudentsT(dof), t));
+}
+
+double log_choose(double n, double k) {
+    int sign = 0;  // std::lgamma writes a global
+    return ::lgamma_r(n + 1, &sign) - ::lgamma_r(k + 1, &sign) - ::lgamma_r(n - k + 1, &sign);
 }
 
 }  // namespace fleetvet::inline core

@@ -13,4 +13,7 @@ namespace fleetvet::inline core {
 /// The probability that Student's t exceeds `t`.
 [[nodiscard]] double student_upper_tail(double t, double dof);
 
+/// The logarithm of the binomial coefficient, for 0 <= `k` <= `n`. Neither need be whole.
+[[nodiscard]] double log_choose(double n, double k);
+
 }  // namespace fleetvet::inline core

@@ -7,25 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/verdicts/roster.hpp"
-#include "core/verdicts/verdict.hpp"
-
 namespace fleetvet::inline core {
 
 /// The `benchmark` of a finding of drift, whose `metric` is the setting. A waiver of a setting has this
 /// name too, with "/SETTING" after it unless it is of all.
 inline constexpr std::string_view drift_benchmark = "node-settings";
-
-[[nodiscard]] inline bool is_drift(const Finding& finding) {
-    return finding.symptom == Symptom::drift;
-}
-
-/// The worst of the findings, except that drift makes only a node suspect that has no other: it must not
-/// hide that something is missing.
-[[nodiscard]] Verdict verdict_of(const std::vector<Finding>& findings);
-
-/// What decides about a node's service, on which drift and the doubts of telemetry have no bearing.
-[[nodiscard]] Verdict verdict_for_service(const NodeVerdict& node);
 
 /// The pattern of the settings that a waiver's `benchmark` stands for. Empty for a waiver of a slowness.
 [[nodiscard]] std::string_view waived_setting(std::string_view benchmark);

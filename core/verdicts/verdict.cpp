@@ -3,7 +3,41 @@
 #include <algorithm>
 #include <array>
 
+#include "core/results/telemetry.hpp"
+
 namespace fleetvet::inline core {
+namespace {
+
+Verdict worst_but(bool (*is_left_out)(const Finding&), const std::vector<Finding>& findings) {
+    Verdict worst = Verdict::healthy;
+    for (const Finding& finding : findings) {
+        if (!is_left_out(finding)) worst = std::max(worst, finding.severity);
+    }
+    return worst;
+}
+
+}  // namespace
+
+Verdict verdict_of(const std::vector<Finding>& findings) {
+    const Verdict worst = worst_but(is_drift, findings);
+    return worst == Verdict::healthy && std::ranges::any_of(findings, is_drift) ? Verdict::suspect : worst;
+}
+
+bool is_advisory(const Finding& finding) {
+    return is_drift(finding) || (is_telemetry(finding.benchmark) && finding.severity == Verdict::suspect);
+}
+
+Verdict verdict_for_service(const NodeVerdict& node) {
+    return std::ranges::any_of(node.findings, is_advisory) ? worst_but(is_advisory, node.findings)
+                                                           : node.verdict;
+}
+
+std::optional<Verdict> find_verdict(std::string_view word) {
+    for (const Verdict verdict : all_verdicts) {
+        if (to_string(verdict) == word) return verdict;
+    }
+    return std::nullopt;
+}
 
 std::size_t Judgement::count(Verdict verdict) const {
     return static_cast<std::size_t>(std::ranges::count(nodes, verdict, &NodeVerdict::verdict));

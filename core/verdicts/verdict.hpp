@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +13,9 @@ namespace fleetvet::inline core {
 
 /// From best to worst. docs/how-it-works/verdicts.md says how each is reached.
 enum class Verdict { healthy, inconclusive, suspect, defective };
+
+inline constexpr std::array all_verdicts{Verdict::healthy, Verdict::inconclusive, Verdict::suspect,
+                                         Verdict::defective};
 
 /// What a result was held against.
 enum class Against { fleet, siblings, history, rule, health, model };
@@ -240,6 +244,23 @@ struct Judgement {
 
     bool operator==(const Judgement&) const = default;
 };
+
+[[nodiscard]] inline bool is_drift(const Finding& finding) {
+    return finding.symptom == Symptom::drift;
+}
+
+/// The worst of the findings, except that drift makes only a node suspect that has no other: it must not
+/// hide that something is missing.
+[[nodiscard]] Verdict verdict_of(const std::vector<Finding>& findings);
+
+/// Drift, or a doubt of telemetry: it has no bearing on a node's service.
+[[nodiscard]] bool is_advisory(const Finding& finding);
+
+/// The verdict without the advisory findings, by which a node is held, released and admitted.
+[[nodiscard]] Verdict verdict_for_service(const NodeVerdict& node);
+
+/// Nothing for a word that `to_string` does not give.
+[[nodiscard]] std::optional<Verdict> find_verdict(std::string_view word);
 
 [[nodiscard]] std::string_view to_string(Verdict verdict);
 [[nodiscard]] std::string_view to_string(Against against);

@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/acceptance/result_summary.hpp"
 #include "fleet/acceptance/round_review.hpp"
 #include "fleet/controller/night_judge.hpp"
@@ -166,8 +166,7 @@ private:
         }
         for (const std::string& name : acceptance_.benchmarks) {
             if (reported.contains(name) || measured.empty() || acceptance_.interrupted) continue;
-            unsupported[name] = agent::find_monitor(name) != nullptr ? "there was no such part to read"
-                                                                     : "no round came so far";
+            unsupported[name] = is_monitor(name) ? "there was no such part to read" : "no round came so far";
         }
         validator::Boards boards = validator::boards_of(node);
         for (const auto& [device, model] : models) {

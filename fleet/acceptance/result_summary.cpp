@@ -8,8 +8,8 @@
 #include <span>
 #include <tuple>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/storage_target.hpp"
 #include "core/results/synthetic_run.hpp"
 #include "core/stats/ecdf.hpp"
@@ -98,8 +98,7 @@ private:
         kept_.push_back(series);
         SeriesRole& role = known->second;
         role.line = spec_line_for(spec_, *series, options_.settings);
-        if (role.line || (series->outcome == Outcome::ok && series->unit != "count" &&
-                          agent::find_monitor(series->benchmark) == nullptr))
+        if (role.line || (series->outcome == Outcome::ok && is_performance_metric(*series)))
             role.better = validator::direction_of(*series, options_.settings);
         return role;
     }

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/storage_target.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/results/result_sweep.hpp"
 #include "history/results/results.hpp"
+#include "validator/attribute/cohort_findings.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/detect/unused_ports.hpp"
 #include "validator/text/messages.hpp"
@@ -64,8 +65,7 @@ private:
                 for (std::size_t i = 0; i < snapshot.size(); ++i) {
                     const Series& of = snapshot.series(i);
                     if (!review_.has_measured && (of.outcome == Outcome::ok || of.outcome == Outcome::failed))
-                        review_.has_measured =
-                            agent::find_monitor(of.benchmark) == nullptr || entries_.empty();
+                        review_.has_measured = !is_monitor(of.benchmark) || entries_.empty();
                     if (of.outcome == Outcome::ok || is_excused(snapshot, of, fleet, ports)) continue;
                     if (std::optional<Finding> event = event_in(snapshot, i))
                         own.events.push_back(std::move(*event));
@@ -116,7 +116,7 @@ private:
     static void weigh_for_delivery(FleetFinding& finding,
                                    const std::map<std::string, NodeVerdict, NaturalLess>& verdicts) {
         if (finding.kind == FleetFinding::Kind::change)
-            finding.message = finding.message.substr(0, finding.message.rfind(". No node is blamed"));
+            finding.message = finding.message.substr(0, finding.message.rfind(validator::nobody_is_blamed));
         if (finding.kind != FleetFinding::Kind::split || finding.severity != Verdict::healthy) return;
         // A split into halves names the slower nodes, which are inconclusive already. Another names the
         // faster.
@@ -146,8 +146,8 @@ private:
             if (one.time == unknown_time && !one.is_bad()) {
                 // What the cohort or the node's past calls for counts only where the round has asked for it.
                 const bool tells_of_task = one.benchmark.empty() && one.against == Against::health;
-                return tells_of_task || (!one.benchmark.empty() && !is_run(one.benchmark) &&
-                                         agent::find_monitor(one.benchmark) == nullptr);
+                return tells_of_task ||
+                       (!one.benchmark.empty() && !is_run(one.benchmark) && !is_monitor(one.benchmark));
             }
             if (one.time >= (one.symptom == Symptom::link ? round_.night.started : first)) return false;
             if (one.severity != Verdict::defective || !round_.is_first || first == Time::max()) return true;

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "core/results/storage_target.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/acceptance/round_review.hpp"
 
 namespace fleetvet::fleet {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "validator/completeness/unused_floors.hpp"
 #include "validator/evidence/metric_name.hpp"
@@ -63,7 +63,7 @@ void check_spec_by_results(std::span<const Floor> spec, const RunSpec& run_spec,
                            const validator::FleetIndex& fleet) {
     std::vector<bool> is_used(spec.size());
     std::vector<std::string> unseen = benchmarks_run_by(run_spec);
-    std::erase_if(unseen, [](const std::string& name) { return agent::find_monitor(name) != nullptr; });
+    std::erase_if(unseen, is_monitor);
     for (const auto& layout : layouts) {
         for (const auto& series : *layout) {
             if (const auto line = spec_line_for(spec, *series, fleet.settings())) is_used[*line] = true;

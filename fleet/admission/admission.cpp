@@ -7,7 +7,6 @@
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/admission/own_marks.hpp"
 #include "fleet/admission/policy_verdict.hpp"
 #include "fleet/analysis/suite_version.hpp"
@@ -15,7 +14,6 @@
 #include "fleet/policy/ports_in_use.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
-#include "platform/paths.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/completeness/unmeasured_gpus.hpp"
 #include "validator/digests/outvoted.hpp"
@@ -27,10 +25,6 @@ namespace fleetvet::fleet {
 namespace {
 
 using Parts = std::map<std::string, std::string>;
-
-std::filesystem::path state_folder_of(const agent::AgentSettings& agent) {
-    return agent.state_folder.empty() ? platform::state_folder() : agent.state_folder;
-}
 
 Parts parts_in(const std::vector<Record>& records) {
     Parts parts;
@@ -98,7 +92,6 @@ std::string fingerprint(const agent::Inventory& inventory) {
 }
 
 agent::AgentSettings as_in_policy(const Policy& policy, agent::AgentSettings agent) {
-    if (agent.node.empty()) agent.node = platform::host_name();
     const auto listed = policy.nodes.find(agent.node);
     if (agent.cohort.empty() && listed != policy.nodes.end()) agent.cohort = listed->second.cohort;
     const auto derived = [&] {

@@ -56,15 +56,13 @@ std::optional<Admission> watched_admission(const agent::AgentSettings& agent,
 }
 
 Admission cached_admission(const agent::AgentSettings& agent, const AdmissionSettings& settings) {
-    agent::AgentSettings named = agent;
-    if (named.node.empty()) named.node = platform::host_name();
-    Admission checked = last_checks_admission(named, settings);
+    Admission checked = last_checks_admission(agent, settings);
     if (checked.verdict() == Verdict::defective) return checked;
-    const agent::WatchState state = agent::read_watch_state(folder_of(named), named.root);
-    if (auto watched = admission_by_failures(named.node, state.failures, settings))
+    const agent::WatchState state = agent::read_watch_state(folder_of(agent), agent.root);
+    if (auto watched = admission_by_failures(agent.node, state.failures, settings))
         return std::move(*watched);
     if (checked.verdict() == Verdict::inconclusive || !state.awaits_check) return checked;
-    return unmeasured(named.node, Verdict::inconclusive,
+    return unmeasured(agent.node, Verdict::inconclusive,
                       "`fleetvet watch` has seen a failure since the last check; run `fleetvet check`");
 }
 

@@ -7,7 +7,6 @@
 #include "agent/state/passed_benchmarks.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/admission/policy_verdict.hpp"
 #include "fleet/dispatch/receiver.hpp"
 #include "platform/host.hpp"
@@ -61,7 +60,7 @@ std::optional<Obstacle> obstacle_on_node(const std::optional<agent::LastCheck>& 
 /// The watches take no load, and show what has broken since the last check, such as a fatal Xid.
 std::optional<Obstacle> obstacle_in_health(const Policy& policy, agent::AgentSettings agent,
                                            std::vector<Record>& records) {
-    for (const agent::HealthMonitor& watch : agent.watches) agent.only.emplace_back(watch.name);
+    for (const agent::HealthMonitor& watch : agent.monitors) agent.only.emplace_back(watch.name);
     if (agent.only.empty()) return std::nullopt;
     agent = as_in_policy(policy, std::move(agent));
     const auto keep = [&](std::vector<Record> batch) {
@@ -113,7 +112,6 @@ void keep_passes(Admission& admission, const agent::PassedBenchmarks& passed,
 
 JobAdmission check_for_job(const Policy& policy, const ComingJob& job, agent::AgentSettings agent,
                            const AdmissionSettings& settings) {
-    if (agent.node.empty()) agent.node = platform::host_name();
     const auto check_after = [&](const Obstacle& obstacle) {
         Admission admission = check_node(
             policy, obstacle.needs_full_suite ? std::optional(policy.full) : std::nullopt, agent, settings);
@@ -156,7 +154,7 @@ JobAdmission check_for_job(const Policy& policy, const ComingJob& job, agent::Ag
 
     if (!plan.nodes[0].whole) {
         agent.only = plan.chosen;
-        for (const agent::HealthMonitor& watch : agent.watches) agent.only.emplace_back(watch.name);
+        for (const agent::HealthMonitor& watch : agent.monitors) agent.only.emplace_back(watch.name);
     }
     Admission& admission = result.admission = check_node(policy, policy.full, agent, settings);
     if (!plan.nodes[0].whole) {

@@ -6,17 +6,16 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "fleet/policy/ports_in_use.hpp"
 #include "platform/host.hpp"
 #include "validator/attribute/diagnosis.hpp"
-#include "validator/attribute/node_life.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/drift/drift.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/judge.hpp"
 #include "validator/model/metric_state.hpp"
+#include "validator/roster/waivers.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::fleet {
@@ -75,7 +74,7 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
             std::lround(static_cast<double>(criterion->devices) / static_cast<double>(criterion->nodes)));
         // The criteria also count the counters of ports that are not in use.
         const std::size_t in_use = ports.names ? ports.names->size() : ports.count;
-        if (criterion->benchmark == "rdma-health" && in_use > 0) usual = std::min(usual, in_use);
+        if (criterion->benchmark == rdma_health_monitor && in_use > 0) usual = std::min(usual, in_use);
         if (column.devices >= usual || !told.insert(criterion->benchmark).second) continue;
         node.findings.push_back(gap(
             criterion->benchmark, fmt::format("{} {} has {} where the cohort has {}", criterion->benchmark,
@@ -96,8 +95,7 @@ void add_shortfalls(const Policy& policy, const validator::FleetIndex& fleet, co
     for (const Criterion& criterion : policy.criteria.metrics) {
         if (criterion.cohort != node.cohort) continue;
         cohort_is_known = true;
-        if (validator::reads_whole_log(criterion.benchmark))
-            continue;  // it says for itself if it could not be read
+        if (reads_whole_log(criterion.benchmark)) continue;  // it says for itself if it could not be read
         if (!attempted.contains(criterion.benchmark) || measured.contains(criterion.benchmark) ||
             !told.insert(criterion.benchmark).second)
             continue;
@@ -119,11 +117,11 @@ void add_unread_sources(const Policy& policy, const std::vector<Record>& records
     for (const Criterion& one : policy.criteria.metrics) {
         if (one.cohort != node.cohort) continue;
         cohort_size = std::max(cohort_size, one.nodes);
-        if (validator::is_node_health(one.benchmark)) readers[one.metric] = one.nodes;
+        if (is_node_health(one.benchmark)) readers[one.metric] = one.nodes;
     }
     std::map<std::string_view, const Record*> latest;
     for (const Record& record : records) {
-        if (validator::is_node_health(record.benchmark)) latest[record.metric] = &record;
+        if (is_node_health(record.benchmark)) latest[record.metric] = &record;
     }
     for (const auto& [metric, record] : latest) {
         const bool has_failed = policy.node_defects.contains({node.node, record->metric});
@@ -139,7 +137,7 @@ void add_unread_sources(const Policy& policy, const std::vector<Record>& records
 /// Without its past, a node that has lost a part cannot be told from one that was built with less.
 void confirm_lost_parts(const Policy& policy, NodeVerdict& node) {
     for (Finding& finding : node.findings) {
-        if (!validator::is_node_health(finding.benchmark) || !finding.is_bad() || !finding.is_of_speed() ||
+        if (!is_node_health(finding.benchmark) || !finding.is_bad() || !finding.is_of_speed() ||
             !policy.node_defects.contains({node.node, finding.metric}))
             continue;
         finding.severity = Verdict::defective;

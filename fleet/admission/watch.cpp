@@ -9,6 +9,7 @@
 #include "agent/watch/sightings.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/admission/policy_verdict.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "fleet/policy/ports_in_use.hpp"
@@ -48,8 +49,9 @@ void name_active_ports(Policy& policy, agent::PassiveReading& reading, const age
     if (in_use.size() < expected.count) return;
     policy.ports_in_use = {.cohorts = {{reading.cohort, in_use}}};
     if (!in_use.empty()) return;
-    std::erase_if(reading.records,
-                  [](const Record& one) { return one.benchmark == "rdma-health" && !one.device.empty(); });
+    std::erase_if(reading.records, [](const Record& one) {
+        return one.benchmark == rdma_health_monitor && !one.device.empty();
+    });
 }
 
 /// With no cohort to be compared with, a link is held against the best that it has shown.
@@ -145,7 +147,7 @@ void withdraw_pass(const agent::AgentSettings& agent, Admission& admission) {
 
 Admission watch_node(Policy policy, agent::AgentSettings agent, const AdmissionSettings& settings) {
     const platform::InterruptGuard guard;
-    if (agent.state_folder.empty()) agent.state_folder = platform::state_folder();
+    agent.state_folder = state_folder_of(agent);
     agent = as_in_policy(policy, std::move(agent));
     const std::filesystem::path folder = folder_of(agent);
     policy.marks.clear();  // they are no news of the node's, and a night or a check acts on them

@@ -4,8 +4,8 @@
 
 #include "agent/watch/counters.hpp"
 #include "agent/watch/sightings.hpp"
+#include "core/results/monitors.hpp"
 #include "health/gpu_limits.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/detect/outcomes.hpp"
 
 namespace fleetvet::fleet {
@@ -19,7 +19,7 @@ bool is_about(const agent::WatchFailure& failure, const Finding& finding) {
 }  // namespace
 
 bool may_be_shared(std::string_view monitor, FaultKind fault) {
-    return monitor == "rdma-health" || (!validator::reads_whole_log(monitor) && health::can_pass(fault));
+    return monitor == rdma_health_monitor || (!reads_whole_log(monitor) && health::can_pass(fault));
 }
 
 bool blames_test(const Policy& policy, const std::string& cohort, const std::string& benchmark,

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "history/results/scans.hpp"
 #include "history/results/selection.hpp"
 #include "validator/attribute/diagnosis.hpp"

@@ -15,10 +15,10 @@
 #include "history/results/scans.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
-#include "validator/attribute/node_life.hpp"
 #include "validator/network/cable_findings.hpp"
 #include "validator/network/network_verdicts.hpp"
 #include "validator/network/pair_records.hpp"
+#include "validator/roster/waivers.hpp"
 #include "validator/telemetry_verdicts.hpp"
 
 namespace fleetvet::fleet {

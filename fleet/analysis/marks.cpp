@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "health/xid_records.hpp"
 #include "history/ledger/roster.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/evidence/shared_fault.hpp"
 
 namespace fleetvet::fleet {
@@ -47,11 +47,11 @@ bool is_of_another_boot(const std::vector<StoredFault>& earlier, const Record& l
 /// a fall until the next boot, so only a clean log or another boot sets one apart there.
 bool is_new_fall(const std::vector<StoredFault>& earlier, const StoredFault& later,
                  history::PartIndex& index) {
-    const bool by_log = validator::reads_whole_log(later.benchmark);
+    const bool by_log = reads_whole_log(later.benchmark);
     if (by_log && is_of_another_boot(earlier, later)) return true;
     std::string device = later.device;
     for (const Record& one : earlier) {
-        if (validator::reads_whole_log(one.benchmark) || !is_slot(one.device)) continue;
+        if (reads_whole_log(one.benchmark) || !is_slot(one.device)) continue;
         if (one.device == later.device && !one.device_id.empty() && !later.device_id.empty() &&
             one.device_id != later.device_id)
             return true;
@@ -59,8 +59,7 @@ bool is_new_fall(const std::vector<StoredFault>& earlier, const StoredFault& lat
     }
     return index.has_result(earlier.back(), later, [&](const Layout& layout) {
         const auto shows_it_back = [&](const auto& series) {
-            return series->outcome == Outcome::ok &&
-                   validator::reads_whole_log(series->benchmark) == by_log &&
+            return series->outcome == Outcome::ok && reads_whole_log(series->benchmark) == by_log &&
                    (by_log || series->device == device);
         };
         const auto is_partial = [](const auto& series) { return series->metric == partial_log_metric; };

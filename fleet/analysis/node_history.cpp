@@ -8,7 +8,6 @@
 
 #include "core/results/telemetry.hpp"
 #include "core/stats/ecdf.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/filter.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/incidents.hpp"

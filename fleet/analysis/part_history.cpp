@@ -8,7 +8,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/marks.hpp"
 #include "fleet/analysis/node_history.hpp"
 #include "history/ledger/findings.hpp"

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/analysis/risk.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/ledger/holds.hpp"
@@ -22,7 +21,6 @@
 #include "selector/plan/job_plan.hpp"
 #include "selector/plan/night_plan.hpp"
 #include "selector/risk/event_history.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -217,7 +215,7 @@ private:
         // The slower half of a split cohort stays so however often it is measured.
         if (finding.symptom == Symptom::uncompared && finding.against != Against::history) return;
         // So does a node that is built unlike its cohort.
-        if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::suspect &&
+        if (is_node_health(finding.benchmark) && finding.severity == Verdict::suspect &&
             finding.against != Against::health)
             return;
         if (finding.severity == Verdict::defective) {
@@ -232,8 +230,7 @@ private:
             node.make_due((matching == 0 ? coverage_.all() : matching) & node.not_run_since(finding.time),
                           Why::doubt, "it is suspect: " + finding.message, finding.time);
         } else if (finding.severity != Verdict::healthy) {
-            const bool of_all =
-                finding.benchmark.empty() || agent::find_monitor(finding.benchmark) != nullptr;
+            const bool of_all = finding.benchmark.empty() || is_monitor(finding.benchmark);
             node.make_due(of_all ? coverage_.all() : coverage_.set_of({finding.benchmark}), Why::doubt,
                           fmt::format("it is {}: {}", to_string(finding.severity), finding.message),
                           finding.time);

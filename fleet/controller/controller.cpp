@@ -4,14 +4,11 @@
 #include <set>
 
 #include "agent/agent.hpp"
-#include "agent/health/gpu_health.hpp"
-#include "agent/health/monitor.hpp"
-#include "agent/remote/protocol.hpp"
 #include "agent/suite/storage_targets.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "fleet/dispatch/engine_health.hpp"
-#include "fleet/dispatch/next_task.hpp"
+#include "core/results/monitors.hpp"
+#include "fleet/controller/proxy_records.hpp"
 #include "fleet/telemetry/store_telemetry.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
@@ -20,7 +17,6 @@
 #include "history/results/results.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
-#include "validator/detect/unused_ports.hpp"
 #include "validator/digests/outvoted.hpp"
 
 namespace fleetvet::fleet {
@@ -29,24 +25,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// How long a node may stand idle for a judgement while others are still measured. It is longer for a
-/// fleet so large that judging would take over a tenth of the controller's time.
-constexpr auto min_patience = 30s;
-
 /// For starting, the node's lock and the health watches.
 constexpr auto time_around_a_task = 4min;
-
-std::vector<std::string> remaining_of(const Task& task) {
-    std::vector<std::string> names = task.benchmarks;
-    std::erase_if(names,
-                  [&](const std::string& name) { return std::ranges::count(task.measured, name) > 0; });
-    return names;
-}
-
-DispatchLimits limits_through(Launcher& launcher, DispatchLimits limits) {
-    limits.fan_out = std::min(limits.fan_out, launcher.max_fan_out());
-    return limits;
-}
 
 /// A retest repeats the fleet's last work, since its few nodes may be too few for a vote.
 std::uint32_t seed_for(history::Store& store, const Night& night) {
@@ -58,11 +38,13 @@ std::uint32_t seed_for(history::Store& store, const Night& night) {
 
 class Controller {
 public:
-    Controller(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec)
+    Controller(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec,
+               Pacer& pacer)
         : store_(judge.view().store()),
           launcher_(launcher),
           night_(night),
           run_spec_(run_spec),
+          pacer_(pacer),
           judge_(judge),
           phases_(phases_of(run_spec.suite, run_spec.only)),
           entries_(select_entries(run_spec.suite, run_spec.only)),
@@ -71,7 +53,7 @@ public:
           holds_(current_holds(store_)),
           reset_gpus_(reset_gpus(store_)),
           hosts_(run_spec.nodes.begin(), run_spec.nodes.end()),
-          dispatcher_(launcher, limits_through(launcher, run_spec.limits),
+          dispatcher_(launcher, limits_through(launcher, run_spec),
                       {night.started, run_spec.nodes_are_hosts ? &hosts_ : nullptr}, run_spec.show) {
         for (const agent::SuiteEntry& entry : entries_) claims_[entry.name] = shared_targets_of(entry);
     }
@@ -98,7 +80,6 @@ private:
     }
 
     void begin() {
-        if (has_results(store_)) ports_before_ = validator::PortUse(judge_.view().index());
         history::Transaction transaction(store_, history::Transaction::Mode::write);
         for (Task& task : tasks_of_night(store_, night_.id)) {
             if (hosts_.contains(task.node)) measured_.tasks[task.node].push_back(std::move(task));
@@ -126,40 +107,33 @@ private:
 
     void dispatch(const std::vector<Task>& tasks) {
         const Task& task = tasks.back();
-        agent::TaskRequest order{.store = store_id_, .node = task.node};
-        Dispatch dispatch{.node = task.node,
-                          .task = history::task_name(night_, task.id),
-                          .placeholder = {run_spec_.agent, "agent", encode_request(order)}};
-        order = {store_id_,
-                 task.node,
-                 dispatch.task,
-                 last_done_task(store_, task.node),
-                 {.settle = run_spec_.suite.settle},
-                 remaining_of(task),
-                 run_spec_.cohort,
-                 run_spec_.profile,
-                 run_spec_.dir,
-                 time_around_a_task,
-                 std::min<Duration>(run_spec_.limits.silence / 4, 15s),
-                 static_cast<bool>(run_spec_.show)};
-        order.gpus = reset_gpus_[task.node];
-        order.takes_samples = true;
-        order.seed = seed_;
-        dispatch.node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
+        agent::TaskRequest request{.store = store_id_,
+                                   .node = task.node,
+                                   .task = history::task_name(night_, task.id),
+                                   .stored = last_done_task(store_, task.node),
+                                   .suite = {.settle = run_spec_.suite.settle},
+                                   .only = task.remaining(),
+                                   .cohort = run_spec_.cohort,
+                                   .profile = run_spec_.profile,
+                                   .dir = run_spec_.dir,
+                                   .timeout = time_around_a_task,
+                                   .heartbeat = heartbeat_for(run_spec_),
+                                   .show_progress = static_cast<bool>(run_spec_.show),
+                                   .gpus = reset_gpus_[task.node],
+                                   .takes_samples = true,
+                                   .seed = seed_};
+        Duration node_time = time_around_a_task * static_cast<int>(phases_.size() + 1);
         Dispatcher::Claims claims;
         for (const agent::SuiteEntry& entry : entries_) {
-            dispatch.node_time += entry.timeout + run_spec_.suite.settle;
-            if (std::ranges::count(order.only, entry.name) == 0) continue;
-            order.suite.entries.push_back(entry);
+            node_time += entry.timeout + run_spec_.suite.settle;
+            if (std::ranges::count(request.only, entry.name) == 0) continue;
+            request.suite.entries.push_back(entry);
             claims.insert(claims_[entry.name].begin(), claims_[entry.name].end());
-            order.timeout += entry.timeout + run_spec_.suite.settle;
+            request.timeout += entry.timeout + run_spec_.suite.settle;
         }
-        if (run_spec_.pacer != nullptr) run_spec_.pacer->amend(order);
-        dispatch.timeout = order.timeout;
-        dispatch.last_line = trim(agent::to_line({agent::Message::Kind::done, dispatch.task}));
-        dispatch.command = {run_spec_.agent, "agent", encode_request(order)};
+        pacer_.amend(request);
         if (run_spec_.show) announce(tasks);
-        dispatcher_.submit(std::move(dispatch), tasks.size() > 1, std::move(claims));
+        dispatcher_.submit(dispatch_of(request, run_spec_, node_time), tasks.size() > 1, std::move(claims));
         ++open_;
     }
 
@@ -185,7 +159,7 @@ private:
                 store_telemetry(store_,
                                 {arrival.node, std::string(watched_telemetry), std::move(arrival.samples)});
             if (arrival.records.empty()) continue;
-            if (run_spec_.pacer != nullptr) run_spec_.pacer->take(arrival);
+            pacer_.take(arrival);
             cohorts_[arrival.node] = arrival.records[0].cohort;
             Task& task = measured_.tasks[arrival.node].back();
             if (arrival.of_this_task &&
@@ -193,8 +167,8 @@ private:
                 task.measured.push_back(arrival.records[0].benchmark);
                 save_task(store_, night_.id, task);
                 note_duration(arrival);
-                if (arrival.records[0].benchmark == agent::gpu_health_watch)
-                    add_engine_health(arrival.records[0], arrival.records, results);
+                if (arrival.records[0].benchmark == gpu_health_monitor)
+                    proxy_.add_engine_health(arrival.records[0], arrival.records, results);
             }
             for (Record& record : arrival.records) results.add(std::move(record));
         }
@@ -204,14 +178,11 @@ private:
             if (end.state == Task::State::open) continue;
             task.state = end.state;
             task.detail = end.detail;
-            note_unread_gpus(task, results);
-            note_lost_cards(task, results);
+            proxy_.complete(task, stamp_of(task), results);
             save_task(store_, night_.id, task);
             --open_;
             await_decision(task);
-            if (task.state == Task::State::done) continue;
-            lost.push_back(task.node);
-            note_unmeasured(task, results);
+            if (task.state != Task::State::done) lost.push_back(task.node);
         }
         add_snapshots(store_, results.finish());
         transaction.commit();
@@ -242,61 +213,6 @@ private:
                 .run = "night-" + history::task_name(night_, task.id)};
     }
 
-    void add_engine_health(const Record& stamp, const std::vector<Record>& reading,
-                           SnapshotBuilder& results) const {
-        const std::optional<EngineGpuHealth> health = launcher_.gpu_health(stamp.node);
-        if (!health) return;
-        const bool is_rare = health->unhealthy > 0 && are_most_gpus_healthy();
-        for (Record& record : engine_health_records(*health, stamp, reading, is_rare))
-            results.add(std::move(record));
-    }
-
-    /// By node, and by the engine's word, which busy nodes have too though they leave no record of it.
-    [[nodiscard]] bool are_most_gpus_healthy() const {
-        std::ptrdiff_t lead = 0;
-        for (const std::string& node : hosts_) {
-            if (const auto health = launcher_.gpu_health(node)) lead += health->unhealthy == 0 ? 1 : -1;
-        }
-        return lead > 0;
-    }
-
-    /// The engine's word stands in for a reading of the GPUs that never came, as from a node that stays busy.
-    /// That they are healthy counts only where an agent has run and found none to read.
-    void note_unread_gpus(Task& task, SnapshotBuilder& results) const {
-        const std::optional<EngineGpuHealth> health = launcher_.gpu_health(task.node);
-        if (!health || (health->unhealthy == 0 && task.state != Task::State::done) ||
-            std::ranges::count(remaining_of(task), agent::gpu_health_watch) == 0)
-            return;
-        add_engine_health(stamp_of(task), {}, results);
-        task.measured.emplace_back(agent::gpu_health_watch);
-    }
-
-    /// An agent says nothing of RDMA on a node that has no card. Where there were some, their last reading
-    /// would go on vouching for them.
-    void note_lost_cards(Task& task, SnapshotBuilder& results) const {
-        Record record = stamp_of(task);
-        record.benchmark = "rdma-health";
-        if (task.state != Task::State::done || !ports_before_.used_by_node().contains(task.node) ||
-            std::ranges::count(remaining_of(task), record.benchmark) == 0)
-            return;
-        record.outcome = Outcome::unsupported;
-        record.detail = "this node has no RDMA card";
-        task.measured.push_back(record.benchmark);
-        results.add(std::move(record));
-    }
-
-    /// So that no later `judge` takes older results for tonight's. It is never a `timeout`, which could
-    /// come to count against the node.
-    void note_unmeasured(const Task& task, SnapshotBuilder& results) const {
-        Record record = stamp_of(task);
-        record.outcome = task.state == Task::State::not_free ? Outcome::busy : Outcome::error;
-        record.detail = task.detail;
-        for (const std::string& name : remaining_of(task)) {
-            record.benchmark = name;
-            if (agent::find_monitor(name) == nullptr) results.add(record);
-        }
-    }
-
     void await_decision(const Task& task) {
         if (task.state != Task::State::done) ++lost_;
         if (undecided_.empty()) first_undecided_ = Clock::now();
@@ -308,14 +224,13 @@ private:
         const auto waited = Clock::now() - first_undecided_;
         const bool only_queues_left =
             dispatcher_.running() + dispatcher_.queued() == 0 && waited > 3s + 10 * last_wave_;
-        const Duration patience = run_spec_.pacer != nullptr ? run_spec_.pacer->patience() : min_patience;
         return open_ == 0 || only_queues_left ||
-               waited > std::max<Clock::duration>(patience, 10 * last_wave_);
+               waited > std::max<Clock::duration>(pacer_.patience(), 10 * last_wave_);
     }
 
     void decide() {
         const auto start = Clock::now();
-        if (run_spec_.pacer != nullptr) {
+        if (pacer_.has_deadline()) {
             go_on(has_results(store_) ? judge_.everyone().nodes : std::vector<NodeVerdict>(), hosts_);
         } else {
             if (open_ > 0 || 2 * undecided_.size() < hosts_.size())
@@ -360,10 +275,7 @@ private:
             if (tasks.back().state != Task::State::done) continue;
             const NodeVerdict unseen{node};
             const NodeVerdict& verdict = verdicts.contains(node) ? *verdicts[node] : unseen;
-            std::optional<Task> task =
-                run_spec_.pacer != nullptr
-                    ? run_spec_.pacer->next(phases_on(node), tasks, verdict, others_pending)
-                    : next_task(phases_on(node), tasks, verdict, others_pending);
+            std::optional<Task> task = pacer_.next(phases_on(node), tasks, verdict, others_pending);
             if (!task) task = renewal_task(tasks, measured_.inherited[node], verdict, holds_.contains(node));
             if (task) {
                 open(std::move(*task));
@@ -391,6 +303,7 @@ private:
     const Night& night_;
     std::uint32_t seed_ = seed_for(store_, night_);
     const RunSpec& run_spec_;
+    Pacer& pacer_;
     NightJudge& judge_;
     Phases phases_;
     std::vector<agent::SuiteEntry> entries_;
@@ -400,7 +313,9 @@ private:
     std::map<std::string, Hold> holds_;
     std::map<std::string, std::vector<RepairTarget>> reset_gpus_;
     std::set<std::string> hosts_;
-    validator::PortUse ports_before_;
+    ProxyRecords proxy_{
+        launcher_, hosts_,
+        has_results(store_) ? validator::PortUse(judge_.view().index()) : validator::PortUse()};
     RunResults measured_;
     std::size_t open_ = 0;
     std::size_t lost_ = 0;
@@ -422,7 +337,13 @@ std::vector<std::string> leave_asleep(Launcher& launcher, std::vector<std::strin
 }
 
 RunResults measure_fleet(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec) {
-    return Controller(judge, launcher, night, run_spec).run();
+    Pacer of_night;
+    return measure_fleet(judge, launcher, night, run_spec, of_night);
+}
+
+RunResults measure_fleet(NightJudge& judge, Launcher& launcher, const Night& night, const RunSpec& run_spec,
+                         Pacer& pacer) {
+    return Controller(judge, launcher, night, run_spec, pacer).run();
 }
 
 }  // namespace fleetvet::fleet

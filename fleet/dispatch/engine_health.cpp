@@ -1,6 +1,7 @@
 #include "fleet/dispatch/engine_health.hpp"
 
 #include "agent/health/gpu_health.hpp"
+#include "core/results/monitors.hpp"
 
 namespace fleetvet::fleet {
 
@@ -8,7 +9,7 @@ std::vector<Record> engine_health_records(const EngineGpuHealth& health, const R
                                           const std::vector<Record>& reading, bool is_rare) {
     Record record{.node = stamp.node,
                   .time = stamp.time,
-                  .benchmark = std::string(agent::gpu_health_watch),
+                  .benchmark = gpu_health_monitor,
                   .metric = std::string(unhealthy_gpus_metric),
                   .unit = "count",
                   .better = Better::lower,

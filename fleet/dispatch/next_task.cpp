@@ -5,9 +5,8 @@
 
 #include "agent/health/monitor.hpp"
 #include "agent/suite/storage_targets.hpp"
-#include "core/verdicts/drift.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/attribute/diagnosis.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -37,17 +36,14 @@ bool any_finding(const NodeVerdict& verdict, const std::string& benchmark,
 /// A health watch's warning never holds a node, so a rerun has nothing to confirm.
 bool is_in_doubt(const Finding& finding) {
     // Nor does it for a node that is built unlike its cohort.
-    if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::suspect) return false;
+    if (is_node_health(finding.benchmark) && finding.severity == Verdict::suspect) return false;
     return finding.outcome == Outcome::timeout || finding.fault == FaultKind::crash ||
            ((finding.is_bad() || finding.is_shared) && finding.outcome == Outcome::ok &&
             finding.against != Against::health);
 }
 
 Names with_load(const Names& chosen, const Names& measured) {
-    return std::ranges::any_of(chosen,
-                               [](const std::string& name) { return agent::find_monitor(name) != nullptr; })
-               ? measured
-               : chosen;
+    return std::ranges::any_of(chosen, is_monitor) ? measured : chosen;
 }
 
 }  // namespace
@@ -59,7 +55,7 @@ Phases phases_of(const agent::Suite& suite, const Names& only) {
     if (by_number.empty()) by_number[{1, false}] = {};
     Phases phases;
     for (auto& [number, names] : by_number) {
-        for (const agent::HealthMonitor& watch : agent::watches()) {
+        for (const agent::HealthMonitor& watch : agent::monitors()) {
             if (only.empty() || has(only, std::string(watch.name))) names.emplace_back(watch.name);
         }
         phases.push_back(std::move(names));
@@ -68,11 +64,10 @@ Phases phases_of(const agent::Suite& suite, const Names& only) {
 }
 
 Phases part_of(Phases phases, const Names& benchmarks) {
-    const auto is_watch = [](const std::string& name) { return agent::find_monitor(name) != nullptr; };
     for (Names& names : phases)
         std::erase_if(names,
-                      [&](const std::string& name) { return !has(benchmarks, name) && !is_watch(name); });
-    std::erase_if(phases, [&](const Names& names) { return std::ranges::all_of(names, is_watch); });
+                      [&](const std::string& name) { return !has(benchmarks, name) && !is_monitor(name); });
+    std::erase_if(phases, [&](const Names& names) { return std::ranges::all_of(names, is_monitor); });
     return phases;
 }
 

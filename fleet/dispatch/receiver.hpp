@@ -17,7 +17,7 @@ struct ResultBatch {
     bool of_this_task = false;    ///< Or else left in the node's spool by an earlier one.
     std::string warning;
     Duration took{};                  ///< How long the benchmark ran; 0 if that is not known.
-    std::string report;               ///< The answer to a chore.
+    std::string report;               ///< The answer to an operation.
     std::string boot;                 ///< Changes when the node reboots. Empty if that is not known.
     std::vector<TimeSeries> samples;  ///< Those that `watch` has taken.
 };

@@ -8,6 +8,7 @@ fleetvet_library(launchers
     kubernetes/drainer.cpp
     kubernetes/job.cpp
     kubernetes/launcher.cpp
+    kubernetes/objects.cpp
     kubernetes/own_cordon.cpp
     local.cpp
     mpi.cpp
@@ -23,6 +24,5 @@ fleetvet_library(launchers
     slurm/steps.cpp
     slurm/submission.cpp
     ssh.cpp
-  PUBLIC fleetvet_platform
-  PRIVATE nlohmann_json::nlohmann_json)
+  PUBLIC fleetvet_platform nlohmann_json::nlohmann_json)
 target_compile_options(fleetvet_launchers PRIVATE $<$<CONFIG:Release>:-O1>) # it waits for other programs

@@ -27,7 +27,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Drainer> command_holder(const EngineSettings& settings) {
+std::unique_ptr<Drainer> command_drainer(const EngineSettings& settings) {
     if (settings.commands.hold.empty() || settings.commands.release.empty()) {
         throw Error(
             "holding nodes by command needs both `hold` and `release` under `quarantine` in the config");

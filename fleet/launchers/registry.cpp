@@ -18,10 +18,10 @@ std::vector<LauncherKind> launchers() {
 }
 
 // clang-format off
-constexpr std::array holders{
-    DrainerKind{"kubernetes", kubernetes_holder},
-    DrainerKind{"slurm", slurm_holder},
-    DrainerKind{"command", command_holder},
+constexpr std::array drainers{
+    DrainerKind{"kubernetes", kubernetes_drainer},
+    DrainerKind{"slurm", slurm_drainer},
+    DrainerKind{"command", command_drainer},
 };
 // clang-format on
 
@@ -46,15 +46,15 @@ std::vector<std::string> launcher_names() {
 }
 
 std::vector<std::string> drainer_names() {
-    return names_of(holders);
+    return names_of(drainers);
 }
 
 LauncherKind find_launcher(std::string_view name) {
     return find_named(launchers(), name, "launcher");
 }
 
-std::unique_ptr<Drainer> make_holder(std::string_view name, const EngineSettings& settings) {
-    return find_named(holders, name, "way to hold nodes called").make(settings);
+std::unique_ptr<Drainer> make_drainer(std::string_view name, const EngineSettings& settings) {
+    return find_named(drainers, name, "way to hold nodes called").make(settings);
 }
 
 }  // namespace fleetvet::fleet

@@ -19,7 +19,7 @@ namespace fleetvet::fleet {
 [[nodiscard]] LauncherKind find_launcher(std::string_view name);
 
 /// Throws `Error` for an unknown name, or for settings that the engine cannot work with.
-[[nodiscard]] std::unique_ptr<Drainer> make_holder(std::string_view name, const EngineSettings& settings);
+[[nodiscard]] std::unique_ptr<Drainer> make_drainer(std::string_view name, const EngineSettings& settings);
 
 [[nodiscard]] LauncherKind local_launcher();
 [[nodiscard]] LauncherKind ssh_launcher();
@@ -27,9 +27,9 @@ namespace fleetvet::fleet {
 [[nodiscard]] LauncherKind slurm_launcher();
 [[nodiscard]] LauncherKind kubernetes_launcher();
 
-[[nodiscard]] std::unique_ptr<Drainer> slurm_holder(const EngineSettings& settings);
-[[nodiscard]] std::unique_ptr<Drainer> command_holder(const EngineSettings& settings);
-[[nodiscard]] std::unique_ptr<Drainer> kubernetes_holder(const EngineSettings& settings);
+[[nodiscard]] std::unique_ptr<Drainer> slurm_drainer(const EngineSettings& settings);
+[[nodiscard]] std::unique_ptr<Drainer> command_drainer(const EngineSettings& settings);
+[[nodiscard]] std::unique_ptr<Drainer> kubernetes_drainer(const EngineSettings& settings);
 
 /// The nodes that match a label selector; all of them if it is empty.
 [[nodiscard]] std::vector<std::string> kubernetes_nodes(const EngineSettings& settings,

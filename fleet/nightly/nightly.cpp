@@ -5,7 +5,6 @@
 #include "core/base/error.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/risk.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"

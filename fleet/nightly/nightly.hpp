@@ -27,7 +27,7 @@ struct NightlyJob {
     /// With one, the nodes run only what its budget allows.
     std::optional<PlanRequest> planning;
 
-    DrainerMaker make_drainer = make_holder;
+    DrainerMaker make_drainer = fleet::make_drainer;
     RepairJob repair;
     bool is_retest = false;  ///< However many nodes it has.
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/nightly/night_status.hpp"
 #include "report/text/quarantine_text.hpp"
 

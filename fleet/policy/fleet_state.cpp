@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "core/results/monitors.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "fleet/policy/ports_in_use.hpp"
 #include "validator/completeness/completeness.hpp"
 #include "validator/drift/drift.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 
 namespace fleetvet::fleet {
@@ -67,7 +67,7 @@ void add_broken_tests(const Judgement& judgement, Policy& policy) {
     for (const FleetFinding& finding : judgement.findings) {
         // A warning that most nodes share names its metric, and says nothing against the others.
         if (finding.kind == FleetFinding::Kind::failing_test &&
-            (finding.metric.empty() || !validator::is_node_health(finding.benchmark)))
+            (finding.metric.empty() || !is_node_health(finding.benchmark)))
             policy.broken_tests.emplace(finding.cohort, finding.benchmark);
     }
     std::map<std::pair<std::string, std::string>, std::set<std::string_view>> unmeasured;
@@ -88,7 +88,7 @@ void add_broken_tests(const Judgement& judgement, Policy& policy) {
 void note_node_defects(const Judgement& judgement, Policy& policy) {
     for (const NodeVerdict& node : judgement.nodes) {
         for (const Finding& finding : node.findings) {
-            if (validator::is_node_health(finding.benchmark) && finding.severity == Verdict::defective &&
+            if (is_node_health(finding.benchmark) && finding.severity == Verdict::defective &&
                 is_certain_defect(finding))
                 policy.node_defects.emplace(node.node, finding.metric);
         }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/results/monitors.hpp"
 #include "validator/detect/unused_ports.hpp"
 
 namespace fleetvet::fleet {
@@ -14,7 +15,7 @@ namespace {
 using Ports = std::set<std::string>;
 
 bool is_reading(const Record& record, std::string_view metric) {
-    return record.benchmark == "rdma-health" && record.metric == metric;
+    return record.benchmark == rdma_health_monitor && record.metric == metric;
 }
 
 Ports ports_with(const std::vector<Record>& records, std::string_view metric) {
@@ -32,7 +33,7 @@ std::size_t usual_port_count(const Criteria& criteria, const std::string& cohort
     for (const Criterion& one : criteria.metrics) {
         if (one.cohort != cohort) continue;
         most_nodes = std::max(most_nodes, one.nodes);
-        if (one.benchmark == "rdma-health" && one.metric == "link_up") links = &one;
+        if (one.benchmark == rdma_health_monitor && one.metric == "link_up") links = &one;
     }
     if (links == nullptr || 2 * links->nodes <= most_nodes) return 0;
     return static_cast<std::size_t>(
@@ -123,7 +124,7 @@ void withhold_dark_ports(NodeVerdict& node, const std::vector<Record>& records,
     if (expected.names) return;
     std::map<std::string_view, bool> is_active;
     for (const Record& record : records) {
-        if (record.benchmark == "rdma-health" && record.metric == "link_up")
+        if (record.benchmark == rdma_health_monitor && record.metric == "link_up")
             is_active[record.device] = record.outcome == Outcome::ok;
     }
     std::erase_if(is_active, [](const auto& port) { return !port.second; });

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/stats/ecdf.hpp"
 #include "fleet/preflight/benchmark_choice.hpp"
 #include "selector/plan/node_pick.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/digests/digest_tally.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::fleet {
 namespace {
@@ -24,7 +22,7 @@ std::map<MetricKey, double> levels_in(const std::vector<Record>& records) {
     std::map<MetricKey, std::pair<Time, double>> latest;
     for (const Record& one : records) {
         if (one.outcome != Outcome::ok || one.values.empty() || one.better == Better::unknown ||
-            one.unit == "count" || agent::find_monitor(one.benchmark) != nullptr)
+            !is_performance_metric(one))
             continue;
         const double level = (one.better == Better::higher ? 1 : -1) * std::log(median_of(one.values));
         if (!std::isfinite(level)) continue;
@@ -105,7 +103,7 @@ std::set<std::string_view> short_of_devices(const std::vector<std::string>& node
     for (const std::string& node : nodes) {
         std::map<std::pair<std::string_view, std::string_view>, std::set<std::string_view>> devices;
         for (const Record& one : tests.records.at(node)) {
-            if (agent::find_monitor(one.benchmark) != nullptr) continue;
+            if (is_monitor(one.benchmark)) continue;
             std::set<std::string_view>& own = devices[{one.cohort, one.benchmark}];
             if (one.outcome == Outcome::ok) own.insert(one.device);
         }
@@ -129,7 +127,7 @@ bool leaves_unmeasured(const Finding& finding) {
 /// Whether it says that the kernel's log or one of the node's sensors was not read, as takes root on some
 /// sites.
 bool is_of_unread_source(const Finding& finding) {
-    return (validator::reads_whole_log(finding.benchmark) || validator::is_node_health(finding.benchmark)) &&
+    return (reads_whole_log(finding.benchmark) || is_node_health(finding.benchmark)) &&
            (finding.outcome == Outcome::unsupported || finding.symptom == Symptom::missing);
 }
 

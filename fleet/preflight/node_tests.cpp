@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/preflight/benchmark_choice.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/results/results.hpp"
@@ -15,10 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Benchmarks = std::vector<std::string>;
-
-bool is_benchmark(const std::string& name) {
-    return agent::find_monitor(name) == nullptr;
-}
 
 /// How the time until `end` is shared out.
 class TaskTimes {
@@ -65,18 +61,20 @@ public:
 
     [[nodiscard]] Duration patience() const override { return patience_; }
 
-    void amend(agent::TaskRequest& order) override {
-        Progress& node = nodes_[order.node];
+    [[nodiscard]] bool has_deadline() const override { return true; }
+
+    void amend(agent::TaskRequest& request) override {
+        Progress& node = nodes_[request.node];
         const Duration limit =
-            std::min(times_.left(), std::max(times_.for_first_run(order.suite.entries.size()),
-                                             2 * expected_time(order.node, order.only)));
+            std::min(times_.left(), std::max(times_.for_first_run(request.suite.entries.size()),
+                                             2 * expected_time(request.node, request.only)));
         if (++node.tasks == 1) node.first_limit = limit;
-        order.time_limit = limit;
-        order.timeout = limit + std::max<Duration>(limit / 2, 3s);
-        order.pulse = hurried_pulse;
-        order.start_barrier = agent::StartBarrier{};
-        order.takes_samples = false;
-        if (order.cohort.empty()) order.cohort = overlay_.cohort_of(order.node);
+        request.time_limit = limit;
+        request.timeout = limit + std::max<Duration>(limit / 2, 3s);
+        request.heartbeat = hurried_heartbeat;
+        request.start_barrier = agent::StartBarrier{};
+        request.takes_samples = false;
+        if (request.cohort.empty()) request.cohort = overlay_.cohort_of(request.node);
     }
 
     void take(const ResultBatch& arrival) override {
@@ -86,7 +84,7 @@ public:
         const auto has_run = [](const Record& one) {
             return one.outcome != Outcome::unsupported && one.outcome != Outcome::busy;
         };
-        if (!arrival.of_this_task || !is_benchmark(benchmark)) return;
+        if (!arrival.of_this_task || is_monitor(benchmark)) return;
         const bool was_run = std::ranges::any_of(arrival.records, has_run);
         seen_[benchmark] |= was_run;
         if (!was_run) return;
@@ -114,7 +112,7 @@ public:
                                                                    : needed * 5 / 4 <= times_.left();
         if (!fits) return std::nullopt;
         for (const std::string& name : phases[0]) {
-            if (!is_benchmark(name) && std::ranges::count(task->benchmarks, name) == 0)
+            if (is_monitor(name) && std::ranges::count(task->benchmarks, name) == 0)
                 task->benchmarks.push_back(name);
         }
         return task;
@@ -130,7 +128,7 @@ public:
         constexpr auto for_starting = 2s;
         const Task& first = tasks.front();
         const auto running = std::ranges::find_if(first.benchmarks, [&](const std::string& name) {
-            return is_benchmark(name) && std::ranges::count(first.measured, name) == 0;
+            return !is_monitor(name) && std::ranges::count(first.measured, name) == 0;
         });
         const auto node = nodes_.find(first.node);
         if (running == first.benchmarks.end() || node == nodes_.end()) return "";
@@ -178,7 +176,7 @@ private:
         for (const Benchmarks& phase : phases) {
             bool was_running = true;
             for (const std::string& name : phase) {
-                if (!is_benchmark(name) || std::ranges::count(measured, name) > 0) continue;
+                if (is_monitor(name) || std::ranges::count(measured, name) > 0) continue;
                 const bool is_too_long = std::exchange(was_running, false) && !is_due(name) && !has_more_time;
                 if (!is_too_long && retried.insert(name).second) task.benchmarks.push_back(name);
             }
@@ -228,7 +226,7 @@ std::string lateness_of(std::span<const Task> tasks, const PreflightPacer& pacer
     if (const std::string hung = pacer.hung_in(tasks); !hung.empty() && !has_finished(hung))
         return fmt::format("it did not finish {} in several times what the nights take", hung);
     const auto is_of_a_run = [](const Record& one) {
-        return is_benchmark(one.benchmark) && one.outcome != Outcome::unsupported;
+        return !is_monitor(one.benchmark) && one.outcome != Outcome::unsupported;
     };
     if (run_spec.suite.entries.empty() || std::ranges::any_of(records, is_of_a_run)) return "";
     const auto is_unsupported = [&](const agent::SuiteEntry& entry) {
@@ -249,14 +247,13 @@ NodeTests test_nodes(history::Store& store, Launcher& launcher, const PreflightJ
     run_spec.limits.window = times.left();
     NodeTests tests;
     PreflightPacer pacer(job, run_spec, times, overlay, tests);
-    run_spec.pacer = &pacer;
 
     FleetView view(store, job.assessment);
     NightJudge judge(view);
     const Night night = begin_night(store, "preflight", platform::current_time());
     RunResults measured = [&] {
         const platform::Deadline deadline(end);
-        return measure_fleet(judge, launcher, night, run_spec);
+        return measure_fleet(judge, launcher, night, run_spec, pacer);
     }();
     tests.warnings = std::move(measured.warnings);
     if (has_results(store)) tests.judgement = judge.everyone();

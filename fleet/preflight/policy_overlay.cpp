@@ -3,21 +3,20 @@
 #include <algorithm>
 
 #include "agent/benchmarks/catalogue.hpp"
-#include "agent/health/monitor.hpp"
-#include "core/verdicts/drift.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/admission/policy_verdict.hpp"
 #include "fleet/admission/watch_failures.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "platform/host.hpp"
 #include "validator/attribute/diagnosis.hpp"
-#include "validator/attribute/node_life.hpp"
+#include "validator/roster/waivers.hpp"
 
 namespace fleetvet::fleet {
 namespace {
 
 /// A command of the site's is taken to.
 bool depends_on_cpus(const std::string& benchmark, const agent::Suite& suite) {
-    if (agent::find_monitor(benchmark) != nullptr) return false;
+    if (is_monitor(benchmark)) return false;
     const auto entry = std::ranges::find(suite.entries, benchmark, &agent::SuiteEntry::name);
     const agent::CatalogueEntry* ours = agent::find_benchmark(benchmark);
     return ours == nullptr || ours->hardware == agent::Hardware::host ||
@@ -55,8 +54,7 @@ bool may_escape_policy(const Finding& finding) {
 }
 
 bool is_speed_record(const Record& record) {
-    return record.outcome == Outcome::ok && record.better != Better::unknown && record.unit != "count" &&
-           agent::find_monitor(record.benchmark) == nullptr;
+    return record.outcome == Outcome::ok && record.better != Better::unknown && is_performance_metric(record);
 }
 
 }  // namespace
@@ -109,7 +107,7 @@ PolicyOverlay::Opinion PolicyOverlay::ask_policy(std::vector<Record> records) {
             if (!is_speed_record(record) || has_standard(record.metric)) continue;
             opinion.new_metrics[benchmark].insert(record.metric);
             uncovered_["a part of " + benchmark].insert(node);
-        } else if (record.outcome == Outcome::ok && agent::find_monitor(benchmark) == nullptr) {
+        } else if (record.outcome == Outcome::ok && !is_monitor(benchmark)) {
             uncovered_[benchmark].insert(node);
         }
     }

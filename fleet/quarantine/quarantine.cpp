@@ -4,7 +4,6 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/dispatch/engine_health.hpp"
 #include "fleet/dispatch/next_task.hpp"
 #include "history/ledger/criteria_versions.hpp"
@@ -87,11 +86,11 @@ void check_with_repairs(QuarantineAction& release, history::Store& store) {
 Quarantine::Quarantine(history::Store& store, QuarantineSettings settings, EngineSettings engines,
                        DrainerMaker make)
     : store_(store), settings_(std::move(settings)), engines_(std::move(engines)), make_(std::move(make)) {
-    if (!settings_.engine.empty()) static_cast<void>(holder(settings_.engine));
+    if (!settings_.engine.empty()) static_cast<void>(drainer(settings_.engine));
 }
 
-Drainer& Quarantine::holder(const std::string& engine) {
-    std::unique_ptr<Drainer>& made = holders_[engine];
+Drainer& Quarantine::drainer(const std::string& engine) {
+    std::unique_ptr<Drainer>& made = drainers_[engine];
     if (!made) made = make_(engine, engines_);
     return *made;
 }
@@ -125,8 +124,8 @@ QuarantineState Quarantine::state() {
 std::vector<QuarantineAction> Quarantine::settle_by_asking(Time time) {
     std::vector<QuarantineAction> outcomes;
     for (QuarantineAction& intent : open_intents(store_)) {
-        if (!holder(intent.engine).knows_holds()) continue;
-        const std::map<std::string, EngineHold> actual = holder(intent.engine).holds();
+        if (!drainer(intent.engine).knows_holds()) continue;
+        const std::map<std::string, EngineHold> actual = drainer(intent.engine).holds();
         const bool is_held = actual.contains(intent.node) && actual.at(intent.node).ours;
         if (is_held != (intent.kind == Kind::hold)) {
             intent = {intent.node,
@@ -173,8 +172,8 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
     const platform::FileLock only_ours = lock();
     redate_future_holds(store_, time);
     std::vector<QuarantineAction> actions = settle_by_asking(time);
-    if (!holder(engine).knows_holds()) return actions;
-    const std::map<std::string, EngineHold> actual = holder(engine).holds();
+    if (!drainer(engine).knows_holds()) return actions;
+    const std::map<std::string, EngineHold> actual = drainer(engine).holds();
     const std::map<std::string, Hold> recorded = current_holds(store_);
     const auto note = [&](QuarantineAction action) {
         record_action(store_, actions.emplace_back(std::move(action)));
@@ -184,7 +183,7 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
         // A hold whose reason the engine has lost is ours if the store says so.
         const auto record = recorded.find(node);
         if (hold.reason.empty() && record != recorded.end() && record->second.engine == engine) {
-            if (settings_.act) holder(engine).hold(node, record->second.reason);
+            if (settings_.act) drainer(engine).hold(node, record->second.reason);
         } else if (!hold.ours) {
             others_[node] = hold.reason.empty() ? "no reason is given" : hold.reason;
         }
@@ -194,7 +193,7 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
     std::optional<std::set<std::string>> hidden;
     for (const auto& [node, hold] : recorded) {
         if (hold.engine != engine || (actual.contains(node) && !others_.contains(node))) continue;
-        if (!hidden) hidden = holder(engine).hidden();
+        if (!hidden) hidden = drainer(engine).hidden();
         if (hidden->contains(node)) continue;
         const std::string reason = others_.contains(node) ? "someone else has taken it over: " + others_[node]
                                                           : "someone else has put it back";
@@ -206,14 +205,14 @@ std::vector<QuarantineAction> Quarantine::reconcile(Time time) {
 void Quarantine::tidy_holds() {
     if (!settings_.act || settings_.engine.empty()) return;
     const platform::FileLock only_ours = lock();
-    holder(settings_.engine).tidy_holds();
+    drainer(settings_.engine).tidy_holds();
 }
 
 void Quarantine::restore_reason(const std::string& node) {
     const platform::FileLock only_ours = lock();
     const std::map<std::string, Hold> holds = current_holds(store_);
     if (!holds.contains(node)) return;
-    Drainer& engine = holder(holds.at(node).engine);
+    Drainer& engine = drainer(holds.at(node).engine);
     if (const auto actual = engine.holds(); actual.contains(node) && actual.at(node).ours)
         engine.hold(node, holds.at(node).reason);
 }
@@ -226,8 +225,8 @@ void Quarantine::perform(QuarantineAction& action) {
     const std::vector<QuarantineAction> unsettled = open_intents(store_);
     add_intent(store_, action);
     try {
-        if (holds) holder(action.engine).hold(action.node, action.reason);
-        if (!holds) holder(action.engine).release(action.node);
+        if (holds) drainer(action.engine).hold(action.node, action.reason);
+        if (!holds) drainer(action.engine).release(action.node);
     } catch (const Error& error) {
         action.reason = fmt::format("it could not be {}: {}", holds ? "held" : "released", error.what());
         action.kind = Kind::failed;
@@ -253,7 +252,7 @@ std::vector<QuarantineAction> Quarantine::apply(const Judgement& judgement, cons
         const std::string engine = action.kind == Kind::release ? action.engine : settings_.engine;
         try {
             if (!engine.empty() && (action.kind == Kind::hold || action.kind == Kind::release))
-                check_with_engine(action, holder(engine), judgement);
+                check_with_engine(action, drainer(engine), judgement);
         } catch (const Error& error) {
             action = {action.node, Kind::failed,
                       fmt::format("it could not be {}: {}", action.kind == Kind::hold ? "held" : "released",
@@ -284,7 +283,7 @@ QuarantineAction Quarantine::release(const std::string& node, const JudgeOptions
     if (!force && !retest.obstacle) retest = retest_of(store_, now.ours, node, assessment);
     if (!retest.remark.empty()) action.evidence += "; " + retest.remark;
     if (retest.obstacle) action = {node, Kind::leave, *retest.obstacle, action.evidence, hold.engine};
-    if (!force && !hold.engine.empty()) check_with_engine(action, holder(hold.engine), {});
+    if (!force && !hold.engine.empty()) check_with_engine(action, drainer(hold.engine), {});
     carry_out(action, force);
     return action;
 }
@@ -347,7 +346,7 @@ void Quarantine::move_hold(const std::string& from, const std::string& to) {
     const std::map<std::string, Hold> holds = current_holds(store_);
     const auto hold = holds.find(from);
     if (hold == holds.end() || hold->second.engine.empty()) return;
-    Drainer& engine = holder(hold->second.engine);
+    Drainer& engine = drainer(hold->second.engine);
     try {
         engine.hold(to, hold->second.reason);
     } catch (const Error& error) {

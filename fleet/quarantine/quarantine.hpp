@@ -22,7 +22,7 @@ class Quarantine {
 public:
     /// Throws `Error` for an engine that is unknown or not set up.
     Quarantine(history::Store& store, QuarantineSettings settings, EngineSettings engines,
-               DrainerMaker make = make_holder);
+               DrainerMaker make = make_drainer);
 
     /// Finds out what became of the intents that a killed command left. Where the engine cannot tell, the
     /// action is repeated; but a hold is undone instead if `tonight` finds its node healthy.
@@ -57,7 +57,7 @@ public:
     /// Has the engine hold `to` in place of `from`, if that is held. The store is left to the caller.
     void move_hold(const std::string& from, const std::string& to);
 
-    [[nodiscard]] Drainer& holder(const std::string& engine);
+    [[nodiscard]] Drainer& drainer(const std::string& engine);
     [[nodiscard]] QuarantineState state();
 
     /// While it is kept, no other command holds or releases a node. The functions above take it themselves.
@@ -72,7 +72,7 @@ private:
     QuarantineSettings settings_;
     EngineSettings engines_;
     DrainerMaker make_;
-    std::map<std::string, std::unique_ptr<Drainer>> holders_;
+    std::map<std::string, std::unique_ptr<Drainer>> drainers_;
     std::map<std::string, std::string> others_;
 };
 

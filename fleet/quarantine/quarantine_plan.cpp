@@ -7,7 +7,6 @@
 #include "core/base/text.hpp"
 #include "core/base/utf8.hpp"
 #include "core/results/telemetry.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/dispatch/next_task.hpp"
 
 namespace fleetvet::fleet {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
 
 namespace fleetvet::fleet {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "fleet/repair/chores.hpp"
+#include "fleet/controller/operations.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/repairs.hpp"
@@ -227,7 +227,7 @@ void Repairer::ask_engines() {
     std::string failure;
     try {
         for (const std::string& engine : engines) {
-            auto occupied = quarantine_.holder(engine).occupied(nodes);
+            auto occupied = quarantine_.drainer(engine).occupied(nodes);
             has_scheduler_ = has_scheduler_ || occupied.has_value();
             if (occupied) obstacles.merge(*occupied);
         }
@@ -259,11 +259,11 @@ bool Repairer::inspect_those(const std::function<bool(const Attempt&)>& is_due) 
         attempt.found.reset();
         if (attempt.obstacle.empty()) nodes.try_emplace(attempt.step.node);
     }
-    std::map<std::string, ChoreResult> results =
-        run_chore(launcher_, run_spec_, store_id(store_), agent::Chore::inspect, nodes, settings_.timeout);
+    std::map<std::string, OperationResult> results = run_operation(
+        launcher_, run_spec_, store_id(store_), agent::Operation::inspect, nodes, settings_.timeout);
     for (Attempt& attempt : attempts_) {
         if (!results.contains(attempt.step.node)) continue;
-        ChoreResult& result = results.at(attempt.step.node);
+        OperationResult& result = results.at(attempt.step.node);
         attempt.found = std::move(result.found);
         attempt.trouble = attempt.found ? attempt.found->in_use : result.trouble;
         attempt.inspected = result.found_at;
@@ -389,7 +389,7 @@ void Repairer::make(std::vector<Repair> steps) {
         } else {
             std::string failure;
             try {
-                quarantine_.holder(holding_.engine).reboot(step.node);
+                quarantine_.drainer(holding_.engine).reboot(step.node);
             } catch (const Error& error) {
                 failure = error.what();
             }
@@ -397,11 +397,11 @@ void Repairer::make(std::vector<Repair> steps) {
         }
     }
 
-    const std::map<std::string, ChoreResult> results =
-        run_chore(launcher_, run_spec_, store, agent::Chore::reset_gpus, resets, settings_.timeout);
+    const std::map<std::string, OperationResult> results =
+        run_operation(launcher_, run_spec_, store, agent::Operation::reset_gpus, resets, settings_.timeout);
     for (Repair& step : steps) {
         if (!results.contains(step.node)) continue;
-        const ChoreResult& result = results.at(step.node);
+        const OperationResult& result = results.at(step.node);
         if (result.found && result.found->in_use.empty()) {
             fill_targets(step, result.found->gpus);
             conclude(step, result.found->failure);

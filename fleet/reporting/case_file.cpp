@@ -6,12 +6,11 @@
 #include <ranges>
 #include <set>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/synthetic_run.hpp"
 #include "core/stats/ecdf.hpp"
-#include "core/verdicts/drift.hpp"
 #include "fleet/analysis/marks.hpp"
 #include "fleet/analysis/node_history.hpp"
 #include "fleet/analysis/part_history.hpp"
@@ -102,8 +101,7 @@ public:
         selection.for_each([&](const Snapshot& snapshot) { read_past(snapshot); });
         for (auto& [series, line] : lines_) {
             const Record& latest = line.records.back();
-            if (agent::find_monitor(latest.benchmark) != nullptr &&
-                latest.time >= last_reading_[latest.benchmark] &&
+            if (is_monitor(latest.benchmark) && latest.time >= last_reading_[latest.benchmark] &&
                 (latest.device.empty() || is_in_scope(latest.device, latest.device_id)))
                 chapter_.counters.push_back({latest, line.total});
             thin(line.records, max_past);
@@ -132,7 +130,7 @@ public:
                 passed.try_emplace(of.benchmark, true).first->second &= of.outcome == Outcome::ok;
                 if (of.outcome != Outcome::ok) continue;
                 peer_values_[{of.benchmark, of.metric}].push_back(snapshot.medians[i]);
-                if (agent::find_monitor(of.benchmark) == nullptr && of.group.empty() &&
+                if (!is_monitor(of.benchmark) && of.group.empty() &&
                     (of.peer.empty() || snapshot.parts.contains(of.peer)))
                     file_.records.push_back(anonymous(snapshot, i, alias));
             }

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/benchmarks/catalogue.hpp"
-#include "agent/health/monitor.hpp"
 #include "core/base/json_text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/analysis/suite_version.hpp"
 #include "fleet/launchers/client.hpp"
 
@@ -47,8 +47,7 @@ std::string repeat_command(const Finding& finding, const std::string& node, cons
             {"fleetvet", "scan", "--benchmark", benchmark, "--nodes", node + ",PEER1,PEER2,PEER3"});
     const SuiteVersion::Benchmark* ran = nights.run_at(finding.time, benchmark);
     const agent::SuiteEntry* entry = entry_of(benchmark, ran, suites);
-    const bool is_ours =
-        agent::find_benchmark(benchmark) != nullptr || agent::find_monitor(benchmark) != nullptr;
+    const bool is_ours = agent::find_benchmark(benchmark) != nullptr || is_monitor(benchmark);
     if (entry == nullptr && !is_ours) {
         if (ran == nullptr || ran->definition.empty()) return "";
         return "# its suite has changed since; it ran as: " + ran->definition;

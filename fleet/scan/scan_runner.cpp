@@ -4,9 +4,9 @@
 #include <random>
 #include <utility>
 
-#include "agent/health/monitor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "platform/host.hpp"
 #include "platform/interrupt.hpp"
 #include "selector/scan/scan_schedule.hpp"
@@ -17,7 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int max_strikes = 2;
-constexpr std::string_view port_watch = "rdma-health";
 
 std::string random_digits(int words) {
     std::random_device device;
@@ -60,7 +59,7 @@ ScanRunner::ScanRunner(Launcher& launcher, const RunSpec& run_spec, const ScanJo
       planned_rounds_(selector::plan_scan(scan_.mode, scan_.tree()).rounds),
       probe_timeout_(job.benchmark.timeout) {}
 
-agent::TaskRequest ScanRunner::order_for(HostId host) const {
+agent::TaskRequest ScanRunner::request_for(HostId host) const {
     return {.store = store_id_,
             .node = scan_.hosts[host].name,
             .task = fmt::format("{}-{}", name_, tasks_ + host),
@@ -68,42 +67,35 @@ agent::TaskRequest ScanRunner::order_for(HostId host) const {
             .cohort = run_spec_.cohort,
             .profile = run_spec_.profile,
             .timeout = job_.patience.value_or(2min) + lead_,
-            .pulse = job_.patience ? hurried_pulse : std::min<Duration>(run_spec_.limits.silence / 4, 15s),
+            .heartbeat = job_.patience ? hurried_heartbeat : heartbeat_for(run_spec_),
             .start_barrier = agent::StartBarrier{.shares_machine = !run_spec_.nodes_are_hosts}};
 }
 
-ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& orders, Duration window) {
+ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& requests, Duration window) {
     constexpr std::size_t retest_rounds = 50;
     tasks_ += run_spec_.nodes.size();
     Dispatcher dispatcher(launcher_,
-                          {std::max<std::size_t>(orders.size(), 1), window, run_spec_.limits.silence},
+                          {std::max<std::size_t>(requests.size(), 1), window, run_spec_.limits.silence},
                           {scan_.time, run_spec_.nodes_are_hosts ? &names_ : nullptr}, {});
     Answers answers;
-    for (const agent::TaskRequest& order : orders) {
-        answers[order.node];
-        const agent::TaskRequest placeholder{.store = store_id_, .node = order.node};
+    for (const agent::TaskRequest& request : requests) {
+        answers[request.node];
         const Duration round_time = 30s + 2 * job_.settings.duration;
-        dispatcher.submit(
-            {.node = order.node,
-             .task = order.task,
-             .command = {run_spec_.agent, "agent", encode_request(order)},
-             .placeholder = {run_spec_.agent, "agent", encode_request(placeholder)},
-             .timeout = order.timeout,
-             .node_time =
-                 job_.settings.window + round_time * static_cast<int>(planned_rounds_ + retest_rounds),
-             .last_line = std::string(trim(agent::to_line({agent::Message::Kind::done, order.task}))),
-             .meets_others = true},
-            false);
+        Dispatch dispatch = dispatch_of(
+            request, run_spec_,
+            job_.settings.window + round_time * static_cast<int>(planned_rounds_ + retest_rounds));
+        dispatch.meets_others = true;
+        dispatcher.submit(std::move(dispatch), false);
     }
     for (std::size_t ended = 0;
-         ended < orders.size() && (!platform::interrupted() || dispatcher.running() > 0);) {
+         ended < requests.size() && (!platform::interrupted() || dispatcher.running() > 0);) {
         Dispatcher::News news = dispatcher.step();
         for (ResultBatch& arrival : news.arrivals) {
             if (!arrival.warning.empty()) warnings_[arrival.warning].insert(arrival.node);
             if (!arrival.of_this_task) continue;
             Answer& answer = answers[arrival.node];
-            if (arrival.records[0].benchmark != port_watch) answer.took = arrival.took;
-            (arrival.records[0].benchmark == port_watch ? answer.health : answer.records) =
+            if (arrival.records[0].benchmark != rdma_health_monitor) answer.took = arrival.took;
+            (arrival.records[0].benchmark == rdma_health_monitor ? answer.health : answer.records) =
                 std::move(arrival.records);
             std::erase_if(answer.records, [&](const Record& record) {
                 return record.outcome != Outcome::ok && ports_.is_unused(arrival.node, record.device);
@@ -118,11 +110,11 @@ ScanRunner::Answers ScanRunner::ask(const std::vector<agent::TaskRequest>& order
 ScanRunner::Answers ScanRunner::roll_call(Duration window) {
     Answers answers;
     for (std::size_t first = 0; first < scan_.hosts.size();) {
-        std::vector<agent::TaskRequest> orders;
-        for (; first < scan_.hosts.size() && orders.size() < max_at_once_; ++first)
-            orders.push_back(order_for(static_cast<HostId>(first)));
+        std::vector<agent::TaskRequest> requests;
+        for (; first < scan_.hosts.size() && requests.size() < max_at_once_; ++first)
+            requests.push_back(request_for(static_cast<HostId>(first)));
         const Time start = platform::current_time();
-        answers.merge(ask(orders, window));
+        answers.merge(ask(requests, window));
         lead_ = std::max(lead_, platform::current_time() - start);
     }
     return answers;
@@ -170,8 +162,8 @@ std::string ScanRunner::address_of(const std::string& node) const {
     return pattern.replace(at, mark.size(), node);
 }
 
-std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>& probes, Time start) const {
-    std::vector<agent::TaskRequest> orders;
+std::vector<agent::TaskRequest> ScanRunner::requests_for(const std::vector<Probe>& probes, Time start) const {
+    std::vector<agent::TaskRequest> requests;
     for (const Probe& probe : probes) {
         const auto is_out = [&](HostId host) { return standings_[host].strikes >= max_strikes; };
         if (std::ranges::any_of(probe.members, is_out)) continue;
@@ -188,7 +180,7 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
             }
             entry.parameters["members"] = join(addresses, ",");
             entry.parameters["port"] =
-                std::to_string(job_.settings.port + (run_spec_.nodes_are_hosts ? 0 : orders.size()));
+                std::to_string(job_.settings.port + (run_spec_.nodes_are_hosts ? 0 : requests.size()));
             entry.parameters["token"] = random_digits(4);
             const Duration peer_wait =
                 job_.patience ? std::max<Duration>(entry.timeout / 2, 1s) : 20s + lead_;
@@ -197,18 +189,17 @@ std::vector<agent::TaskRequest> ScanRunner::orders_for(const std::vector<Probe>&
         }
         for (std::size_t rank = 0; rank < probe.members.size(); ++rank) {
             if (probe.members.size() > 1) entry.parameters["rank"] = std::to_string(rank);
-            agent::TaskRequest& order = orders.emplace_back(order_for(probe.members[rank]));
-            order.suite.entries = {entry};
-            order.only = {entry.name};
-            if (entry.name != "tcp" && agent::find_monitor(port_watch) != nullptr)
-                order.only.emplace_back(port_watch);
-            order.timeout += entry.timeout;
-            if (job_.patience) order.time_limit = order.timeout;
-            order.start_barrier->start = start;
-            order.start_barrier->max_wait = lead_;
+            agent::TaskRequest& request = requests.emplace_back(request_for(probe.members[rank]));
+            request.suite.entries = {entry};
+            request.only = {entry.name};
+            if (entry.name != "tcp") request.only.emplace_back(rdma_health_monitor);
+            request.timeout += entry.timeout;
+            if (job_.patience) request.time_limit = request.timeout;
+            request.start_barrier->start = start;
+            request.start_barrier->max_wait = lead_;
         }
     }
-    return orders;
+    return requests;
 }
 
 /// That of the ninth node in ten, so that a few wrong clocks do not count.
@@ -264,9 +255,9 @@ void ScanRunner::run_at_once(std::vector<Probe> probes) {
     Answers answers;
     Time start;
     while (true) {
-        const std::vector<agent::TaskRequest> orders =
-            orders_for(probes, start = platform::current_time() + lead_);
-        answers = ask(orders, lead_ + job_.patience.value_or(1min));
+        const std::vector<agent::TaskRequest> requests =
+            requests_for(probes, start = platform::current_time() + lead_);
+        answers = ask(requests, lead_ + job_.patience.value_or(1min));
         if (platform::interrupted()) return;
         const Duration late = lateness(answers, start);
         if (!loads_uplinks || late < job_.settings.duration / 4) break;

@@ -44,12 +44,12 @@ private:
         std::optional<Snapshot> health;
     };
 
-    [[nodiscard]] agent::TaskRequest order_for(HostId host) const;
-    [[nodiscard]] Answers ask(const std::vector<agent::TaskRequest>& orders, Duration window);
+    [[nodiscard]] agent::TaskRequest request_for(HostId host) const;
+    [[nodiscard]] Answers ask(const std::vector<agent::TaskRequest>& requests, Duration window);
     [[nodiscard]] Answers roll_call(Duration window);
     [[nodiscard]] std::string address_of(const std::string& node) const;
-    [[nodiscard]] std::vector<agent::TaskRequest> orders_for(const std::vector<Probe>& probes,
-                                                             Time start) const;
+    [[nodiscard]] std::vector<agent::TaskRequest> requests_for(const std::vector<Probe>& probes,
+                                                               Time start) const;
     [[nodiscard]] Duration lateness(const Answers& answers, Time start) const;
     void shorten_probes(const Answers& answers);
     void run_at_once(std::vector<Probe> probes);
@@ -74,7 +74,7 @@ private:
     std::size_t planned_rounds_ = 0;
     std::size_t rounds_asked_ = 0;
     std::uint32_t rounds_run_ = 0;
-    Duration lead_{};  // from the orders' going out to the start
+    Duration lead_{};  // from the requests' going out to the start
     Duration probe_timeout_;
     int restarts_left_ = 2;
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "formats/health/health_readers.hpp"
 #include "formats/text/text_file.hpp"
 #include "health/xid_records.hpp"
@@ -105,7 +106,7 @@ Reading read_kernel_log(std::string_view text, const std::string& file, const Im
     for (const auto& [host, log] : hosts) {
         for (Record& record : xid_records(log.xids, health::shipped_xid_table())) {
             record.node = host;
-            record.benchmark = "gpu-xid";
+            record.benchmark = xid_monitor;
             record.time = log.time;
             record.run = run;
             records.push_back(std::move(record));

@@ -3,6 +3,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "formats/health/health_readers.hpp"
 #include "formats/health/nvidia_smi_status.hpp"
 #include "formats/text/text_file.hpp"
@@ -109,7 +110,7 @@ std::vector<Record> reading_of(const SmiCapture& capture, const SmiComplaints& c
     const Time time = stamp.empty() ? unknown_time : parse_time(stamp);
     const std::string cohort = cohort_of(gpus);
     for (Record& record : records) {
-        record.benchmark = "gpu-health";
+        record.benchmark = gpu_health_monitor;
         record.time = time;
         record.cohort = cohort;
         if (!driver.empty()) record.versions["nvidia-driver"] = driver;

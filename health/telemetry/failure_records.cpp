@@ -5,6 +5,7 @@
 #include <cmath>
 #include <optional>
 
+#include "core/results/monitors.hpp"
 #include "health/telemetry/reduction.hpp"
 #include "health/telemetry/signals.hpp"
 #include "health/telemetry/thinning.hpp"
@@ -159,8 +160,8 @@ bool add_xid(const DeviceWindow& gpu, const NodeWindow& node, std::vector<Teleme
             fmt::format("Xid {} ({}) {} {}", xid->code, xid->entry.meaning, xid->is_dated ? "at" : "by",
                         format_time(xid->since)),
             {!xid->fails()    ? "gpu-gemm"
-             : xid->is_fall() ? "gpu-health"
-                              : "gpu-xid"});
+             : xid->is_fall() ? gpu_health_monitor
+                              : xid_monitor});
     if (xid->fails()) fail_with(reduced);
     return xid->is_fall();
 }
@@ -209,13 +210,13 @@ void add_silence(const DeviceWindow& gpu, const NodeWindow& node, Time gpus_late
         return warn_of(reduced, FaultKind::lost, Action::retest,
                        fmt::format("the node has had fewer GPUs since {}, and has numbered them anew",
                                    format_time(last)),
-                       {"gpu-health"});
+                       {gpu_health_monitor});
     }
     warn_of(
         reduced, FaultKind::lost, Action::retest,
         fmt::format("it has not reported since {}, while {}", format_time(last),
                     is_alone ? "its siblings have" : "the node has; the GPUs or their exporter have stopped"),
-        {"gpu-health"});
+        {gpu_health_monitor});
 }
 
 }  // namespace

@@ -8,10 +8,7 @@ namespace fleetvet::history {
 namespace {
 
 Verdict verdict_named(Connection& connection, std::string_view name) {
-    for (const Verdict verdict :
-         {Verdict::healthy, Verdict::inconclusive, Verdict::suspect, Verdict::defective}) {
-        if (to_string(verdict) == name) return verdict;
-    }
+    if (const auto verdict = find_verdict(name)) return *verdict;
     connection.fail_damaged("a night has a verdict that is none of ours");
 }
 

@@ -55,7 +55,11 @@ void add_fleet_finding(Connection& connection, std::int64_t night, const FleetFi
 }
 
 Verdict verdict_in(SQLite::Statement& row, int column) {
-    return value_named<Verdict>(row.getColumn(column).getText(), static_cast<int>(Verdict::defective) + 1);
+    return find_verdict(row.getColumn(column).getText()).value_or(Verdict::defective);
+}
+
+Symptom symptom_in(SQLite::Statement& row, int column) {
+    return value_named<Symptom>(row.getColumn(column).getText(), static_cast<int>(Symptom::digest) + 1);
 }
 
 std::optional<double> number_in(SQLite::Statement& row, int column) {
@@ -66,7 +70,7 @@ std::optional<double> number_in(SQLite::Statement& row, int column) {
 Finding finding_in(SQLite::Statement& row) {
     const auto text = [&](int column) { return row.getColumn(column).getString(); };
     return {.severity = verdict_in(row, 1),
-            .symptom = value_named<Symptom>(text(2), static_cast<int>(Symptom::digest) + 1),
+            .symptom = symptom_in(row, 2),
             .against = value_named<Against>(text(3), static_cast<int>(Against::model) + 1),
             .benchmark = text(4),
             .metric = text(5),
@@ -160,8 +164,7 @@ Judgement judgement_of_night(Store& store, std::int64_t night) {
 std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) {
     return guarded(store.path(), [&] {
         std::map<Verdict, std::size_t> counts;
-        for (const Verdict verdict :
-             {Verdict::healthy, Verdict::inconclusive, Verdict::suspect, Verdict::defective}) {
+        for (const Verdict verdict : all_verdicts) {
             counts[verdict] = static_cast<std::size_t>(Connection::integer(
                 store.connection().query("SELECT count(*) FROM verdicts WHERE night = ? AND verdict = ?",
                                          night, std::string(to_string(verdict)))));
@@ -172,19 +175,27 @@ std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) 
 
 std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
     return guarded(store.path(), [&] {
+        std::map<std::int64_t, bool> are_all_advisory;  // by night
+        for (SQLite::Statement& rows = store.connection().query(
+                 "SELECT id, severity, symptom, benchmark FROM nights CROSS JOIN findings ON night = id AND "
+                 "node = ?",
+                 node);
+             rows.executeStep();) {
+            bool& are_all = are_all_advisory.try_emplace(rows.getColumn(0).getInt64(), true).first->second;
+            are_all = are_all && is_advisory({.severity = verdict_in(rows, 1),
+                                              .symptom = symptom_in(rows, 2),
+                                              .benchmark = rows.getColumn(3).getString()});
+        }
         SQLite::Statement& rows = store.connection().query(
-            "SELECT started, finished, verdict, reason, verdict = 'suspect' AND (SELECT min(symptom = "
-            "'drift' OR benchmark IN ('telemetry', 'watch') AND severity = 'suspect') "
-            "FROM findings WHERE findings.night = id AND findings.node = ?1) FROM nights CROSS JOIN verdicts "
-            "ON night = id AND node = ?1 WHERE finished <= ?2 ORDER BY id",
+            "SELECT started, finished, verdict, reason, id FROM nights CROSS JOIN verdicts ON night = id AND "
+            "node = ? WHERE finished <= ? ORDER BY id",
             node, micros(until));
         std::vector<NightVerdict> verdicts;
         while (rows.executeStep()) {
-            verdicts.push_back({time_in(rows, 0), time_in(rows, 1), Verdict::inconclusive,
-                                rows.getColumn(3).getString(), rows.getColumn(4).getInt() != 0});
-            for (const Verdict verdict : {Verdict::healthy, Verdict::suspect, Verdict::defective}) {
-                if (rows.getColumn(2).getString() == to_string(verdict)) verdicts.back().verdict = verdict;
-            }
+            const Verdict verdict = find_verdict(rows.getColumn(2).getText()).value_or(Verdict::inconclusive);
+            verdicts.push_back(
+                {time_in(rows, 0), time_in(rows, 1), verdict, rows.getColumn(3).getString(),
+                 verdict == Verdict::suspect && are_all_advisory[rows.getColumn(4).getInt64()]});
         }
         return verdicts;
     });

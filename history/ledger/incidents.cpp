@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/results/monitors.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/roster.hpp"
 #include "history/results/snapshot_row.hpp"
@@ -103,7 +104,7 @@ void read_holds(Store& store, Time until, IncidentLog& log) {
 /// The index of the first series of the Xid watch that has `outcome`.
 std::optional<std::uint32_t> xid_series(const Layout& layout, Outcome outcome) {
     const auto found = std::ranges::find_if(layout, [&](const auto& series) {
-        return series->outcome == outcome && series->benchmark == "gpu-xid";
+        return series->outcome == outcome && series->benchmark == xid_monitor;
     });
     if (found == layout.end()) return std::nullopt;
     return static_cast<std::uint32_t>(found - layout.begin());

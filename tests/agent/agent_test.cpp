@@ -120,7 +120,7 @@ protected:
                                   .root = node.root(),
                                   .state_folder = scratch.path("state"),
                                   .lock_files = {scratch.path("lock")},
-                                  .watches = {}};
+                                  .monitors = {}};
     Duration settle{};
     bool was_interrupted = false;
 };
@@ -252,7 +252,7 @@ agent::WatchEnd watch_nothing(const agent::MonitorContext& /*context*/) {
 TEST_F(AgentTest, WatchesReadBeforeAndAfterTheLoad) {
     const std::vector<agent::HealthMonitor> watches{{"counter", "", watch_counter},
                                                     {"broken", "", watch_nothing}};
-    settings.watches = watches;
+    settings.monitors = watches;
     const std::string counter = node.files.write("counter", "0");
     const std::vector<Record> records = run({script("load", print_ok + ("printf 7 > " + counter))});
     ASSERT_EQ(records.size(), 3U);

@@ -1,4 +1,5 @@
-// The parts of an AMD node's agent, on a tree that imitates /sys. tests/e2e/amd_test.cpp has its verdicts.
+// The parts of an AMD node's agent, on a tree that imitates /sys. tests/e2e/fleet/amd_test.cpp has its
+// verdicts.
 
 #include <gmock/gmock.h>
 

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "agent/inventory/device_order.hpp"
@@ -26,7 +27,9 @@
 #include "core/rules/expression.hpp"
 #include "core/verdicts/criteria_json.hpp"
 #include "fleet/dispatch/receiver.hpp"
+#include "fleet/launchers/kubernetes/devices.hpp"
 #include "fleet/launchers/kubernetes/job.hpp"
+#include "fleet/launchers/slurm/cluster.hpp"
 #include "fleet/launchers/slurm/running_job.hpp"
 #include "fleet/policy/policy.hpp"
 #include "formats/config/coverage_prior.hpp"
@@ -51,7 +54,8 @@
 #include "health/gpu_limits.hpp"
 #include "health/telemetry/reduction.hpp"
 #include "health/telemetry/thinning.hpp"
-#include "health/xid_records.hpp"
+#include "health/xid_log.hpp"
+#include "health/xid_table.hpp"
 #include "microbench/amdgpu/sysfs.hpp"
 #include "microbench/network/wire.hpp"
 #include "microbench/sensors/ipmi.hpp"
@@ -298,6 +302,17 @@ void slurm(Input input) {
     (void)fleet::slurm::parse_running_job("17", split(input, '\n'));
 }
 
+void kubernetes_object(Input input) {
+    namespace k8s = fleet::kubernetes;
+    const k8s::Json object = k8s::parse_object(input);
+    k8s::Node node = k8s::read_node(object);
+    k8s::add_whole_gpus(object, "gpu.nvidia.com", node.dra_gpus);
+    (void)k8s::device_request(node, {});
+    (void)k8s::gpu_obstacle(node, {});
+    (void)k8s::gpu_shortfall(node, {});
+    (void)k8s::read_pod(object);
+}
+
 void pod_patch(Input input) {
     (void)fleet::kubernetes::JobTemplate({.kubernetes = {.image = "fleetvet", .pod_patch = as_file(input)}});
 }
@@ -369,6 +384,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"incidents", incidents},
     {"job-trace", [](Input input) { (void)formats::read_job_trace(as_text(input), "input"); }},
     {"kernel-text", kernel_text},
+    {"kubernetes", kubernetes_object},
     {"lambda", lambda},
     {"nccl-settings", nccl_settings},
     {"nccl-tests", [](Input input) { results(input, "nccl-tests"); }},
@@ -390,6 +406,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
     {"sacct", sacct},
     {"samples", samples},
     {"settings", settings},
+    {"sinfo", [](Input input) { (void)fleet::slurm::parse_nodes(split(input, '\n')); }},
     {"slurm", slurm},
     {"storage-text", storage_text},
     {"stored-json", stored_json},

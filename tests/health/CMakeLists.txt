@@ -1,5 +1,5 @@
 fleetvet_test(health SOURCES amdgpu_log_test.cpp kernel_log_test.cpp limits_test.cpp nvidia_smi_test.cpp xid_table_test.cpp
   LIBRARIES fleetvet_formats fleetvet_health)
 fleetvet_test(telemetry SOURCES telemetry_test.cpp LIBRARIES fleetvet_formats fleetvet_health fleetvet_validator)
-fleetvet_test(recordings LABEL e2e SOURCES recordings_test.cpp ../e2e/site.cpp
-  LIBRARIES nlohmann_json::nlohmann_json DEPENDS fleetvet fleetvet-nvml gpu_standins)
+fleetvet_test(recordings LABEL e2e SOURCES recordings_test.cpp
+  LIBRARIES fleetvet_test_site DEPENDS fleetvet fleetvet-nvml gpu_standins)

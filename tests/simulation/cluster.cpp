@@ -38,29 +38,29 @@ public:
     std::string run(const fleet::Dispatch& dispatch, const platform::ProcessListener& listener) override {
         using Kind = agent::Message::Kind;
         const std::lock_guard lock(world_mutex);
-        const agent::TaskRequest order = agent::decode_request(dispatch.command.at(2));
-        Node& node = world_.nodes.at(order.node);
-        if (!node.is_asked()) world_.fail(order.node + " was measured, though it is out of service");
+        const agent::TaskRequest request = agent::decode_request(dispatch.command.at(2));
+        Node& node = world_.nodes.at(request.node);
+        if (!node.is_asked()) world_.fail(request.node + " was measured, though it is out of service");
         if (node.is_silent) return "no route to host";
         const auto say = [&](const agent::Message& message) {
             listener.on_line(trim(agent::to_line(message)));
         };
-        say({Kind::hello, "", order.node, std::string(program_version())});
-        if (order.chore != agent::Chore::none)
-            say({Kind::report, order.task, to_json_text(cluster_.repairs.do_chore(order))});
+        say({Kind::hello, "", request.node, std::string(program_version())});
+        if (request.operation != agent::Operation::measure)
+            say({Kind::report, request.task, to_json_text(cluster_.repairs.do_operation(request))});
         const bool clocks_are_right = node.clock_error == 0s && world_.controller_clock_error == 0s;
-        for (const agent::SuiteEntry& entry : order.suite.entries) {
+        for (const agent::SuiteEntry& entry : request.suite.entries) {
             const Time start = (world_.now += 10s) + node.clock_error;
             for (const Record& record :
-                 world_.run(order.node, entry.name, start, clocks_are_right ? cluster_.command : 0))
+                 world_.run(request.node, entry.name, start, clocks_are_right ? cluster_.command : 0))
                 listener.on_line(to_json_line(record));
             const Role role = world_.role_of(entry.name).value();
             if (clocks_are_right && !node.is_busy) node.measured[role] = start;
             if (clocks_are_right && !node.is_busy && !node.fault && role == Role::gemm)
-                world_.met_trouble.insert(order.node);
-            say({.kind = Kind::batch, .task = order.task, .text = entry.name, .took = 10s});
+                world_.met_trouble.insert(request.node);
+            say({.kind = Kind::batch, .task = request.task, .text = entry.name, .took = 10s});
         }
-        say({Kind::done, order.task});
+        say({Kind::done, request.task});
         return "";
     }
 

@@ -50,17 +50,17 @@ fleet::RepairJob RepairChecks::job() {
             .run = run};
 }
 
-Inspection RepairChecks::do_chore(const agent::TaskRequest& order) {
+Inspection RepairChecks::do_operation(const agent::TaskRequest& request) {
     World& world = cluster_.world;
-    const Node& node = world.nodes.at(order.node);
+    const Node& node = world.nodes.at(request.node);
     // A suspended job shows only to the scheduler.
     const bool is_in_use = node.is_busy || (node.has_job && !cluster_.can_be_asked);
     Inspection found{.boot = boot_of(node), .in_use = is_in_use ? "a process is running" : ""};
-    if (order.chore == agent::Chore::reset_gpus) {
-        if (!is_in_use) mend(order.node, Action::reset_gpu);
+    if (request.operation == agent::Operation::reset_gpus) {
+        if (!is_in_use) mend(request.node, Action::reset_gpu);
     } else if (cluster_.can_be_asked && world.repair_random.uniform() < 0.1) {
-        cluster_.drained[order.node] = {false, "an admin's"};
-        world.tell("an admin takes over " + order.node + " while it is inspected");
+        cluster_.drained[request.node] = {false, "an admin's"};
+        world.tell("an admin takes over " + request.node + " while it is inspected");
     }
     return found;
 }

@@ -21,7 +21,7 @@ public:
     [[nodiscard]] fleet::RepairJob job();
 
     /// As the node's agent.
-    [[nodiscard]] Inspection do_chore(const agent::TaskRequest& order);
+    [[nodiscard]] Inspection do_operation(const agent::TaskRequest& request);
 
     void mend(const std::string& name, Action step);
 

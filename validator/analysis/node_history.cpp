@@ -12,7 +12,6 @@
 #include "core/results/part_ids.hpp"
 #include "core/results/settings.hpp"
 #include "core/stats/change_points.hpp"
-#include "core/verdicts/drift.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {

@@ -3,26 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/stats/distributions.hpp"
+
 namespace fleetvet::validator {
 namespace {
 
 /// Of a false alarm, over all metrics or all benchmarks: the worse half of a two-sided 5%.
 constexpr double chance = 0.025;
 
-double log_choose(std::size_t all, std::size_t some) {
-    double sum = 0;
-    for (std::size_t i = 0; i < some; ++i)
-        sum += std::log(static_cast<double>(all - i) / static_cast<double>(i + 1));
-    return sum;
-}
-
 /// Fisher's exact test: the chance that so many of the failures, or more, fall on `second`.
 double chance_of_excess(FailureCount first, FailureCount second) {
     const std::size_t failing = first.failing + second.failing;
-    const double ways = log_choose(first.nodes + second.nodes, failing);
+    const auto log_ways = [](std::size_t all, std::size_t some) {
+        return log_choose(static_cast<double>(all), static_cast<double>(some));
+    };
+    const double ways = log_ways(first.nodes + second.nodes, failing);
     double tail = 0;
     for (std::size_t count = second.failing; count <= std::min(failing, second.nodes); ++count)
-        tail += std::exp(log_choose(second.nodes, count) + log_choose(first.nodes, failing - count) - ways);
+        tail += std::exp(log_ways(second.nodes, count) + log_ways(first.nodes, failing - count) - ways);
     return tail;
 }
 

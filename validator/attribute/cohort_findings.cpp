@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/detect/health_warnings.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -113,9 +113,8 @@ private:
         if (change.since) finding.message += ", since " + format_time(*change.since);
         if (!changed.empty()) finding.message += "; changed with it: " + join(changed, ", ");
         if (!finding.nodes.empty()) finding.message += "; still at the old level: " + some_of(finding.nodes);
-        finding.message += change.gain < 0
-                               ? ". No node is blamed for that; if it is meant, run `fleetvet learn --accept`"
-                               : ". No node is blamed for that";
+        finding.message += nobody_is_blamed;
+        if (change.gain < 0) finding.message += "; if it is meant, run `fleetvet learn --accept`";
         if (change.symptom != Symptom::count &&
             severity_of(change.gain, fleet_.settings().alpha) == Verdict::defective)
             finding.severity = Verdict::defective;

@@ -6,10 +6,9 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/attribute/drift_causes.hpp"
 #include "validator/attribute/node_faults.hpp"
-#include "validator/evidence/metric_name.hpp"
 
 namespace fleetvet::validator {
 namespace {

@@ -7,8 +7,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/verdicts/drift.hpp"
-#include "validator/evidence/metric_name.hpp"
+#include "core/results/monitors.hpp"
 
 namespace fleetvet::validator {
 namespace {
@@ -43,7 +42,7 @@ bool can_slow(const Finding& drift, const Finding& slow) {
 bool is_only_slow(std::span<const Finding> findings, const Problem& problem) {
     return problem.swap == Swap::none && std::ranges::all_of(problem.findings, [&](std::size_t i) {
                const Finding& one = findings[i];
-               return one.is_of_speed() && !is_health_watch(one.benchmark) && one.category != "cable";
+               return one.is_of_speed() && !is_monitor(one.benchmark) && one.category != "cable";
            });
 }
 

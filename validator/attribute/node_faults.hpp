@@ -1,14 +1,9 @@
 #pragma once
 
-// Whose fault a finding of `node-health` is, and what to do about it. docs/how-it-works/health-readings.md
+// How grave a finding of `node-health` is, and what to do about it. docs/how-it-works/health-readings.md
 // has the reasons.
 
-#include <set>
-#include <string>
-#include <vector>
-
 #include "core/verdicts/verdict.hpp"
-#include "validator/index/fleet_index.hpp"
 #include "validator/model/metric_state.hpp"
 
 namespace fleetvet::validator {
@@ -16,24 +11,6 @@ namespace fleetvet::validator {
 /// A node that has less memory, fewer fans or fewer lanes than its cohort may have been built so, and is only
 /// suspect. It stays defective if it has lost them. Other candidates are left as they are.
 void weigh_missing_parts(Candidate& candidate);
-
-/// The warnings that are no node's own: that a shared filesystem is full, and those about a node's
-/// surroundings which most of the nodes that were measured with it give in the same words.
-class SharedWarnings {
-public:
-    /// A metric, and one of the troubles that its warning lists.
-    using Trouble = std::pair<std::string, std::string>;
-
-    explicit SharedWarnings(const FleetIndex& fleet);
-
-    /// A suspect finding for each of the node's standing warnings, less the troubles that are not its own.
-    [[nodiscard]] std::vector<Finding> own_findings(const FleetIndex& fleet, std::uint32_t node) const;
-
-    std::vector<FleetFinding> findings;
-
-private:
-    std::set<std::pair<std::uint32_t, Trouble>> excused_;  // with the node
-};
 
 /// The cause and the cure of a finding of `node-health`, with no members yet.
 [[nodiscard]] Problem explain_node_fault(const Finding& finding);

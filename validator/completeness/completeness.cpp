@@ -10,10 +10,9 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/storage_target.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/detect/unused_ports.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
 
@@ -62,7 +61,7 @@ std::string dated(Time time) {
 }
 
 bool is_compared_with_own_past(const FleetIndex::MetricGroup& column) {
-    return column.is_judged() && column.blank.unit != "count" && !is_health_watch(column.blank.benchmark);
+    return column.is_judged() && is_performance_metric(column.blank);
 }
 
 /// A storage load's tail latency is judged only in a run with enough requests. Its other metrics show that it
@@ -122,7 +121,7 @@ std::optional<MissingResults> fewer_than_before(const FleetIndex& fleet, std::ui
 /// A dark port has counters too. Whether the cohort uses a port that the node leaves out shows in `link_up`.
 bool lacks_only_ports_left_out(const FleetIndex& fleet, const MissingResults& shortfall) {
     const Criterion& names = fleet.columns()[shortfall.column].blank;
-    if (names.benchmark != "rdma-health" || names.metric == "link_up" || shortfall.places.empty())
+    if (names.benchmark != rdma_health_monitor || names.metric == "link_up" || shortfall.places.empty())
         return false;
     const std::set<std::string> left_out = ports_left_out(fleet.nodes()[shortfall.node]);
     return std::ranges::all_of(shortfall.places, [&](const auto& port) { return left_out.contains(port); });

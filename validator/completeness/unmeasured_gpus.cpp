@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/results/gpu_vendor.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/text/messages.hpp"
 
@@ -54,8 +55,7 @@ std::optional<Finding> unmeasured_gpus(std::span<const Snapshot> snapshots) {
             const Series& of = snapshot.series(i);
             if (of.outcome != Outcome::ok) continue;
             if (!count && of.metric == "gpu_count") count = std::clamp(snapshot.medians[i], 1.0, max_gpus);
-            if (of.device.starts_with("gpu") && of.better != Better::unknown && of.unit != "count" &&
-                !is_health_watch(of.benchmark)) {
+            if (of.device.starts_with("gpu") && of.better != Better::unknown && is_performance_metric(of)) {
                 const auto [partition, of_all] = partition_in(of.metric);
                 partitions[of.device].insert(partition);
                 if (std::ssize(partitions[of.device]) >= of_all) measured.insert(of.device);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "validator/evidence/metric_name.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::validator {
@@ -17,7 +17,8 @@ bool replaces_warning(const Snapshot& later, const HealthWarning& warning, const
     const Snapshot& earlier = *warning.snapshot;
     if (!reads_again(later, earlier, of.benchmark)) return false;
     // That metric tells of the reading itself, and is absent from one that went well.
-    if (!is_health_watch(of.benchmark) || of.metric == "silent_sources") return true;
+    if (!is_monitor(of.benchmark) || reads_whole_log(of.benchmark) || of.metric == "silent_sources")
+        return true;
     if (has_other_part(later, earlier, of.device) || roster.has_cleared(earlier.node, earlier.time))
         return true;
     return std::ranges::any_of(*later.layout, [&](const auto& series) {
@@ -30,11 +31,8 @@ bool replaces_warning(const Snapshot& later, const HealthWarning& warning, const
 
 bool is_judged_on_node(const Criterion& column) {
     if (is_node_health(column.benchmark)) return column.scale.better == Better::lower;
-    return column.unit == "count" && (column.benchmark == "gpu-health" || reads_whole_log(column.benchmark));
-}
-
-bool reads_whole_log(std::string_view benchmark) {
-    return benchmark == "gpu-xid";
+    return column.unit == "count" &&
+           (column.benchmark == gpu_health_monitor || reads_whole_log(column.benchmark));
 }
 
 bool reads_again(const Snapshot& later, const Snapshot& earlier, const std::string& benchmark) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The watches of GPUs and of the node hold their own counters against limits, on the node, where the length
+// The monitors of GPUs and of the node hold their own counters against limits, on the node, where the length
 // of the run is known.
 
 #include <vector>
@@ -13,10 +13,6 @@ namespace fleetvet::validator {
 
 /// Such a count is not compared with the fleet's.
 [[nodiscard]] bool is_judged_on_node(const Criterion& column);
-
-/// Each reading of the kernel log covers the whole boot. So it replaces the one before, whichever parts it
-/// names, and to find a line again confirms nothing.
-[[nodiscard]] bool reads_whole_log(std::string_view benchmark);
 
 /// Whether `later` has a new reading of `benchmark`. A result with no time sorts first, so among such only
 /// the order of storing tells.
@@ -34,7 +30,7 @@ struct HealthWarning {
     [[nodiscard]] Finding finding(const std::string& troubles) const;
 };
 
-/// Those of one node that no later reading has replaced. A reading of a health watch that lacks the metric
+/// Those of one node that no later reading has replaced. A reading of a monitor that lacks the metric
 /// replaces a warning only if the part is another, or a person has cleared the node since.
 [[nodiscard]] std::vector<HealthWarning> standing_warnings(std::span<const Snapshot> snapshots,
                                                            const Roster& roster);

@@ -9,10 +9,10 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/telemetry.hpp"
 #include "validator/detect/health_warnings.hpp"
 #include "validator/detect/marked_parts.hpp"
-#include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
 
@@ -340,7 +340,7 @@ bool is_fault_of_part(std::string_view benchmark, std::string_view metric, Fault
     if (is_node_health(benchmark))
         return fault != FaultKind::none && !metric.empty() && !may_be_of_surroundings(metric);
     return (fault == FaultKind::memory || fault == FaultKind::lost) &&
-           (benchmark == "gpu-health" || reads_whole_log(benchmark) || is_telemetry(benchmark));
+           (benchmark == gpu_health_monitor || reads_whole_log(benchmark) || is_telemetry(benchmark));
 }
 
 OutcomeFindings judge_outcomes(const FleetIndex& fleet, const BenchmarkPresence& benchmark_presence,

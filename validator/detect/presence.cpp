@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "validator/evidence/metric_name.hpp"
+#include "core/results/monitors.hpp"
 
 namespace fleetvet::validator {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/evidence/shared_fault.hpp"
 #include "validator/text/messages.hpp"
 
@@ -45,7 +46,7 @@ private:
         const auto [states, is_new] = by_layout_.try_emplace(&layout);
         if (!is_new) return states->second;
         for (const auto& series : layout) {
-            if (series->benchmark == "rdma-health" &&
+            if (series->benchmark == rdma_health_monitor &&
                 (series->metric == "link_up" || series->metric == "left_out" ||
                  (series->metric.empty() && series->outcome == Outcome::unsupported)))
                 states->second.push_back(series.get());
@@ -72,7 +73,7 @@ Ports lost_since(const Reading& before, const Reading& now) {
 }  // namespace
 
 bool is_rdma_benchmark(std::string_view benchmark) {
-    return benchmark == "rdma-health" || benchmark == "rdma";
+    return benchmark == rdma_health_monitor || benchmark == "rdma";
 }
 
 std::set<std::string> ports_left_out(const FleetIndex::Node& node) {
@@ -84,7 +85,7 @@ Finding absent_port(const std::string& port, bool is_certain, Time time) {
     return {.severity = is_certain ? Verdict::defective : Verdict::inconclusive,
             .symptom = is_certain ? Symptom::outcome : Symptom::missing,
             .against = Against::health,
-            .benchmark = "rdma-health",
+            .benchmark = rdma_health_monitor,
             .metric = "port_count",
             .device = port,
             .outcome = is_certain ? Outcome::failed : Outcome::ok,
@@ -94,7 +95,7 @@ Finding absent_port(const std::string& port, bool is_certain, Time time) {
 }
 
 void excuse_port_count(Finding& finding) {
-    if (finding.benchmark != "rdma-health" || finding.metric != "port_count" || !finding.is_bad() ||
+    if (finding.benchmark != rdma_health_monitor || finding.metric != "port_count" || !finding.is_bad() ||
         !finding.is_of_speed())
         return;
     finding.severity = Verdict::inconclusive;
@@ -103,7 +104,8 @@ void excuse_port_count(Finding& finding) {
 
 bool tells_of_dark_port(std::string_view benchmark, std::string_view metric, Outcome outcome) {
     return (outcome == Outcome::failed || outcome == Outcome::timeout) &&
-           ((benchmark == "rdma-health" && metric == "link_up") || (benchmark == "rdma" && metric.empty()));
+           ((benchmark == rdma_health_monitor && metric == "link_up") ||
+            (benchmark == "rdma" && metric.empty()));
 }
 
 PortUse::PortUse(const FleetIndex& fleet) {
@@ -157,7 +159,7 @@ void PortUse::learn_cohort(const std::string& cohort, const std::map<std::string
     notes_.push_back(
         {.kind = FleetFinding::Kind::unused_port,
          .cohort = cohort,
-         .benchmark = "rdma-health",
+         .benchmark = rdma_health_monitor,
          .metric = "link_up",
          .metrics = {"rdma-health/link_up"},
          .message = fmt::format("taken for unused, since {} has never had them active: the ports "

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/results/monitors.hpp"
 #include "core/stats/ecdf.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/evidence/shared_fault.hpp"
@@ -84,7 +85,7 @@ private:
     using Watched = std::vector<std::pair<std::uint32_t, Readings*>>;
 
     static bool is_quantity(const Series& series) {
-        return series.outcome == Outcome::ok && series.unit != "count" && !is_health_watch(series.benchmark);
+        return series.outcome == Outcome::ok && is_performance_metric(series);
     }
 
     void for_each_fresh(auto visit) {

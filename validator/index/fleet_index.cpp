@@ -6,6 +6,7 @@
 
 #include "core/base/parallel.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/evidence/metric_name.hpp"
 #include "validator/index/series_index.hpp"
 

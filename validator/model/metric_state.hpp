@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/results/monitors.hpp"
 #include "core/verdicts/criteria.hpp"
 #include "core/verdicts/verdict.hpp"
 #include "validator/evidence/metric_name.hpp"
@@ -99,7 +100,7 @@ struct NodeEvidence {
 }
 
 [[nodiscard]] inline bool is_speed(const Criterion& column, const Scale& scale) {
-    return scale.kind != Scale::Kind::counter && !counts_parts(column) && !is_health_watch(column.benchmark);
+    return scale.kind != Scale::Kind::counter && !counts_parts(column) && !is_monitor(column.benchmark);
 }
 
 /// The level beyond which a speed is no measurement: ten times the best that its cohort has been.

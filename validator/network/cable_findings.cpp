@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/network/switch_tree.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/attribute/diagnosis.hpp"
 #include "validator/detect/unused_ports.hpp"
 #include "validator/text/messages.hpp"
@@ -27,7 +28,8 @@ bool is_about_cable(const Finding& finding) {
         return finding.is_bad() && crosses_fabric(finding.benchmark) && finding.category != "card";
     return (!finding.device.empty() &&
             tells_of_dark_port(finding.benchmark, finding.metric, finding.outcome)) ||
-           (finding.is_bad() && finding.benchmark == "rdma-health" && finding.metric.starts_with("link_"));
+           (finding.is_bad() && finding.benchmark == rdma_health_monitor &&
+            finding.metric.starts_with("link_"));
 }
 
 bool is_about_switches(const FleetFinding& finding) {

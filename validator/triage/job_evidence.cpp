@@ -7,6 +7,7 @@
 #include "core/base/hostlist.hpp"
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
+#include "core/results/monitors.hpp"
 #include "validator/triage/rank_comparison.hpp"
 
 namespace fleetvet::validator {
@@ -147,7 +148,8 @@ private:
                      .weight = is_remark                            ? NodeSign::Weight::remark
                                : finding.outcome == Outcome::failed ? NodeSign::Weight::failure
                                                                     : NodeSign::Weight::slows,
-                     .is_of_network = finding.symptom == Symptom::link || finding.benchmark == "rdma-health",
+                     .is_of_network =
+                         finding.symptom == Symptom::link || finding.benchmark == rdma_health_monitor,
                      .slowdown =
                          finding.is_of_speed() ? slowdown_of(finding.deviation, is_of_time) : std::nullopt,
                      .message =

@@ -6,6 +6,7 @@
 #include <array>
 #include <tuple>
 
+#include "core/results/monitors.hpp"
 #include "core/stats/ecdf.hpp"
 #include "core/stats/medians.hpp"
 #include "validator/triage/rank_comparison.hpp"
@@ -17,7 +18,7 @@ namespace {
 using SignWeight = NodeSign::Weight;
 
 bool is_of_ports(const Record& record) {
-    return record.benchmark == "rdma-health";
+    return record.benchmark == rdma_health_monitor;
 }
 
 void add_own_faults(const NodeReadings& readings, std::vector<NodeSign>& signs) {
@@ -170,7 +171,7 @@ std::map<std::string_view, std::vector<GpuGauges>> gauges_by_model(const NodeRea
     for (const auto& [node, records] : readings) {
         std::map<std::string_view, GpuGauges> gpus;
         for (const Record& record : records) {
-            if (record.values.empty() || record.benchmark != "gpu-health") continue;
+            if (record.values.empty() || record.benchmark != gpu_health_monitor) continue;
             GpuGauges& gpu = gpus[record.device];
             const double value = median_of(record.values);
             if (record.metric == "sm_clock") gpu.subject = &record;

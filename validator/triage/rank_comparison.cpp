@@ -34,11 +34,6 @@ double midmean(std::vector<double>& values) {
     return std::accumulate(first, last, 0.0) / static_cast<double>(last - first);
 }
 
-double log_choose(double n, double k) {
-    int sign = 0;  // std::lgamma writes a global
-    return ::lgamma_r(n + 1, &sign) - ::lgamma_r(k + 1, &sign) - ::lgamma_r(n - k + 1, &sign);
-}
-
 /// Bounds a tail of a distribution whose terms fall ever faster, from its first term and the next one's
 /// ratio.
 double geometric_tail(double log_first, double ratio) {

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/verdicts/drift.hpp"
 #include "fleet/nightly/night_status.hpp"
 #include "fleet/notify/fault_tracker.hpp"
 #include "fleet/notify/message.hpp"

@@ -7,7 +7,7 @@
 #include "cli/options/verdict_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "fleet/repair/chores.hpp"
+#include "fleet/controller/operations.hpp"
 #include "fleet/triage/confirm_command.hpp"
 #include "fleet/triage/passive_route.hpp"
 #include "formats/timings/timings.hpp"
@@ -98,7 +98,7 @@ struct TriageCommand {
 
         const platform::InterruptGuard guard;
         launcher->clean_up();
-        auto results = run_chore(*launcher, run_spec, "triage", agent::Chore::read, nodes, length);
+        auto results = run_operation(*launcher, run_spec, "triage", agent::Operation::read, nodes, length);
         try {
             launcher->clean_up();
         } catch (const Error& error) {
@@ -106,7 +106,7 @@ struct TriageCommand {
         }
         for (const std::string& node : run_spec.nodes) {
             evidence.nodes.insert(node);
-            fleet::ChoreResult& result = results[node];
+            fleet::OperationResult& result = results[node];
             if (result.reading)
                 evidence.readings[node] = std::move(*result.reading);
             else

@@ -5,13 +5,13 @@ namespace fleetvet::cli {
 namespace {
 
 struct Agent {
-    std::string order;
+    std::string request;
 
     void declare(Options& options) {
-        options.text("order", "ORDER", order, "The task, as `nightly` encodes it");
+        options.text("request", "REQUEST", request, "The task, as `nightly` encodes it");
     }
     ExitStatus run(Session& /*session*/) const {
-        return agent::serve_request(order) ? ExitStatus::success : ExitStatus::inconclusive;
+        return agent::serve_request(request) ? ExitStatus::success : ExitStatus::inconclusive;
     }
 };
 

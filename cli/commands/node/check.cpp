@@ -96,9 +96,9 @@ struct CheckCommand {
             inconclusive.empty() ? config.admit_inconclusive : admits_inconclusive(inconclusive);
         const std::optional<fleet::ComingJob> job = coming_job();
         const fleet::JobAdmission result =
-            cached ? fleet::JobAdmission{cached_admission(
-                         {.node = agent.node.empty() ? config.node : agent.node}, config.admission)}
-                   : measure(session, job);
+            cached
+                ? fleet::JobAdmission{cached_admission({.node = agent.node_name(config)}, config.admission)}
+                : measure(session, job);
         const fleet::Admission& admission = result.admission;
         for (const std::string& warning : admission.warnings) print_warning(warning);
         const ExitStatus status = status_of(admission, admits);

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "report/json.hpp"
 
 namespace fleetvet::cli {
@@ -30,7 +31,7 @@ std::string overview(const std::vector<agent::Suite>& suites, const std::vector<
                     fmt::format("{}{}", entry.summary, agent::is_built(entry.worker) ? "" : " (not built)"));
     }
     text += "\nHealth, read before and after a run\n";
-    for (const agent::HealthMonitor& watch : agent::watches()) text += row(watch.name, watch.summary);
+    for (const agent::HealthMonitor& watch : agent::monitors()) text += row(watch.name, watch.summary);
     text += "\nSuites\n";
     for (const agent::Suite& suite : suites) {
         text += row(suite.name, suite.description) + row("", join(benchmarks_of(suite), ", "));
@@ -77,7 +78,7 @@ report::JsonText overview_json(const std::vector<agent::Suite>& suites,
         json.add(key, objects);
     };
     add_all("benchmarks", agent::catalogue(), details_json);
-    add_all("watches", agent::watches(), [](const agent::HealthMonitor& watch) {
+    add_all("watches", agent::monitors(), [](const agent::HealthMonitor& watch) {
         return report::JsonText().add("name", watch.name).add("summary", watch.summary);
     });
     add_all("suites", suites, [](const agent::Suite& suite) {
@@ -99,8 +100,7 @@ struct List {
 
     ExitStatus run(Session& session) const {
         const agent::CatalogueEntry* chosen = agent::find_benchmark(name);
-        if (agent::find_monitor(name) != nullptr)
-            throw Error("{} runs beside every suite, and has no parameters", quoted(name));
+        if (is_monitor(name)) throw Error("{} runs beside every suite, and has no parameters", quoted(name));
         if (!name.empty() && chosen == nullptr) {
             throw Error("there is no benchmark {}; {}", quoted(name),
                         suggest(name, agent::benchmark_names()));

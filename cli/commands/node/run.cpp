@@ -6,11 +6,11 @@
 #include "cli/commands.hpp"
 #include "cli/options/agent_options.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "core/results/record_json.hpp"
 #include "core/stats/ecdf.hpp"
 #include "history/results/results.hpp"
 #include "validator/completeness/unmeasured_gpus.hpp"
-#include "validator/detect/health_warnings.hpp"
 #include "validator/text/messages.hpp"
 
 namespace fleetvet::cli {
@@ -43,7 +43,7 @@ std::string text_line(const Record& record, std::size_t width) {
 }
 
 bool leaves_doubt(const Record& record, const JudgementSettings& settings) {
-    if (record.outcome == Outcome::unsupported && validator::reads_whole_log(record.benchmark))
+    if (record.outcome == Outcome::unsupported && reads_whole_log(record.benchmark))
         return settings.needs_kernel_log;
     return record.outcome == Outcome::unsupported ? record.required : record.outcome != Outcome::ok;
 }

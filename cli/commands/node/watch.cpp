@@ -61,8 +61,7 @@ struct WatchCommand {
         fleet::AdmissionSettings limits = config.admission;
         if (!timeout.empty()) limits.watch_timeout = parse_duration(timeout);
         if (limits.watch_timeout <= Duration::zero()) throw Error("--timeout must be above 0");
-        agent::AgentSettings settings = agent.settings(config);
-        if (settings.node.empty()) settings.node = platform::host_name();
+        const agent::AgentSettings settings = agent.settings(config);
         check_settings(settings);
 
         const fleet::Admission reading = watch_node(policy(config, settings.node), settings, limits);

@@ -1,8 +1,7 @@
 #pragma once
 
-// The Kubernetes API, reached through kubectl, as plain values.
+// The Kubernetes API, reached through kubectl.
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
@@ -11,73 +10,12 @@
 #include <vector>
 
 #include "fleet/launchers/client.hpp"
+#include "fleet/launchers/kubernetes/objects.hpp"
 
 namespace fleetvet::fleet::kubernetes {
 
-/// configs/kubernetes/ and docs/guides/kubernetes.md repeat these names.
-inline constexpr std::string_view field_manager = "fleetvet";
-inline constexpr std::string_view hold_taint = "fleetvet/held";
-inline constexpr std::string_view hold_condition = "FleetvetHeld";
-inline constexpr std::string_view failure_condition = "FleetvetFailing";
-inline constexpr std::string_view store_label = "fleetvet/store";
-inline constexpr std::string_view job_label = "fleetvet/job";
-inline constexpr std::string_view agent_container = "agent";
-
-struct Taint {
-    std::string key;
-    std::string value;
-    std::string effect;
-};
-
-/// A node's devices of one kind.
-struct Offer {
-    std::int64_t installed = 0;
-    std::int64_t healthy = 0;  ///< In use or not.
-};
-
-/// What a node says of itself, from its own `watch`.
-enum class Announced { nothing, may_be_shared, own };
-
-struct Node {
-    std::string name;
-    std::string version;  ///< Changes with every write to the node.
-    std::string address;  ///< Its first InternalIP, if it has one.
-    bool ready = false;
-    bool cordoned = false;
-
-    /// When we cordoned it. The API server notes who has set each field, so a cordon that someone has lifted
-    /// and made anew is not ours.
-    std::optional<Time> our_cordon;
-    bool shares_cordon =
-        false;  ///< Someone has applied our cordon as theirs too. `our_cordon` is then empty.
-
-    std::vector<Taint> taints;
-    std::string hold_reason;                 ///< The message of our condition, while that is true.
-    bool labelled_gpu = false;               ///< By NVIDIA's GPU Operator.
-    std::map<std::string, Offer> resources;  ///< The extended ones, such as nvidia.com/gpu.
-    Offer dra_gpus;                          ///< Not in the node's object: see `Api::dra_gpus`.
-    std::int64_t millicores = 0;
-    Announced failure = Announced::nothing;
-};
-
 /// How a node shows that we hold it. Earlier versions knew only the taint, which DaemonSets do not tolerate.
 enum class HoldMark { none, cordon, taint };
-
-struct Pod {
-    enum class Stage {
-        unscheduled,
-        starting,
-        running,
-        ended,     ///< Its agent ran, and there is a log.
-        rejected,  ///< It failed before its agent ran.
-    };
-
-    std::string name;
-    Stage stage = Stage::unscheduled;
-    bool being_deleted = false;
-    std::string cause;    ///< Kubernetes' word for what is wrong, such as ImagePullBackOff; or nothing.
-    std::string message;  ///< Its sentence about that.
-};
 
 /// Every function throws `Error` with kubectl's words, and may be called from any thread. Lists are read a
 /// page at a time, since kubectl would hold a whole fleet's objects in memory before printing any.

@@ -149,7 +149,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Drainer> kubernetes_holder(const EngineSettings& settings) {
+std::unique_ptr<Drainer> kubernetes_drainer(const EngineSettings& settings) {
     return std::make_unique<KubernetesDrainer>(settings);
 }
 

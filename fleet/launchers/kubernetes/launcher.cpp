@@ -3,9 +3,9 @@
 #include <mutex>
 #include <random>
 
-#include "agent/health/gpu_health.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/results/monitors.hpp"
 #include "fleet/launchers/kubernetes/job.hpp"
 #include "fleet/launchers/registry.hpp"
 #include "platform/host.hpp"
@@ -235,7 +235,7 @@ private:
         platform::ProcessListener reading = listener;
         reading.on_line = [this, &dispatch, &listener,
                            throttle = Throttle(1s)](std::string_view line) mutable {
-            if (contains(line, agent::gpu_health_watch) || line == dispatch.last_line)
+            if (contains(line, gpu_health_monitor) || line == dispatch.last_line)
                 throttle.when_due([&] { read_health(dispatch.node); });
             listener.on_line(line);
         };

@@ -82,7 +82,7 @@ std::string cordon_own_node(const OwnFailure& failure, const std::string& select
         agent::write_private_file(file, std::to_string(now.time_since_epoch().count()));
         return "it is not cordoned: " + *obstacle;
     }
-    kubernetes_holder(engines)->hold(failure.node, failure.reason);
+    kubernetes_drainer(engines)->hold(failure.node, failure.reason);
     return "it is cordoned";
 }
 

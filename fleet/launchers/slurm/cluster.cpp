@@ -23,12 +23,13 @@ bool is_hidden(std::string_view variable) {
 }
 
 /// Rows of `count` fields. The last is a reason, which may hold bars and line breaks.
-std::vector<Words> read_rows(const Words& command, std::size_t count) {
+std::vector<Words> parse_rows(const std::vector<std::string>& lines, std::size_t count,
+                              std::string_view client) {
     std::vector<Words> rows;
-    for (const std::string& line : call(command)) {
+    for (const std::string& line : lines) {
         Words fields = split(line, '|');
         if (fields.size() < count) {
-            if (rows.empty()) throw Error("cannot read this line of {}: {}", command[0], quoted(line));
+            if (rows.empty()) throw Error("cannot read this line of {}: {}", client, quoted(line));
             rows.back().back() += ' ' + line;
             continue;
         }
@@ -37,6 +38,10 @@ std::vector<Words> read_rows(const Words& command, std::size_t count) {
         rows.push_back(std::move(fields));
     }
     return rows;
+}
+
+std::vector<Words> read_rows(const Words& command, std::size_t count) {
+    return parse_rows(call(command), count, command[0]);
 }
 
 /// Reads [[days-]hours:]minutes:seconds. A word such as "infinite" gives nothing.
@@ -150,8 +155,12 @@ Nodes read_nodes() {
     const std::string format =
         "--Format=NodeList:0|,StateComplete:0|,Gres:0|,Partition:0|,Available:0|,OverSubscribe:0|,"
         "PriorityTier:0|,Time:0|,Reason:0";
+    return parse_nodes(call({"sinfo", "--all", "--local", "--Node", "--noheader", format}));
+}
+
+Nodes parse_nodes(const std::vector<std::string>& lines) {
     Nodes nodes;
-    for (const Words& row : read_rows({"sinfo", "--all", "--local", "--Node", "--noheader", format}, 9)) {
+    for (const Words& row : parse_rows(lines, 9, "sinfo")) {
         if (!is_literal_name(row[0])) continue;
         Node& node = nodes[row[0]];
         node.state = split(to_lower(row[1]), '+');

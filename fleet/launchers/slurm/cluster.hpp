@@ -88,6 +88,7 @@ using Nodes = std::map<std::string, Node, NaturalLess>;
 
 /// Every node of every partition that sinfo lists, if its name is literal.
 [[nodiscard]] Nodes read_nodes();
+[[nodiscard]] Nodes parse_nodes(const std::vector<std::string>& lines);
 
 /// Whatever its state and reason were.
 void drain(const std::string& node, const std::string& reason);

@@ -111,7 +111,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Drainer> slurm_holder(const EngineSettings& settings) {
+std::unique_ptr<Drainer> slurm_drainer(const EngineSettings& settings) {
     return std::make_unique<SlurmDrainer>(settings);
 }
 

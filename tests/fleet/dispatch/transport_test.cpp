@@ -63,7 +63,7 @@ TEST(Order, NamesWhatThisNodeCannotDo) {
                     (void)agent::decode_request(agent::encode_request({.suite = {.entries = {{"future"}}}}));
                 }),
                 HasSubstr("no benchmark 'future'"));
-    EXPECT_THAT(testing::error_of([] { (void)agent::decode_request("???"); }), HasSubstr("no order"));
+    EXPECT_THAT(testing::error_of([] { (void)agent::decode_request("???"); }), HasSubstr("not a request"));
 }
 
 TEST(Spool, KeepsAllThatTheControllerHasNotAcknowledged) {

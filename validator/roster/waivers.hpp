@@ -1,6 +1,6 @@
 #pragma once
 
-// Where what people have said of nodes, and what has become of their parts, meets the verdicts.
+// Where what people have said of nodes meets the verdicts.
 
 #include <vector>
 
@@ -15,8 +15,5 @@ bool apply_waivers(NodeVerdict& node, const std::vector<Waiver>& waivers);
 /// Applies the waivers, notes who is in maintenance, and takes out retired nodes and their switches. It may
 /// be called again once findings have been added.
 void apply_roster(Judgement& judgement, const FleetIndex& fleet);
-
-/// The nodes whose GPUs were last seen under another name that has since been silent.
-[[nodiscard]] std::vector<FleetFinding> find_renamed_nodes(const FleetIndex& fleet);
 
 }  // namespace fleetvet::validator

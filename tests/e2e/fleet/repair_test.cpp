@@ -330,7 +330,7 @@ TEST_F(Repairs, TheSitesResetClearsXidsOnlyIfItSucceedsAndNotOneThatComesWithIt)
     EXPECT_EQ(verdicts_in(night(of_n2())), "n2 defective");
 }
 
-TEST_F(Repairs, AnAgentThatKnowsNoChoresIsNamedAndItsNodeIsLeftAlone) {
+TEST_F(Repairs, AnAgentThatKnowsNoOperationsIsNamedAndItsNodeIsLeftAlone) {
     break_node("n2");
     // As version 0.1 does with an order that has no benchmark.
     site.stage_connection("n2", R"sh(order=$(printf %s "${3##* }" | tr _- /+ | base64 -d 2>/dev/null)
