@@ -59,7 +59,8 @@ constexpr std::array<Reader, 9> readers{{
             as_table = fmt::format(". If it is a table: {}", error.what());
         }
     }
-    throw Error("{} is in none of the known formats: {}{}", file, join(format_names(), ", "), as_table);
+    throw Error("{} is in none of the known formats{}. The formats are {}", file, as_table,
+                join(format_names(), ", "));
 }
 
 Reading read_as(std::string_view format, bool detected, std::string_view text, const std::string& file,
@@ -67,7 +68,7 @@ Reading read_as(std::string_view format, bool detected, std::string_view text, c
     if (const auto* reader = std::ranges::find(readers, format, &Reader::name); reader != readers.end())
         return reader->read(text, file, options);
     const std::vector<const Tool*> wanted = detected ? tools_in(text) : std::vector{find_tool(format)};
-    if (!wanted[0]->printed(text)) throw Error("{} holds nothing that {} prints", file, format);
+    if (!wanted[0]->printed(text)) throw Error("{} contains nothing that {} prints", file, format);
     return read_tool_log(text, file, wanted, options);
 }
 
@@ -80,7 +81,7 @@ Reading read_checked(std::string_view format, bool detected, std::string_view te
                      const ImportOptions& options) {
     if (format == "superbench" && looks_like_superbench_rank(text)) format = "superbench-rank";
     if (format != "csv" && !options.columns.empty())
-        throw Error("--map is for tables, and {} holds {}", file, format);
+        throw Error("--map is for tables, and {} contains {}", file, format);
 
     Record probe;
     for (const auto& [role, value] : options.fixed) {
@@ -91,7 +92,7 @@ Reading read_checked(std::string_view format, bool detected, std::string_view te
         }
     }
     Reading reading = read_as(format, detected, text, file, options);
-    if (is_empty(reading)) throw Error("{} holds no results", file);
+    if (is_empty(reading)) throw Error("{} contains no results", file);
     for (Snapshot& snapshot : reading.snapshots) {
         if (snapshot.time == unknown_time) snapshot.time = options.fallback_time;
     }

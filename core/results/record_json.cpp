@@ -49,7 +49,7 @@ std::vector<double> numbers_of(Element element) {
         if (!item.is_number()) {
             throw Error("item {} is {}, not a number", numbers.size() + 1, quoted(simdjson::minify(item)));
         }
-        if (numbers.size() == max_values) throw Error("a record holds at most {} values", max_values);
+        if (numbers.size() == max_values) throw Error("a record may have at most {} values", max_values);
         numbers.push_back(item.get_double().value());
     }
     return numbers;

@@ -184,7 +184,8 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
         now.reason +=
             fmt::format(", with a {} that is waived: {}", is_drift(node.waived[0]) ? "setting" : "slowness",
                         printable(node.waived[0].waived_for));
-    if (node.findings.size() > 1) now.reason += fmt::format(" (and {} more)", node.findings.size() - 1);
+    if (node.findings.size() > 1)
+        now.reason += fmt::format(" (and {})", counted(node.findings.size() - 1, "more finding"));
     now.parts = parts_in(records);
     if (unchanged) now.parts.insert(last->parts.begin(), last->parts.end());
     const bool passed_full = chosen->name == policy.full.name && now.verdict != Verdict::inconclusive;

@@ -23,9 +23,9 @@ Dispatch dispatch_of(const agent::TaskRequest& request, const RunSpec& run_spec,
     std::string encoded = encode_request(request);
     if (const std::size_t kib = encoded.size() * 3 / 4 / 1024; kib >= max_request_kib) {
         throw Error(
-            "the {} that a node is to run at once take {} KiB to describe, and the limit is {}; move long "
+            "a phase of the suite takes {} KiB to describe, and the limit is {}; move long "
             "commands into scripts, or spread the benchmarks over more phases",
-            counted(request.suite.entries.size(), "benchmark"), kib + 1, max_request_kib);
+            kib + 1, max_request_kib);
     }
     return {.node = request.node,
             .task = request.task,

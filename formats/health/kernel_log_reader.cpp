@@ -82,7 +82,8 @@ bool looks_like_kernel_log(std::string_view text) {
 
 Reading read_kernel_log(std::string_view text, const std::string& file, const ImportOptions& options) {
     if (!looks_like_kernel_log(text))
-        throw Error("{} holds no line of a kernel log, as dmesg, journalctl -k or /dev/kmsg give them", file);
+        throw Error("{} contains no line of a kernel log, as dmesg, journalctl -k or /dev/kmsg give them",
+                    file);
     constexpr std::size_t max_hosts = 100'000;
     Reading reading;
     std::map<std::string, HostLog, std::less<>> hosts;

@@ -123,7 +123,7 @@ std::vector<Record> smi_records(std::string_view text) {
     std::vector<SmiCapture> captures = find_smi_captures(text);
     // Older drivers print nothing else once a GPU is lost.
     if (captures.empty() && !complaints.unreachable.empty()) captures.emplace_back();
-    if (captures.empty()) throw Error("it holds nothing that `nvidia-smi -q` prints");
+    if (captures.empty()) throw Error("it contains nothing that `nvidia-smi -q` prints");
     std::vector<Record> first = reading_of(captures.front(), complaints);
     std::vector<Record> lasting_failures;
     for (const SmiCapture& capture : captures) {

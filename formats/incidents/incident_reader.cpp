@@ -54,7 +54,7 @@ IncidentReading read_incidents(std::string_view text, const std::string& file,
     if (trim(text).empty()) throw Error("{} is empty", file);
     if (trim(text) == "[]") return {};
     if (looks_like_json(text) && !options.columns.empty())
-        throw Error("--map is for tables, and {} holds JSON", file);
+        throw Error("--map is for tables, and {} contains JSON", file);
     IncidentReading reading = looks_like_json(text) ? read_incident_events(text, file, options)
                                                     : read_incident_table(text, file, options);
     warn_of_forgotten_ends(file, reading);

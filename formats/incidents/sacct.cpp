@@ -127,7 +127,7 @@ public:
             }
         });
         if (steps_ > 0 && reading_.jobs.empty() && reading_.unfinished == 0)
-            reading_.notes.warnings.push_back(file_ + " holds only steps of jobs, and no job");
+            reading_.notes.warnings.push_back(file_ + " contains only steps of jobs, and no job");
         return std::move(reading_);
     }
 
@@ -218,7 +218,8 @@ private:
             }
             if (found && found != entry)
                 throw Error(
-                    "a text in it holds the separator, and it reads two ways; leave JobName and other texts "
+                    "a text in it contains the separator, and it reads two ways; leave JobName and other "
+                    "texts "
                     "out of --format");
             found = std::move(entry);
         }

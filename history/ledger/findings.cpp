@@ -173,6 +173,20 @@ std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) 
     });
 }
 
+std::map<std::string, std::string> defects_since(Store& store, std::int64_t night) {
+    return guarded(store.path(), [&] {
+        // Beside max(), SQLite takes the other columns from the row that has the maximum.
+        SQLite::Statement& rows = store.connection().query(
+            "SELECT node, reason, verdict, max(night) FROM verdicts WHERE night >= ? GROUP BY node", night);
+        std::map<std::string, std::string> defects;
+        while (rows.executeStep()) {
+            if (verdict_in(rows, 2) == Verdict::defective)
+                defects[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
+        }
+        return defects;
+    });
+}
+
 std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
     return guarded(store.path(), [&] {
         std::map<std::int64_t, bool> are_all_advisory;  // by night

@@ -16,6 +16,9 @@ void add_judgement(Store& store, std::int64_t night, const Judgement& judgement)
 
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
 
+/// The nodes whose latest verdict, from `night` on, is defective; each with its first finding.
+[[nodiscard]] std::map<std::string, std::string> defects_since(Store& store, std::int64_t night);
+
 /// What was kept of it. It has no problems: a finding's `action` is that of the problem that it was in.
 [[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 

@@ -110,7 +110,7 @@ DataSet find_data_set(TargetSession& visit, std::size_t max_files, std::size_t t
     }
     std::erase_if(set.items, [](const Item& item) { return item.size_bytes == 0; });
     if (set.items.empty()) {
-        throw Fault(Outcome::error, "{} holds no data; check the path, and that it is mounted",
+        throw Fault(Outcome::error, "{} contains no data; check the path, and that it is mounted",
                     printable(visit.target.path));
     }
     return set;

@@ -143,7 +143,7 @@ std::uint64_t promised_bytes(const StorageTarget& target) {
 std::string shortfall_of(const StorageTarget& target, std::uint64_t usable_bytes, std::uint64_t asked_bytes) {
     if (usable_bytes >= asked_bytes) return "";
     if (usable_bytes > 0) {
-        return fmt::format("the cache is too small: it holds {}, but not {}", format_size(usable_bytes),
+        return fmt::format("the cache is too small: it keeps {}, but not {}", format_size(usable_bytes),
                            format_size(asked_bytes));
     }
     return fmt::format(

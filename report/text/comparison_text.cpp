@@ -22,7 +22,7 @@ std::string signed_percent(double share) {
 
 std::string reading_of(const validator::MetricComparison& contrast) {
     if (!contrast.change.uncertainty) return "too few nodes";
-    if (!contrast.clear) return "unclear";
+    if (!contrast.clear) return "not clearly different";
     const std::optional<double> deviation = contrast.deviation();
     return !deviation ? "changed" : *deviation < 0 ? "worse" : "better";
 }

@@ -45,6 +45,7 @@ bool counts_incidents(const RiskModel& model, NodeFeatures past, Time at, Durati
 
 std::string model_text(const RiskFit& fit) {
     if (fit.kind != RiskModelKind::blend) return fmt::format("The {} model", to_string(fit.kind));
+    if (fit.members.size() == 1) return model_text(fit.members[0]);
     std::vector<std::string> shares;
     for (const RiskFit& member : fit.members)
         shares.push_back(fmt::format("{:.0f}% {}", 100 * member.share, to_string(member.kind)));

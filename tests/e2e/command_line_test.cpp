@@ -21,6 +21,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using ::testing::Not;
 using Words = std::vector<std::string>;
 
@@ -165,6 +166,36 @@ TEST_F(CommandLine, ARetestIsNotCalledANight) {
     EXPECT_THAT(site(with_suite(nightly("n2"))).out, HasSubstr("\nRetest 2 (brief suite) finished"));
     EXPECT_THAT(platform::read_file(files.path("told")), HasSubstr("Retest 2 found 1 defective."));
     EXPECT_THAT(site({"status"}).out, AllOf(HasSubstr("Night 1 began"), HasSubstr("Retest 2 began")));
+}
+
+TEST_F(CommandLine, StatusNamesADefectiveNodeInServiceUntilARetestClearsIt) {
+    site.stage("n2", "value=700");
+    site.stage("n3", "value=700");
+    EXPECT_EQ(site(with_suite(nightly("n[1-9]"))).status, 1);
+    EXPECT_THAT(site({"status"}).out, ContainsRegex("defective, but not held.*n2 .* below the fleet"));
+    EXPECT_EQ(site.json({"status"}).at("defective_in_service").size(), 2);
+
+    EXPECT_EQ(site({"node", "maintenance", "n3", "--reason", "its fan"}).status, 0);
+    EXPECT_EQ(site.json({"status"}).at("defective_in_service").at(0).at("node"), "n2");
+    site.stage("n2", "");
+    EXPECT_EQ(site(with_suite(nightly("n2"))).status, 0);
+    EXPECT_THAT(site.json({"status"}).at("defective_in_service"), IsEmpty());
+}
+
+TEST_F(CommandLine, ASuiteTooLongForOneArgumentIsRefusedBeforeAnyNodeIsStarted) {
+    const auto night_with = [&](std::size_t bytes) {
+        const std::string record = R"({"metric":"m","unit":"GB/s","better":"higher","values":[9]})";
+        const std::string suite = fmt::format(
+            "{{settle: 0s, benchmarks: [{{name: long, command: [sh, -c, 'echo \"$0\"', '{}', {}]}}]}}",
+            record, std::string(bytes, 'x'));
+        std::vector<std::string> arguments = nightly("n[1-4]");
+        arguments.insert(arguments.end(), {"--suite", files.write("long.yaml", suite)});
+        return site(arguments);
+    };
+    EXPECT_THAT(night_with(93 << 10).out, HasSubstr("4 healthy"));
+    const Finished refused = night_with(96 << 10);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, HasSubstr("97 KiB to describe, and the limit is 95"));
 }
 
 TEST_F(CommandLine, StatusShowsHowFarARunningNightIsAndKnowsADeadOne) {

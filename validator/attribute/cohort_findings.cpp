@@ -220,8 +220,8 @@ private:
         FleetFinding& finding = found->finding;
         finding.deviation = -smallest_fault(0, states_[found->columns[0]]);
         finding.message = fmt::format(
-            "blind to a fault of {:.0f}% in {}: {}. Healthy results vary so much that only faults beyond {} "
-            "show{}",
+            "blind to a fault of {:.0f}% in {}: {}. Given how many devices there are and how much they vary, "
+            "only faults beyond {} show{}",
             100 * Sensitivity::wanted, cohort_phrase(cohort_.name), some_of(finding.metrics),
             format_percent(*finding.deviation), finding.metrics.size() == 1 ? "" : " on the first");
         return finding;

@@ -73,9 +73,10 @@ std::optional<FleetFinding> shared_by(const Nodes& group, double min_share, cons
 }
 
 std::string extent_of(const FleetFinding& finding, const Nodes& group) {
-    return fmt::format("{} of its {} are typically {} worse on {}", finding.nodes.size(),
-                       counted(group.size(), "node"), format_percent(finding.deviation.value_or(0)),
-                       some_of(finding.metrics));
+    const std::string share =
+        finding.nodes.size() == group.size() ? "" : fmt::format("{} of ", finding.nodes.size());
+    return fmt::format("{}its {} are typically {} worse on {}", share, counted(group.size(), "node"),
+                       format_percent(finding.deviation.value_or(0)), some_of(finding.metrics));
 }
 
 }  // namespace

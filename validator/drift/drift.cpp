@@ -106,7 +106,7 @@ public:
             told.push_back(fmt::format("and {} more", changes_.size() - most_told));
         for (const std::uint32_t node : nodes) finding.nodes.push_back(fleet_.nodes()[node].name);
         finding.message = fmt::format(
-            "a roll-out seems to be in progress in {}: {}. No node is blamed; those that "
+            "a roll-out seems to be in progress in {}: {}. That alone counts against no node; those that "
             "differ are {}",
             cohort_phrase(cohort_), join(told, "; "), some_of(finding.nodes));
         return finding;

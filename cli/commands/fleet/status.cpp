@@ -9,6 +9,7 @@
 #include "fleet/nightly/night_status.hpp"
 #include "fleet/quarantine/quarantine.hpp"
 #include "fleet/reporting/standing.hpp"
+#include "history/ledger/findings.hpp"
 #include "history/ledger/holds.hpp"
 #include "history/ledger/nights.hpp"
 #include "history/ledger/repairs.hpp"
@@ -101,6 +102,25 @@ public:
         };
         add("night", of_fleet);
         add("retest", last && last->is_retest ? last : std::nullopt);
+    }
+
+    void add_unheld_defects() {
+        constexpr std::size_t max_rows = 10;
+        const std::optional<Night> night = last_fleet_night(store_, history::Nights::finished);
+        const std::map<std::string, Hold> holds = current_holds(store_);
+        std::vector<report::JsonText> defects;
+        std::vector<std::vector<std::string>> rows{{"defective, but not held", "finding"}};
+        for (const auto& [node, reason] : defects_since(store_, night ? night->id : 0)) {
+            if (holds.contains(node) || roster_.service_of(node) != Service::active) continue;
+            defects.emplace_back().add("node", node).add("reason", reason);
+            if (defects.size() <= max_rows) rows.push_back({node, reason});
+        }
+        json.add("defective_in_service", defects);
+        if (defects.empty()) return;
+        if (defects.size() > max_rows)
+            rows.push_back({fmt::format("and {} more", defects.size() - max_rows), "see `fleetvet judge`"});
+        text += '\n' + report::format_table(rows) +
+                "`fleetvet nightly --nodes NODE --act` retests a node, and holds it or says why not.\n\n";
     }
 
     void add_blocked() {
@@ -209,6 +229,7 @@ struct Status {
         overview.add_nodes();
         overview.add_repairs();
         overview.add_nights();
+        overview.add_unheld_defects();
         overview.add_blocked();
         overview.add_shared_faults(session);
         overview.add_outbox();

@@ -44,7 +44,7 @@ Stream open_device(const Gpu& gpu) {
     const std::size_t used_bytes = gpu.memory_bytes - std::min(gpu.memory_bytes, free_device_bytes());
     const std::size_t own_bytes = (std::size_t{3} << 30) + gpu.memory_bytes / 10;
     if (used_bytes > own_bytes && !shared_with_host) {
-        throw GpuFault(Outcome::busy, "{} is in use: something else holds {} GiB of its memory",
+        throw GpuFault(Outcome::busy, "{} is in use: something else has taken {} GiB of its memory",
                        gpu.identity.name, used_bytes >> 30);
     }
     return make_stream();

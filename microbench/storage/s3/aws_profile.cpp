@@ -234,7 +234,7 @@ std::string AwsProfile::endpoint_url(const std::string& service) const {
         if (file.contains("profile " + name_) || value_in(file, shared_section, "endpoint_url").empty())
             continue;
         throw Fault(Outcome::error,
-                    "the endpoint_url in [DEFAULT] of {} holds only for that file's sections; add one for "
+                    "the endpoint_url in [DEFAULT] of {} applies only to that file's sections; add one for "
                     "the profile {}",
                     shown_path(path), quoted(name_));
     }

@@ -12,7 +12,7 @@ CredentialCache::State CredentialCache::fetch(Clock::time_point now) const {
     const Credentials fresh = source_();
     for (const std::string& text : {fresh.access_key, fresh.secret_key, fresh.token}) {
         if (printable(text) != text)
-            throw Fault(Outcome::error, "an S3 credential holds a control character; enter it again");
+            throw Fault(Outcome::error, "an S3 credential contains a control character; enter it again");
     }
     State state{std::make_shared<const Credentials>(fresh)};
     if (fresh.lifetime) {

@@ -127,7 +127,7 @@ TEST(Table, AMissingOrDoubledColumnIsNamed) {
     EXPECT_THAT(error_of([] { table("node,perf\na,1\n", {"value=pref"}); }),
                 HasSubstr("did you mean 'perf'"));
     EXPECT_THAT(error_of([] { table("node,value,value\na,1,2\n"); }), HasSubstr("columns 2 and 3"));
-    EXPECT_EQ(error_of([] { table("node,value\n"); }), "f holds no results");
+    EXPECT_EQ(error_of([] { table("node,value\n"); }), "f contains no results");
 }
 
 TEST(Table, UnknownTimesAndDirectionsAreStoredWithAWarning) {
