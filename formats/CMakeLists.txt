@@ -28,6 +28,7 @@ fleetvet_library(formats
     results/records_reader.cpp
     results/table_layout.cpp
     results/table_reader.cpp
+    results/unused_columns.cpp
     sources.cpp
     superbench/export.cpp
     superbench/folder.cpp

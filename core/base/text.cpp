@@ -160,10 +160,12 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
     const std::string lower = to_lower(name.substr(0, 200));
     const auto nearest = std::ranges::min_element(
         known, {}, [&](const std::string& candidate) { return edit_distance(lower, to_lower(candidate)); });
-    std::string text = fmt::format("did you mean {}?", quoted(*nearest));
-    if (known.size() > 1 && known.size() <= 24)
-        text += fmt::format(" (known: {})", printable(join(known, ", ")));
-    return text;
+    const std::string question = fmt::format("did you mean {}?", quoted(*nearest));
+    if (known.size() == 1 || known.size() > 24) return question;
+    const std::string choices = printable(join(known, ", "));
+    const bool is_near =
+        3 * edit_distance(lower, to_lower(*nearest)) <= 2 * std::max(lower.size(), nearest->size());
+    return is_near ? fmt::format("{} (known: {})", question, choices) : "the choices are " + choices;
 }
 
 bool natural_less(std::string_view a, std::string_view b) {

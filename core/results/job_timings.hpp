@@ -27,6 +27,7 @@ struct JobTimings {
     std::vector<std::string> ops;
     std::size_t steps = 0;
     std::vector<Call> calls;     ///< In any order.
+    double resolution = 0;       ///< The worth of the last digit that durations are written with, or 0.
     std::size_t world_size = 0;  ///< How many ranks the job has, or 0 if the source does not say.
 };
 

@@ -48,7 +48,9 @@ bool concerns(const FleetFinding& finding, const ResultFilter& filter,
     if (!has_subject(filter, finding.benchmark, finding.metric) &&
         std::ranges::none_of(finding.metrics, has_named))
         return false;
-    const bool of_cohort = finding.kind == FleetFinding::Kind::change || finding.nodes.empty();
+    // These two may name just the nodes that are the exception.
+    const bool of_cohort = finding.kind == FleetFinding::Kind::change ||
+                           finding.kind == FleetFinding::Kind::split || finding.nodes.empty();
     const std::set<std::string> members(finding.nodes.begin(), finding.nodes.end());
     return std::ranges::any_of(nodes, [&](const NodeVerdict& node) {
         return of_cohort ? finding.cohort.empty() || finding.cohort == node.cohort

@@ -13,6 +13,7 @@
 #include "history/planning/jobs.hpp"
 #include "history/results/parts.hpp"
 #include "history/results/results.hpp"
+#include "history/results/selection.hpp"
 #include "history/results/telemetry.hpp"
 #include "platform/host.hpp"
 #include "selector/offenders/job_trials.hpp"
@@ -83,6 +84,31 @@ std::vector<std::string> marked_parts_of(history::Store& store, const std::strin
             names.insert(mark.is_followed ? fault.device_id : fault.device.empty() ? "a part" : fault.device);
     }
     return {names.begin(), names.end()};
+}
+
+/// A benchmark of which each name has a result between the other's first and last. One machine that has had
+/// one name and then the other, and perhaps the first again, has none.
+std::optional<std::string> run_side_by_side(history::Store& store, const std::string& a,
+                                            const std::string& b) {
+    history::Selection selection(store, {.nodes = {a, b}});
+    const auto times_of = [&](const std::string& node) {
+        std::map<std::string, std::set<Time>> times;
+        selection.list(node, [&](const history::Selection::Entry& one) {
+            for (const auto& series : one.series) times[series->benchmark].insert(one.time);
+        });
+        return times;
+    };
+    const auto lies_within = [](const std::set<Time>& some, const std::set<Time>& span) {
+        const auto first = some.lower_bound(*span.begin());
+        return first != some.end() && *first <= *span.rbegin();
+    };
+    const auto of_b = times_of(b);
+    for (const auto& [benchmark, times] : times_of(a)) {
+        const auto other = of_b.find(benchmark);
+        if (other != of_b.end() && lies_within(times, other->second) && lies_within(other->second, times))
+            return benchmark;
+    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -184,6 +210,12 @@ Actions rename(history::Store& store, Quarantine& quarantine, const std::string&
         throw Error(
             "{} and {} were both measured in one night, so they are two machines; nothing was changed",
             quoted(from), quoted(to));
+    }
+    if (const auto benchmark = run_side_by_side(store, from, to)) {
+        throw Error(
+            "{} and {} have results of {} from the same period, so they are two machines; nothing was "
+            "changed",
+            quoted(from), quoted(to), quoted(*benchmark));
     }
     quarantine.move_hold(from, to);
     return for_each_node(store, {to}, Step::rename, reason, [&](const std::string&, Time now) {

@@ -9,6 +9,15 @@
 #include "formats/results/csv_export.hpp"
 
 namespace fleetvet::formats {
+namespace {
+
+Outcome outcome_in_cell(std::string_view cell) {
+    const std::string word = to_lower(cell);
+    if (word.empty() || word == "pass" || word == "passed") return Outcome::ok;
+    return word == "fail" ? Outcome::failed : parse_outcome(cell);
+}
+
+}  // namespace
 
 const std::vector<std::string>& role_names() {
     static const std::vector<std::string> names{
@@ -69,7 +78,7 @@ void set_role(Record& record, Role role, std::string_view text, DateOrder date_o
         case Role::model: record.model = text; break;
         case Role::time: record.time = text.empty() ? unknown_time : parse_time(text, date_order); break;
         case Role::better: record.better = text.empty() ? Better::unknown : parse_better(text); break;
-        case Role::outcome: record.outcome = text.empty() ? Outcome::ok : parse_outcome(text); break;
+        case Role::outcome: record.outcome = outcome_in_cell(text); break;
         case Role::required: record.required = to_lower(text) == "true"; break;
         case Role::group: record.group = unpack_list(text); break;
         case Role::versions: record.versions = unpack_versions(text); break;

@@ -6,28 +6,19 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/utf8.hpp"
-#include "platform/regex.hpp"
 
 namespace fleetvet::formats {
 namespace {
 
 constexpr int max_rows_above_header = 200;
 
-/// Letter case, a leading `#` and the kind of gap between words do not tell columns apart.
-std::string folded(std::string_view name) {
-    std::string text = to_lower(trim(name.starts_with('#') ? name.substr(1) : name));
-    std::ranges::replace_if(
-        text, [](char c) { return c == ' ' || c == '-'; }, '_');
-    return text;
-}
-
 TableLayout::Columns columns_named(const CsvRow& header, std::string_view name) {
     TableLayout::Columns exact;
     TableLayout::Columns alike;
-    const std::string wanted = folded(name);
+    const std::string wanted = folded_name(name);
     for (std::size_t i = 0; i < header.fields.size() && !wanted.empty(); ++i) {
         if (header.fields[i] == name) exact.push_back(i);
-        if (folded(header.fields[i]) == wanted) alike.push_back(i);
+        if (folded_name(header.fields[i]) == wanted) alike.push_back(i);
     }
     return exact.empty() ? alike : exact;
 }
@@ -41,8 +32,8 @@ std::vector<std::string> names_in(Role role, const std::string& mapping) {
 TableLayout find_header(std::string_view text, const ImportOptions& options) {
     std::set<std::string> wanted(role_names().begin(), role_names().end());
     for (const auto& [role, mapping] : options.columns) {
-        wanted.insert(folded(mapping));
-        for (const std::string& name : names_in(role, mapping)) wanted.insert(folded(name));
+        wanted.insert(folded_name(mapping));
+        for (const std::string& name : names_in(role, mapping)) wanted.insert(folded_name(name));
     }
     wanted.erase("");
     TableLayout best;
@@ -53,7 +44,7 @@ TableLayout find_header(std::string_view text, const ImportOptions& options) {
         for (int count = 0; count < max_rows_above_header && reader.next(row); ++count) {
             std::set<std::string> found;
             for (const std::string& field : row.fields) {
-                if (wanted.contains(folded(field))) found.insert(folded(field));
+                if (wanted.contains(folded_name(field))) found.insert(folded_name(field));
             }
             const std::pair score(found.size(), found.empty() ? row.width() : 0);
             if (score <= best_score) continue;
@@ -82,24 +73,14 @@ std::size_t one_column(const CsvRow& header, const std::string& name, const std:
     return found[0];
 }
 
-std::map<Role, std::size_t> unused_columns(const TableLayout& layout, const ImportOptions& options) {
-    static const std::map<Role, platform::Regex> names{
-        {Role::device, platform::Regex("^(gpu|card|device|accelerator|slot|port|hca|local_rank)(_?(id|index|"
-                                       "idx|num|number|uuid))?$|^uuid$")},
-        {Role::time, platform::Regex("^(date|day|night|timestamp|date_?time)$")}};
-    std::set<std::size_t> used;
-    for (const auto& [role, columns] : layout.roles) used.insert(columns.begin(), columns.end());
-    std::map<Role, std::size_t> unused;
-    for (const auto& [role, name] : names) {
-        if (layout.roles.contains(role) || options.fixed.contains(role)) continue;
-        for (std::size_t i = 0; i < layout.header.fields.size(); ++i) {
-            if (!used.contains(i) && name.is_in(folded(layout.header.fields[i]))) unused.try_emplace(role, i);
-        }
-    }
-    return unused;
-}
-
 }  // namespace
+
+std::string folded_name(std::string_view name) {
+    std::string text = to_lower(trim(name.starts_with('#') ? name.substr(1) : name));
+    std::ranges::replace_if(
+        text, [](char c) { return c == ' ' || c == '-'; }, '_');
+    return text;
+}
 
 bool has_table_header(std::string_view text, const ImportOptions& options) {
     const TableLayout layout = find_header(text.substr(0, 1 << 20), options);
@@ -143,7 +124,6 @@ TableLayout find_table_layout(std::string_view text, const std::string& file, co
                     header.line, name, name, role == Role::value ? "" : " or --set " + name + "=NAME",
                     printable(leading_text(join(header_names(header), ", "), 400)));
     }
-    layout.unused = unused_columns(layout, options);
     return layout;
 }
 

@@ -17,14 +17,15 @@ struct TableLayout {
     CsvRow header;
     CsvReader body{"", ','};        ///< At the row after the header.
     std::map<Role, Columns> roles;  ///< Several value columns are several metrics; others are joined.
-    std::map<Role, std::size_t>
-        unused;  ///< For an empty role that tells results apart, a column whose name suggests it.
     bool own_export = false;
     std::size_t known_names = 0;  ///< How many roles and mapped columns the header names.
 
     /// Of the value columns, as the options spell them: the header's letter case changes no metric's name.
     std::vector<std::string> value_names;
 };
+
+/// Letter case, a leading `#` and the kind of gap between words do not tell columns apart.
+[[nodiscard]] std::string folded_name(std::string_view name);
 
 /// Whether a row near the top names the value column, or two others that fill roles.
 [[nodiscard]] bool has_table_header(std::string_view text, const ImportOptions& options);

@@ -7,6 +7,7 @@
 #include "formats/results/csv_export.hpp"
 #include "formats/results/readers.hpp"
 #include "formats/results/table_layout.hpp"
+#include "formats/results/unused_columns.hpp"
 #include "formats/text/number_style.hpp"
 #include "formats/text/time_column.hpp"
 #include "platform/regex.hpp"
@@ -47,6 +48,7 @@ public:
         : file_(file),
           layout_(find_table_layout(text, file, options)),
           values_(layout_.roles.at(Role::value)),
+          unused_(layout_, options),
           times_(options.date_order) {
         for (const auto& [role, text_of_role] : options.fixed)
             set_role(blank_, role, text_of_role, options.date_order);
@@ -68,6 +70,7 @@ public:
                 std::vector<Record> records = records_of(row);
                 if (records[0].time == unknown_time) ++timeless;
                 steps += records.size();
+                unused_.see(row, records[0]);
                 for (Record& record : records) builder.add(std::move(record));
             } catch (const Error& error) {
                 reading.add_bad_row(file_, row.line, error.what());
@@ -83,21 +86,11 @@ public:
         reading.snapshots = builder.finish();
         std::size_t results = 0;
         for (const Snapshot& snapshot : reading.snapshots) results += snapshot.size();
-        if (results < steps) warn_of_unused_columns(reading);
+        std::ranges::move(unused_.warnings(file_, results < steps), std::back_inserter(reading.warnings));
         return reading;
     }
 
 private:
-    /// As a few steps among many, one slow device or one bad day would pass.
-    void warn_of_unused_columns(Reading& reading) const {
-        for (const auto& [role, column] : layout_.unused) {
-            reading.warnings.push_back(fmt::format(
-                "{0}: the column {1} is not used, so rows that differ in it are steps of one result, and a "
-                "slow one can hide there; give --map {2}={1}, or --set {2}= if that is meant",
-                file_, quoted(layout_.header.fields[column]), to_string(role)));
-        }
-    }
-
     /// A first pass: 1,234 and 01/02/2024 are read in the way that the rest of their column proves.
     void settle_styles(char given_mark) {
         std::vector<Evidence<char>> marks(values_.size());
@@ -235,6 +228,7 @@ private:
     const std::string& file_;
     TableLayout layout_;
     TableLayout::Columns values_;
+    UnusedColumns unused_;
     TimeColumn times_;
     Record blank_;
     std::size_t needed_width_ = 0;

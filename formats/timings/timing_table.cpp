@@ -150,6 +150,11 @@ void TimingTable::read_row(const CsvRow& row) {
     collector_.add({whole_number(row, rank), whole_number(row, step), cell(row, op),
                     parse_cell_number(time, decimal_mark_), cell(row, stage), cell(row, node)});
     ++good_rows;
+    const std::size_t mark = time.find(decimal_mark_);
+    const bool has_exponent = time.find_first_of("eE") != std::string_view::npos;
+    decimals = std::max(decimals, has_exponent                     ? SIZE_MAX
+                                  : mark == std::string_view::npos ? 0
+                                                                   : time.size() - mark - 1);
 }
 
 void TimingTable::read(std::string_view block) {

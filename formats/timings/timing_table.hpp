@@ -22,6 +22,7 @@ public:
     void read(std::string_view block);
 
     std::size_t good_rows = 0;
+    std::size_t decimals = 0;   ///< The most that a duration has. Any number, if one has an exponent.
     std::size_t gaps = 0;       ///< Rows whose duration is empty or NaN.
     bool ends_mid_row = false;  ///< As the log of a running job may. That row is left out.
 

@@ -1,6 +1,7 @@
 #include "formats/timings/timings.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -97,6 +98,7 @@ public:
             if (!source.found) throw;
         }
         table_rows_ += table.good_rows;
+        decimals_ = std::max(decimals_, table.decimals);
         if (table.gaps > 0)
             warnings_.push_back(
                 fmt::format("{}: left out {} with no duration", name, counted(table.gaps, "row")));
@@ -114,6 +116,7 @@ public:
         const std::size_t world_size = collect_traces(traces_, collector_);
         TimingsReading reading{std::move(collector_).finish(), std::move(warnings_)};
         reading.timings.world_size = world_size;
+        if (table_rows_ > 0) reading.timings.resolution = std::pow(10.0, -static_cast<double>(decimals_));
         return reading;
     }
 
@@ -130,6 +133,7 @@ private:
     TimingCollector collector_;
     std::vector<NamedTrace> traces_;
     std::size_t table_rows_ = 0;
+    std::size_t decimals_ = 0;
     std::vector<std::string> warnings_;
 };
 

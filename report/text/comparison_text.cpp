@@ -215,6 +215,15 @@ std::string format_comparison(const validator::Comparison& comparison,
             notes +=
                 paragraph(fmt::format("note: only {} has {}.", "ab"[side], validator::some_of(names)), 0);
     }
+    std::vector<std::string> undirected;
+    for (const validator::MetricComparison& one : comparison.metrics) {
+        if (one.clear && !one.deviation()) undirected.push_back(name_of(one.name, comparison));
+    }
+    if (!undirected.empty())
+        notes += paragraph(fmt::format("note: the answer leaves out the change in {}, since it is not known "
+                                       "which way is better; say so under `directions` in the config.",
+                                       validator::some_of(undirected)),
+                           0);
     for (const validator::FailureContrast& one : comparison.failures)
         notes += paragraph("note: " + failure_phrase(one) + '.', 0);
     return text + '\n' + format_metrics(comparison.metrics, style) + format_controls(comparison) + notes +

@@ -185,6 +185,8 @@ std::string sparkline(const validator::SeriesHistory& trace, std::size_t passes,
 
 std::string format_history(const validator::NodeHistory& history, const TextStyle& style) {
     std::string text = format_node(history.present, style);
+    for (const Finding& one : history.present.waived)
+        text += paragraph(fmt::format("waived: {} ({})", one.message, one.waived_for), 2);
     if (history.hold) {
         text += paragraph(fmt::format("Held{}{} since {}: {}", history.hold->engine.empty() ? "" : " via ",
                                       history.hold->engine, minute_of(history.hold->since),

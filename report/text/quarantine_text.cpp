@@ -121,7 +121,7 @@ std::string format_node_list(const NodeList& list) {
     for (const Waiver& one : list.roster.waivers) {
         const std::string terms =
             waived_setting(one.benchmark).empty()
-                ? fmt::format("{}{}{} down to {:g}%", one.device, one.device.empty() ? "" : " ",
+                ? fmt::format("{}{}{} up to {:g}% slow", one.device, one.device.empty() ? "" : " ",
                               one.benchmark, 100 * one.down_to)
                 : validator::terms_of(one);
         alike[{"waived", "until " + day(one.until), terms + ": " + one.reason}].push_back(one.node);

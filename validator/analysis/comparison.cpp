@@ -50,6 +50,24 @@ std::map<std::string_view, bool> failures_in(const std::vector<Snapshot>& snapsh
     return fails;
 }
 
+/// By benchmark, how many devices its latest run that measured anything has a record of, with any outcome.
+std::map<std::string_view, std::size_t> latest_device_counts(const std::vector<Snapshot>& snapshots) {
+    std::set<const Layout*> seen;
+    std::map<std::string_view, std::size_t> counts;
+    for (auto snapshot = snapshots.rbegin(); snapshot != snapshots.rend(); ++snapshot) {
+        if (!seen.insert(snapshot->layout.get()).second) continue;
+        std::map<std::string_view, std::set<std::string_view>> devices;
+        std::set<std::string_view> measured;
+        for (const auto& series : *snapshot->layout) {
+            if (!series->device.empty()) devices[series->benchmark].insert(series->device);
+            if (series->outcome == Outcome::ok) measured.insert(series->benchmark);
+        }
+        for (const std::string_view benchmark : measured)
+            counts.try_emplace(benchmark, devices[benchmark].size());
+    }
+    return counts;
+}
+
 Scale scale_of(const std::array<std::vector<double>, 2>& values, const std::vector<UnitHistory>& nights) {
     const auto is_positive = [](const UnitHistory& node) {
         return std::ranges::all_of(node, [](const Observation& one) { return one.value > 0; });
@@ -133,6 +151,7 @@ void ComparisonBuilder::add_node(const Sides& sides) {
     const std::set<std::string> replaced = replaced_devices(sides);
     const auto metric_of = [&](std::uint32_t line) { return lines_.lines()[line].metric; };
     std::ranges::stable_sort(own_lines, {}, metric_of);
+    const std::array device_counts{latest_device_counts(sides[0]), latest_device_counts(sides[1])};
     Column devices;
     std::array<std::set<std::string_view>, 2> names;  // of the devices; their peers change from run to run
     const auto pass_on = [](std::vector<double>& of_devices, std::vector<double>& of_nodes) {
@@ -157,7 +176,12 @@ void ComparisonBuilder::add_node(const Sides& sides) {
             pass_on(devices.pairs[side], columns_[metric].pairs[side]);
         }
         if (!ends_metric) continue;
-        if (names[1].size() < names[0].size() && fails[1].contains(lines_.metrics()[metric].benchmark))
+        const std::string_view benchmark = lines_.metrics()[metric].benchmark;
+        const auto count_on = [&](std::size_t side) {
+            const auto count = device_counts.at(side).find(benchmark);
+            return count == device_counts.at(side).end() ? 0 : count->second;
+        };
+        if ((names[1].size() < names[0].size() || count_on(1) < count_on(0)) && fails[1].contains(benchmark))
             ++columns_[metric].nodes_missing;
         names = {};
     }

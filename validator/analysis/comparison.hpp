@@ -25,8 +25,10 @@ struct MetricComparison {
     bool paired = false;                 ///< It rests on the same devices on both sides.
     std::size_t nodes_down = 0;          ///< Of the pairs, those that fell by `min_deviation` or more.
     std::size_t nodes_up = 0;
-    std::size_t nodes_missing =
-        0;  ///< Those that run its benchmark on the second side, and give it on fewer devices there.
+
+    /// Those that run its benchmark on the second side, and give it on fewer devices there, or have lost one
+    /// by their latest run.
+    std::size_t nodes_missing = 0;
 
     /// The estimate and its interval as shares of the first side's mean: -0.05 is 5% lower. Where a value is
     /// zero or negative, they are shares of the larger side's mean magnitude.

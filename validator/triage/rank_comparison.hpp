@@ -11,6 +11,9 @@ namespace fleetvet::validator {
 /// Healthy GPUs of one model differ by up to 3%, so less than this names nobody.
 inline constexpr double min_rank_slowdown = 0.04;
 
+/// No healthy device is this much faster than its peers.
+inline constexpr double clearly_faster = 0.08;
+
 /// One step cannot tell a slow rank from a pause.
 inline constexpr std::size_t min_rank_steps = 2;
 
@@ -37,8 +40,9 @@ public:
         [[nodiscard]] bool is_compared() const { return steps >= min_rank_steps; }
     };
 
-    /// `values` are ordered by member, then step. `risk` is the chance of naming a given sound member.
-    RankComparison(std::vector<StepValue> values, std::size_t members, double risk);
+    /// `values` are ordered by member, then step. `risk` is the chance of naming a given sound member. Equal
+    /// members may lie `rounding` apart in every step.
+    RankComparison(std::vector<StepValue> values, std::size_t members, double risk, double rounding);
 
     [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
@@ -58,7 +62,7 @@ private:
     [[nodiscard]] std::span<const StepValue> values_of(std::size_t member) const;
     void remove_steps();
     void measure_noise();
-    void set_tolerances(double risk);
+    void set_tolerances(double risk, double rounding);
     void find_slow(double risk);
     void find_spells(double risk);
 

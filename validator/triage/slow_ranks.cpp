@@ -18,9 +18,6 @@ using GroupOps = std::span<const GroupOp* const>;
 /// An operation with this share of the work is also compared by itself.
 constexpr double main_op_share = 0.2;
 
-/// No healthy device is this much faster than its peers.
-constexpr double faster_from = 0.08;
-
 /// Sums `time_of` over `ops`, for each member and step that has them all.
 std::vector<StepValue> sum_of(GroupOps ops, auto time_of) {
     std::vector<StepValue> sums;
@@ -52,12 +49,14 @@ std::vector<StepValue> logarithms(std::vector<StepValue> values) {
 
 class GroupTests {
 public:
-    GroupTests(const PeerGroup& group, const OpRoles& roles, std::span<const std::string> names, double risk)
-        : group_(group), roles_(roles), names_(names), risk_(risk) {}
+    GroupTests(const PeerGroup& group, const OpRoles& roles, const JobTimings& timings, double risk)
+        : group_(group), roles_(roles), names_(timings.ops), resolution_(timings.resolution), risk_(risk) {}
 
     void compare_work() {
         // Half of the risk is the whole work's, and the further tests share the rest.
-        const RankComparison whole = compare(logarithms(sum_of(roles_.work, whole_time)), 0.5);
+        found_.rounding = rounding_of(roles_.work, roles_.work_time);
+        const RankComparison whole =
+            compare(logarithms(sum_of(roles_.work, whole_time)), 0.5, found_.rounding);
         take_scale(whole);
         found_.step_noise = whole.step_noise();
         found_.shared_noise = whole.shared_noise();
@@ -66,12 +65,13 @@ public:
         std::vector<std::pair<const GroupOp*, RankComparison>> parts;
         for (const GroupOp* const& op : roles_.work) {
             if (roles_.work.size() > 1 && op->typical >= main_op_share * roles_.work_time)
-                parts.emplace_back(op, compare(logarithms(sum_of({&op, 1}, whole_time)), 0.04));
+                parts.emplace_back(op, compare(logarithms(sum_of({&op, 1}, whole_time)), 0.04,
+                                               rounding_of({&op, 1}, op->typical)));
         }
         for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
             const RankComparison::Member& member = whole.members()[i];
             const RankComparison::Member* best = fastest ? &fastest->members()[i] : nullptr;
-            if (member.is_compared() && -member.excess > std::max(member.tolerance, faster_from))
+            if (member.is_compared() && -member.excess > std::max(member.tolerance, clearly_faster))
                 found_.faster.push_back(group_.ranks[i]);
             // Its whole time must bear the fastest calls out, as far as its noise lets it.
             if (best != nullptr && best->is_slow && member.excess > 0 &&
@@ -110,7 +110,8 @@ public:
                 return cell.total / roles_.work_time;
             };
             const RankComparison alone =
-                compare(sum_of({&op, 1}, share), 0.1 / static_cast<double>(roles_.other.size()));
+                compare(sum_of({&op, 1}, share), 0.1 / static_cast<double>(roles_.other.size()),
+                        rounding_of({&op, 1}, roles_.work_time));
             for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
                 const RankComparison::Member& member = alone.members()[i];
                 const double slowdown =
@@ -130,7 +131,8 @@ public:
         const double base = roles_.work.empty() ? time_in(roles_.waiting) : roles_.work_time;
         if (base <= 0) return;
         const auto saved = [&](const GroupOp&, const OpCell& cell) { return -cell.total / base; };
-        const RankComparison late = compare(sum_of(roles_.waiting, saved), roles_.work.empty() ? 1 : 0.1);
+        const RankComparison late = compare(sum_of(roles_.waiting, saved), roles_.work.empty() ? 1 : 0.1,
+                                            rounding_of(roles_.waiting, base));
         if (roles_.work.empty()) take_scale(late);
         if (roles_.is_whole_step && found_.detectable && std::isfinite(late.tolerance()))
             found_.detectable = std::max(*found_.detectable, std::expm1(late.tolerance()));
@@ -163,8 +165,18 @@ public:
     }
 
 private:
-    [[nodiscard]] RankComparison compare(std::vector<StepValue> values, double share_of_risk) const {
-        return {std::move(values), group_.ranks.size(), risk_ * share_of_risk};
+    [[nodiscard]] RankComparison compare(std::vector<StepValue> values, double share_of_risk,
+                                         double rounding) const {
+        return {std::move(values), group_.ranks.size(), risk_ * share_of_risk, rounding};
+    }
+
+    /// As a share of `base`. Where noise carries a time across the last digit, its rounding averages out.
+    [[nodiscard]] double rounding_of(GroupOps ops, double base) const {
+        double error = 0;
+        for (const GroupOp* op : ops) {
+            if (op->noise < resolution_ * std::sqrt(op->calls) / 2) error += resolution_ * op->calls;
+        }
+        return error / base;
     }
 
     void take_scale(const RankComparison& comparison) {
@@ -180,7 +192,7 @@ private:
         if (std::ranges::none_of(roles_.work, [](const GroupOp* op) { return op->calls > 1; }))
             return std::nullopt;
         const auto at_best = [](const GroupOp& op, const OpCell& cell) { return op.calls * cell.fastest; };
-        RankComparison fastest = compare(logarithms(sum_of(roles_.work, at_best)), 0.1);
+        RankComparison fastest = compare(logarithms(sum_of(roles_.work, at_best)), 0.1, found_.rounding);
         if (fastest.step_noise() >= whole.step_noise() || !found_.detectable) return std::nullopt;
         found_.detectable = std::min(*found_.detectable, std::expm1(fastest.tolerance()));
         return fastest;
@@ -290,6 +302,7 @@ private:
     const PeerGroup& group_;
     const OpRoles& roles_;
     std::span<const std::string> names_;
+    double resolution_;
     double risk_;
     std::map<std::size_t, SlowRank> slow_;
     GroupFindings found_;
@@ -341,10 +354,9 @@ OpRoles roles_in(const PeerGroup& group, std::span<const OpKind> kinds, const st
     return roles;
 }
 
-GroupFindings find_slow_ranks(const PeerGroup& group, const OpRoles& roles,
-                              std::span<const std::string> names, std::span<const OpKind> kinds,
-                              double risk) {
-    GroupTests tests(group, roles, names, risk);
+GroupFindings find_slow_ranks(const PeerGroup& group, const OpRoles& roles, const JobTimings& timings,
+                              std::span<const OpKind> kinds, double risk) {
+    GroupTests tests(group, roles, timings, risk);
     if (!roles.work.empty()) {
         tests.compare_work();
         tests.compare_others(kinds);

@@ -43,6 +43,7 @@ struct GroupFindings {
     std::vector<std::uint32_t> unsettled;   ///< Ranks that are slow in too few steps to be named or cleared.
     std::vector<std::uint32_t> uncompared;  ///< Ranks with no peer, or too few steps in common with one.
     std::optional<double> detectable;
+    double rounding = 0;  ///< The share of the work by which rounding alone can part two members.
     double step_noise = 0;
     double shared_noise = 0;
     double typical_lead = 0;  ///< How much longer the slowest rank of a step works, whichever that is.
@@ -50,7 +51,7 @@ struct GroupFindings {
 
 /// `risk` is the chance of naming a given sound rank.
 [[nodiscard]] GroupFindings find_slow_ranks(const PeerGroup& group, const OpRoles& roles,
-                                            std::span<const std::string> names, std::span<const OpKind> kinds,
+                                            const JobTimings& timings, std::span<const OpKind> kinds,
                                             double risk);
 
 /// "4.2%", "137%".

@@ -154,6 +154,8 @@ private:
                 "The work of {} takes {} longer than the others'. They lie as a pipeline stage does, so they "
                 "may have more to do, or all be slow. A column 'stage' would tell.",
                 name_of(ranks), rough_percent(std::expm1(pattern->excess))));
+        else if (pattern->excess < -clearly_faster && 4 * ranks.size() >= group.ranks.size())
+            std::ranges::copy(ranks, std::back_inserter(outpacing_));
         else
             triage_.notes.push_back(fmt::format("Taken for a stage with other work: {}.", name_of(ranks)));
         return std::move(pattern->members);
@@ -161,7 +163,7 @@ private:
 
     void compare(const PeerGroup& group) {
         const OpRoles roles = roles_in(group, kinds_, everywhere_);
-        GroupFindings found = find_slow_ranks(group, roles, timings_.ops, kinds_,
+        GroupFindings found = find_slow_ranks(group, roles, timings_, kinds_,
                                               job_risk / static_cast<double>(timings_.ranks.size()));
         std::ranges::move(found.slow, std::back_inserter(slow_));
         std::ranges::copy(found.busier, std::back_inserter(busier_));
@@ -172,6 +174,7 @@ private:
         std::ranges::copy(found.uncompared, std::back_inserter(uncompared_));
         if (found.detectable)
             triage_.detectable = std::max(triage_.detectable.value_or(0), *found.detectable);
+        is_blurred_by_rounding_ |= found.rounding > max_hidden_slowdown;
         if (roles.work_time > 0) work_times_.emplace_back(roles.work_time, &group);
         // In a large job the slowest rank is well ahead even where the noise is only the devices'.
         if (found.step_noise >= min_rank_slowdown) lead_ = std::max(lead_, found.typical_lead);
@@ -327,8 +330,8 @@ private:
             if (3 * reached[rank] <= 2 * timings_.steps) silent.push_back(rank);
         }
         if (!silent.empty())
-            triage_.notes.push_back(
-                fmt::format("The last third of the steps has no timings of {}.", name_of(silent)));
+            triage_.doubts.push_back(fmt::format(
+                "The timings of {} stop with a third of the steps or more still to come.", name_of(silent)));
     }
 
     void state_limits() {
@@ -346,9 +349,14 @@ private:
         if (!outpacing_.empty())
             triage_.doubts.push_back(fmt::format(
                 "The work of {} takes clearly less time than the others'. They may have less to do, or the "
-                "others may all be slow. A column 'stage' would tell.",
-                name_of(outpacing_)));
-        if (triage_.detectable.value_or(0) > max_hidden_slowdown)
+                "others may all be slow.{}",
+                name_of(outpacing_),
+                timings_.ranks[outpacing_[0]].stage.empty() ? " A column 'stage' would tell." : ""));
+        if (is_blurred_by_rounding_)
+            triage_.doubts.emplace_back(
+                "The durations are rounded so coarsely that a slow rank could go unseen. Record more "
+                "digits.");
+        else if (triage_.detectable.value_or(0) > max_hidden_slowdown)
             triage_.doubts.push_back(fmt::format(
                 "The times vary so much that a rank could be {} slower unseen. Record more steps.",
                 rough_percent(*triage_.detectable)));
@@ -385,6 +393,7 @@ private:
     std::vector<std::uint32_t> uncompared_;
     std::vector<std::pair<double, const PeerGroup*>> work_times_;
     double lead_ = 0;
+    bool is_blurred_by_rounding_ = false;
     std::optional<bool> in_lockstep_;  ///< Set if only whole steps are timed.
     Triage triage_;
 };

@@ -47,6 +47,21 @@ void require_setting(history::Store& store, std::string_view pattern) {
                 suggest(pattern, {known.begin(), known.end()}));
 }
 
+/// Only a warning, since settings and scans have devices too.
+void check_device(history::Store& store, const std::vector<std::string>& nodes, const std::string& device) {
+    history::Selection selection(store, {.nodes = {nodes.begin(), nodes.end()}});
+    std::set<std::string> known;
+    for (const std::string& node : selection.nodes()) {
+        for (const history::Selection::Tally& one : selection.tally(node)) {
+            for (const auto& series : *one.series) known.insert({series->device, series->peer});
+        }
+    }
+    known.erase("");
+    if (!selection.nodes().empty() && !known.contains(device))
+        print_warning(fmt::format("no result there is of a device {}; {}", quoted(device),
+                                  suggest(device, {known.begin(), known.end()})));
+}
+
 struct NodeCommand {
     std::string verb;
     std::vector<std::string> names;
@@ -146,7 +161,12 @@ struct NodeCommand {
         const fleet::JudgeOptions assessment{session.config().judgement};
         const std::string why = reason.empty() ? "no reason was given" : reason;
         const history::StoredNames stored = stored_names(store);
-        if (verb == "waive") return fleet::waive(store, nodes(stored), waiver(store, stored));
+        if (verb == "waive") {
+            const Waiver asked = waiver(store, stored);
+            const std::vector<std::string> waived = nodes(stored);
+            if (!device.empty()) check_device(store, waived, device);
+            return fleet::waive(store, waived, asked);
+        }
         if (verb == "maintenance" || verb == "retire") {
             return take_out_of_service(store, nodes(stored),
                                        verb == "retire" ? Service::retired : Service::maintenance, why,

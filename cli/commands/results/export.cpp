@@ -80,7 +80,16 @@ void write_csv(Session& session, const Extent& extent, const Write& write) {
     const formats::CsvTimes times = history::Selection(store, extent.filter).has_fine_times()
                                         ? formats::CsvTimes::microseconds
                                         : formats::CsvTimes::seconds;
-    write_each_record(store, extent, write, [&](const Record& record) { return csv_rows(record, times); });
+    std::size_t incomplete = 0;
+    write_each_record(store, extent, write, [&](const Record& record) {
+        if (record.fault != FaultKind::none || !record.digest.empty()) ++incomplete;
+        return csv_rows(record, times);
+    });
+    if (incomplete > 0)
+        print_warning(
+            fmt::format("CSV leaves out the `fault` or `digest` of {}, so importing it can give milder "
+                        "verdicts; --format records keeps all",
+                        counted(incomplete, "result")));
 }
 
 void write_sqlite(Session& session, const Extent& extent, const Write& write) {

@@ -120,7 +120,8 @@ struct Import {
         options.texts(
             "--map", "ROLE=COLUMN", map,
             "Fill a role from a column: node, device, benchmark, metric, value, time, run, unit, better, "
-            "cohort or peer. a+b joins columns; value=a,b makes each a metric. With --format incidents: "
+            "cohort, peer or outcome. a+b joins columns; value=a,b makes each a metric. With --format "
+            "incidents: "
             "node, start, end, category or detail. With --prometheus: node=LABEL");
         options.texts("--set", "ROLE=TEXT", set, "Give a role one text for the whole file");
         options.texts("--path", "PATTERN", patterns,

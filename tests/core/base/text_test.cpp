@@ -54,6 +54,7 @@ TEST(Text, WhatCouldSteerATerminalIsEscaped) {
 
 TEST(Text, SuggestsTheNearestName) {
     EXPECT_EQ(suggest("Alhpa", {"strict", "alpha"}), "did you mean 'alpha'? (known: strict, alpha)");
+    EXPECT_EQ(suggest("host", {"date", "gpu"}), "the choices are date, gpu");
 }
 
 TEST(Text, NaturalOrderReadsDigitsAsNumbersAndIsTotal) {

@@ -27,7 +27,7 @@ TEST_F(NodeLife, AWaiverCoversItsSlownessUpToItsLimitInNightsAndChecks) {
     EXPECT_EQ(report["nodes"][1]["waived"][0]["waived_for"], "a part is due");
     EXPECT_FALSE(is_held("n2"));
     EXPECT_EQ(check("n2").status, 0);
-    EXPECT_THAT(site({"status"}).out, HasSubstr("second down to 12%: a part is due"));
+    EXPECT_THAT(site({"status"}).out, HasSubstr("second up to 12% slow: a part is due"));
     EXPECT_THAT(site({"status", "--audit"}).out, HasSubstr("waive n2: a part is due"));
     EXPECT_THAT(site({"report", "--out", "-"}).out, HasSubstr("second may be up to 12% slow"));
     slow_down("n2", "850");
@@ -140,6 +140,17 @@ TEST_F(NodeLife, ANewNameTakesOverThePastAndTheHold) {
     EXPECT_THAT(verdicts_in(site.json({"judge"})), AllOf(HasSubstr("m2 defective"), Not(HasSubstr("n2"))));
     EXPECT_EQ(site(nightly("m2")).status, 0);
     EXPECT_FALSE(is_held("m2"));
+}
+
+TEST_F(NodeLife, HistoryShowsWhatIsWaivedAndAnUnknownDeviceIsNamed) {
+    slow_down("n2", "900");
+    site(nightly());
+    Arguments waive{"node",      "waive", "n2",       "--benchmark",  "second",
+                    "--down-to", "12%",   "--reason", "a part is due"};
+    EXPECT_EQ(site(waive).err, "");
+    EXPECT_THAT(site({"history", "n2"}).out, HasSubstr("waived: "));
+    waive.insert(waive.end(), {"--device", "17"});
+    EXPECT_THAT(site(waive).err, HasSubstr("no result there is of a device '17'"));
 }
 
 TEST_F(NodeLife, BadUsageChangesNothing) {

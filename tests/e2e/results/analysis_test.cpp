@@ -345,5 +345,51 @@ print(len(table), table.value.dtype, table.time.dt.year.max(), table.value.min()
     EXPECT_EQ(read.out, "15 float64 2026.0 -1.5 8 False True\n") << read.err;
 }
 
+/// One result of `gemm` on each of those days.
+std::string gemm_rows(const std::string& node, std::initializer_list<int> days, double value) {
+    std::string rows;
+    for (const int number : days)
+        rows += fmt::format("{},gemm,higher,{},{}\n", node, format_time(day(number)), value);
+    return rows;
+}
+
+void import_gemm(const testing::Site& site, const std::string& rows) {
+    const std::string file =
+        site.fleetvet.files.write("gemm.csv", "node,benchmark,better,time,value\n" + rows);
+    ASSERT_EQ(site({"import", file}).status, 0);
+}
+
+TEST(ImportedFleet, TwoNamesWithResultsOfTheSamePeriodAreNotOneMachine) {
+    const testing::Site site;
+    import_gemm(site,
+                gemm_rows("a", {1, 3, 9}, 100) + gemm_rows("b", {2, 4}, 80) + gemm_rows("c", {5, 6}, 100));
+    const testing::Finished refused = site({"node", "rename", "b", "a"});
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, HasSubstr("two machines"));
+    EXPECT_EQ(site({"node", "rename", "c", "a"}).status, 0);
+}
+
+TEST(ImportedFleet, AFilterForTheSlowMajorityKeepsTheDoubtAboutIt) {
+    const testing::Site site;
+    std::string rows;
+    for (int node = 1; node <= 16; ++node)
+        rows += gemm_rows(fmt::format("n{}", node), {1}, (node <= 11 ? 70 : 100) + 0.05 * node);
+    import_gemm(site, rows);
+    EXPECT_EQ(site({"learn"}).status, 0);
+    const testing::Finished judged = site({"judge", "--nodes", "n[1-11]"});
+    EXPECT_EQ(judged.status, 3);
+    EXPECT_THAT(judged.out, HasSubstr("most of the fleet is"));
+}
+
+TEST(ImportedFleet, ATableThatLeavesOutAWarningSaysSo) {
+    const testing::Site site;
+    import_gemm(site, gemm_rows("a", {1}, 100));
+    EXPECT_EQ(site({"export", "--format", "csv"}).err, "");
+    const Record warning{
+        .node = "a", .benchmark = "heat", .metric = "slowdowns", .values = {3}, .fault = FaultKind::thermal};
+    ASSERT_EQ(site({"import", site.fleetvet.files.write("warning", to_json_line(warning))}).status, 0);
+    EXPECT_THAT(site({"export", "--format", "csv"}).err, HasSubstr("`fault` or `digest` of 1 result"));
+}
+
 }  // namespace
 }  // namespace fleetvet

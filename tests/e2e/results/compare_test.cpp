@@ -112,6 +112,35 @@ TEST_F(Gate, CannotTellOfAMetricThatSomeNodesHaveLost) {
     expect("1%", 3, "do not give gemm/rate");
 }
 
+TEST_F(Gate, CannotTellWhenTheCanariesHaveLostAGpuSinceTheirFirstNight) {
+    const auto add_night = [&](int night, const char* driver, int gpus, Outcome of_last) {
+        std::string lines;
+        for (int node = 0; node < 4; ++node) {
+            for (int gpu = 0; gpu < gpus; ++gpu) {
+                lines += to_json_line({.node = 'n' + std::to_string(node),
+                                       .time = parse_time("2026-03-01T21:00:00Z") + std::chrono::days{night},
+                                       .benchmark = "gemm",
+                                       .metric = "rate",
+                                       .device = "gpu" + std::to_string(gpu),
+                                       .better = Better::higher,
+                                       .values = {100.0 + node},
+                                       .outcome = gpu + 1 == gpus ? of_last : Outcome::ok,
+                                       .versions = {{"driver", driver}}}) +
+                         '\n';
+            }
+        }
+        ASSERT_EQ(site({"import", site.fleetvet.files.write("input", lines)}).status, 0);
+    };
+    add_night(0, "1", 4, Outcome::ok);
+    add_night(1, "2", 4, Outcome::ok);
+    add_night(2, "2", 4, Outcome::busy);
+    expect("1%", 0, "No regression");
+    add_night(3, "2", 3, Outcome::ok);
+    expect("1%", 3, "do not give gemm/rate");
+    add_night(4, "2", 4, Outcome::ok);
+    expect("1%", 0, "No regression");
+}
+
 TEST_F(Gate, FailsADriverUnderWhichABenchmarkFails) {
     load(4, gemm_ends(Outcome::failed, 4));  // by chance, once in 20-choose-4 times
     expect("1%", 1, "gemm fails on more nodes");

@@ -122,6 +122,30 @@ TEST(Table, ALastRowThatIsCutShortIsBad) {
     EXPECT_EQ(bad_rows("node,value,note\na,701\nb,700"), "");
 }
 
+std::string warnings_for(const std::string& column, const Texts& cells, const Texts& map = {}) {
+    const std::string text = fmt::format("node,{},value\na,{},7\na,{},9\nb,{},7\nb,{},5\n", column, cells[0],
+                                         cells[1], cells[2], cells[3]);
+    return join(table(text, map).warnings, "\n");
+}
+
+TEST(Table, AnUnusedColumnThatTellsRowsApartIsNamed) {
+    EXPECT_THAT(warnings_for("dtype", {"bf16", "fp8", "fp8", "bf16"}), HasSubstr("--map metric='dtype'"));
+    EXPECT_THAT(warnings_for("index", {"0", "1", "0", "1"}), HasSubstr("'index' is not used"));
+    EXPECT_THAT(warnings_for("GPU #", {"0", "1", "2", "3"}), HasSubstr("--map device='GPU #'"));
+    EXPECT_EQ(warnings_for("dtype", {"bf16", "fp8", "fp8", "bf16"}, {"metric=dtype"}), "");
+    EXPECT_EQ(warnings_for("iteration", {"0", "1", "0", "1"}), "");
+    EXPECT_EQ(warnings_for("celsius", {"61", "64", "58", "66"}), "");
+}
+
+TEST(Table, AColumnThatCallsARowFailedIsNamedAndCanBeTheOutcome) {
+    EXPECT_THAT(warnings_for("status", {"PASS", "PASS", "PASS", "FAIL"}),
+                HasSubstr("--map outcome='status'"));
+    EXPECT_EQ(warnings_for("status", {"PASS", "PASS", "PASS", "PASS"}), "");
+    const auto records = records_in(table("node,status,value\na,PASS,7\nb,FAIL,7\n", {"outcome=status"}));
+    EXPECT_EQ(records.at(0).outcome, Outcome::ok);
+    EXPECT_EQ(records.at(1).outcome, Outcome::failed);
+}
+
 TEST(Table, AMissingOrDoubledColumnIsNamed) {
     EXPECT_THAT(error_of([] { table("host,value\na,1\n"); }), HasSubstr("--map node=COLUMN"));
     EXPECT_THAT(error_of([] { table("node,perf\na,1\n", {"value=pref"}); }),

@@ -1,5 +1,6 @@
 #include "validator/triage/stragglers.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include "core/base/random.hpp"
 #include "formats/timings/timings.hpp"
 #include "tests/support/program.hpp"
+#include "tests/support/scratch.hpp"
 #include "tests/synthetic/job.hpp"
 #include "validator/triage/op_names.hpp"
 
@@ -98,6 +100,36 @@ TEST(Stragglers, AFastMinorityLeavesTheRestInDoubtAndOneFastRankIsUnevenWork) {
     const Triage one = find_stragglers(SyntheticJob{.ranks = 8, .slow = {{4, 0.7}}}.timings());
     EXPECT_THAT(one.doubts, IsEmpty());
     EXPECT_THAT(one.uneven, ElementsAre(HasSubstr("rank 4")));
+}
+
+TEST(Stragglers, OneFastNodeThatLiesLikeAStageLeavesTheRestInDoubt) {
+    for (const std::size_t ranks : {24U, 32U}) {
+        SyntheticJob job{.ranks = ranks, .ranks_per_node = 8};
+        for (std::size_t rank = 8; rank < ranks; ++rank) job.slow[rank] = 1.3;
+        EXPECT_THAT(find_stragglers(without_stages(job.timings())).doubts, Contains(HasSubstr("ranks 0-7")));
+    }
+}
+
+TEST(Stragglers, RanksWhoseTimingsStopEarlyAreADoubt) {
+    JobTimings timings = SyntheticJob{}.timings();
+    std::erase_if(timings.calls,
+                  [](const JobTimings::Call& call) { return call.rank >= 8 && call.step >= 5; });
+    EXPECT_THAT(find_stragglers(timings).doubts, Contains(HasSubstr("ranks 8-15 stop")));
+}
+
+TEST(Stragglers, ADifferenceInTheLastDigitNamesNobodyAndTooFewDigitsClearNobody) {
+    const auto triage_of = [](const char* usual, const char* of_rank_3) {
+        std::string table = "rank,step,op,duration\n";
+        for (int row = 0; row < 80; ++row)
+            table += fmt::format("{},{},compute,{}\n", row % 8, row / 8, row % 8 == 3 ? of_rank_3 : usual);
+        const Scratch files;
+        return find_stragglers(formats::read_timings({files.write("timings.csv", table)}).timings);
+    };
+    EXPECT_EQ(names_in(triage_of("0.6", "0.7")), "");  // 0.649 and 0.651, perhaps
+    EXPECT_EQ(names_in(triage_of("0.600", "0.700")), "3");
+    EXPECT_EQ(names_in(triage_of("0.6", "0.9")), "3");
+    EXPECT_THAT(triage_of("1", "1").doubts, ElementsAre(HasSubstr("more digits")));
+    EXPECT_THAT(triage_of("1.00", "1.00").doubts, IsEmpty());
 }
 
 TEST(Stragglers, ALastStageOnOneNodeIsNotBlamedForItsOutputLayer) {
