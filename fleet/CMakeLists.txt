@@ -4,6 +4,7 @@ fleetvet_library(fleet
   SOURCES
     acceptance/acceptance.cpp
     acceptance/certification.cpp
+    acceptance/earlier_findings.cpp
     acceptance/result_summary.cpp
     acceptance/round_review.cpp
     acceptance/round_tally.cpp

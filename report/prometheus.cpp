@@ -264,9 +264,9 @@ std::string format_prometheus(const FleetStatus& status) {
     gauges.begin("undelivered_messages", "Notifications that their receiver has not taken.");
     gauges.add(static_cast<double>(status.undelivered_messages));
     if (!status.night) return gauges.text();
-    gauges.begin("night_finished_timestamp_seconds", "When the fleet job last finished.");
+    gauges.begin("night_finished_timestamp_seconds", "When the last night finished.");
     gauges.add(seconds_of(status.night->finished));
-    gauges.begin("night_blocked_holds", "Holds that the circuit breaker stopped in the last fleet job.");
+    gauges.begin("night_blocked_holds", "Holds that the circuit breaker stopped in the last night.");
     gauges.add(static_cast<double>(status.blocked.size()));
     return gauges.text();
 }

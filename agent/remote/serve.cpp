@@ -230,6 +230,11 @@ private:
                 lines += to_json_line(record) + '\n';
         }
         if (lines.empty()) return;
+        if (spool_ && std::ranges::count(records, Outcome::failed, &Record::outcome) > 0) {
+            or_warn("its last check still admits it", [&] {
+                void_passed_check(node_folder(platform::state_folder(), request_.node), records[0].benchmark);
+            });
+        }
         keep_and_send(lines +
                       to_line({.kind = Message::Kind::batch,
                                .task = is_whole ? request_.task : "",

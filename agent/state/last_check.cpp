@@ -70,7 +70,16 @@ void void_defective_check(const std::filesystem::path& folder) {
     std::optional<LastCheck> check = read_last_check(folder);
     if (!check || check->verdict != Verdict::defective) return;
     check->verdict = Verdict::inconclusive;
-    check->reason = "the fleet job has measured the node again since it was found defective";
+    check->reason = "a night has measured the node again since it was found defective";
+    write_last_check(folder, *check);
+}
+
+void void_passed_check(const std::filesystem::path& folder, const std::string& benchmark) {
+    std::optional<LastCheck> check = read_last_check(folder);
+    if (!check || (check->verdict == Verdict::inconclusive && check->passed_as.empty())) return;
+    check->verdict = Verdict::inconclusive;
+    check->reason = benchmark + " has failed in a night since the last check";
+    check->passed_as.clear();
     write_last_check(folder, *check);
 }
 

@@ -36,7 +36,10 @@ struct LastCheck {
 /// If it cannot be written, an old verdict that differs is removed. Throws `Error`.
 void write_last_check(const std::filesystem::path& folder, const LastCheck& check);
 
-/// The fleet job is about to judge the node anew, so an old defect must not go on draining it.
+/// A night is about to judge the node anew, so an old defect must not go on draining it.
 void void_defective_check(const std::filesystem::path& folder);
+
+/// A night has seen `benchmark` fail, so an old pass must not go on admitting the node.
+void void_passed_check(const std::filesystem::path& folder, const std::string& benchmark);
 
 }  // namespace fleetvet::agent

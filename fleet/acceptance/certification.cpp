@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/results/monitors.hpp"
+#include "fleet/acceptance/earlier_findings.hpp"
 #include "fleet/acceptance/result_summary.hpp"
 #include "fleet/acceptance/round_review.hpp"
 #include "fleet/controller/night_judge.hpp"
@@ -75,6 +76,7 @@ public:
         }
         for (const auto& [cohort, members] : cohorts) {
             require_scans(members);
+            doubt_earlier_findings(view_, members, acceptance_);
             find_slow_delivery(cohort, members, faults);
             find_shared_failures(cohort, members);
         }

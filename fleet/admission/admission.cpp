@@ -177,8 +177,9 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     // What is kept decides whether the next job waits for a check, which drift is no reason for.
     now.verdict = verdict_for_admission(node);
     add_drift_by_policy(node, policy, records);
-    now.reason = node.findings.empty() ? fmt::format("passed the {} suite", chosen->name)
-                                       : printable(node.findings[0].message);
+    const std::string passed = agent.only.empty() ? fmt::format("passed the {} suite", chosen->name)
+                                                  : "passed " + printable(join(agent.only, ", "));
+    now.reason = node.findings.empty() ? passed : printable(node.findings[0].message);
     if (const auto caveat = validator::unverified_speed(node)) now.reason += ": " + printable(*caveat);
     if (node.findings.empty() && !node.waived.empty())
         now.reason +=
@@ -200,9 +201,14 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     // A part of a suite does not vouch for the node, and a check that could not tell clears no defect.
     const bool clears_blindly =
         last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
-    if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) return admission;
+    if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) {
+        admission.leaves_defect = last && last->verdict == Verdict::defective;
+        if (admission.leaves_defect)
+            admission.warnings.push_back("the defect of an earlier check stands: " + last->reason);
+        return admission;
+    }
     if (now.verdict == Verdict::healthy && admission.verdict() != Verdict::healthy)
-        now.reason = fmt::format("passed the {} suite, though {}", chosen->name, now.reason);
+        now.reason = fmt::format("{}, though {}", passed, now.reason);
     keep_verdict(agent, now, admission);
     if (now.verdict != Verdict::defective && now.verdict != Verdict::inconclusive)
         clear_watched(agent, watched, admission);

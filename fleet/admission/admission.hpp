@@ -22,6 +22,7 @@ struct Admission {
     std::vector<Record> records;
     std::vector<std::string> warnings;
     std::optional<HoldAdvice> hold;  ///< Of a cached defect that `watch` has found.
+    bool leaves_defect = false;      ///< An earlier check found one, and this one could not clear it.
 
     [[nodiscard]] Verdict verdict() const { return judgement.nodes.at(0).verdict; }
 };

@@ -173,20 +173,6 @@ std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night) 
     });
 }
 
-std::map<std::string, std::string> defects_since(Store& store, std::int64_t night) {
-    return guarded(store.path(), [&] {
-        // Beside max(), SQLite takes the other columns from the row that has the maximum.
-        SQLite::Statement& rows = store.connection().query(
-            "SELECT node, reason, verdict, max(night) FROM verdicts WHERE night >= ? GROUP BY node", night);
-        std::map<std::string, std::string> defects;
-        while (rows.executeStep()) {
-            if (verdict_in(rows, 2) == Verdict::defective)
-                defects[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
-        }
-        return defects;
-    });
-}
-
 std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until) {
     return guarded(store.path(), [&] {
         std::map<std::int64_t, bool> are_all_advisory;  // by night
@@ -212,6 +198,23 @@ std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node
                  verdict == Verdict::suspect && are_all_advisory[rows.getColumn(4).getInt64()]});
         }
         return verdicts;
+    });
+}
+
+std::vector<Finding> findings_before_acceptance(Store& store, const std::string& node,
+                                                std::int64_t acceptance) {
+    return guarded(store.path(), [&] {
+        SQLite::Statement& rows = store.connection().query(
+            "WITH own AS (SELECT id, acceptance FROM nights CROSS JOIN verdicts ON night = id AND node = ?1) "
+            "SELECT node, severity, symptom, against, benchmark, metric, device, device_id, peer, unit, "
+            "outcome, fault, action, time, confirmed, message, observed, expected, deviation FROM findings "
+            "WHERE node = ?1 AND night IN (SELECT max(id) FROM own WHERE acceptance != ?2 AND id >= "
+            "(SELECT coalesce(max(id), 0) FROM own WHERE NOT acceptance) GROUP BY acceptance) "
+            "ORDER BY night DESC, rowid",
+            node, acceptance);
+        std::vector<Finding> findings;
+        while (rows.executeStep()) findings.push_back(finding_in(rows));
+        return findings;
     });
 }
 

@@ -16,9 +16,6 @@ void add_judgement(Store& store, std::int64_t night, const Judgement& judgement)
 
 [[nodiscard]] std::map<Verdict, std::size_t> verdict_counts(Store& store, std::int64_t night);
 
-/// The nodes whose latest verdict, from `night` on, is defective; each with its first finding.
-[[nodiscard]] std::map<std::string, std::string> defects_since(Store& store, std::int64_t night);
-
 /// What was kept of it. It has no problems: a finding's `action` is that of the problem that it was in.
 [[nodiscard]] Judgement judgement_of_night(Store& store, std::int64_t night);
 
@@ -34,6 +31,11 @@ struct NightVerdict {
 
 /// From the nights that had finished by `until`, oldest first.
 [[nodiscard]] std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until);
+
+/// The node's findings in its last night, and in the last round of each acceptance since, other than this
+/// one.
+[[nodiscard]] std::vector<Finding> findings_before_acceptance(Store& store, const std::string& node,
+                                                              std::int64_t acceptance);
 
 /// The node's suspect and defective findings that are about results from `since` to `until`. Oldest first.
 [[nodiscard]] std::vector<Finding> bad_findings_of(Store& store, const std::string& node, Time since,

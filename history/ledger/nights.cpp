@@ -137,15 +137,14 @@ void finish_night(Store& store, std::int64_t night, const Judgement& judgement, 
     });
 }
 
-std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store) {
+std::optional<Night> current_night(Store& store) {
+    const std::optional<Night> last = last_night(store);
     Connection& connection = store.connection();
-    return guarded(store.path(), [&]() -> std::optional<std::vector<FleetFinding>> {
-        const std::int64_t night = Connection::integer(connection.query(
-            "SELECT max(id) FROM nights WHERE revision = ? AND NOT acceptance", revision_of(connection)));
-        if (night == 0) return std::nullopt;
-        std::vector<FleetFinding> findings = fleet_findings_of(store, night);
-        std::erase_if(findings, [](const FleetFinding& one) { return one.severity == Verdict::healthy; });
-        return findings;
+    return guarded(store.path(), [&] {
+        const bool is_current =
+            last && Connection::integer(connection.query("SELECT 1 FROM nights WHERE id = ? AND revision = ?",
+                                                         last->id, revision_of(connection))) != 0;
+        return is_current ? last : std::nullopt;
     });
 }
 

@@ -43,9 +43,8 @@ void mark_as_retest(Store& store, std::int64_t night);
 /// Keeps the night's verdicts and findings, and marks it finished.
 void finish_night(Store& store, std::int64_t night, const Judgement& judgement, Time now);
 
-/// The stored findings of the fleet that have a severity; nothing if the store has changed since its last
-/// night.
-[[nodiscard]] std::optional<std::vector<FleetFinding>> faults_of_last_night(Store& store);
+/// The last night, unless the store has changed since it finished.
+[[nodiscard]] std::optional<Night> current_night(Store& store);
 
 /// Oldest first. Only the last can be unfinished.
 [[nodiscard]] std::vector<Night> rounds_of(Store& store, std::int64_t acceptance);

@@ -175,6 +175,9 @@ TEST_F(CommandLine, StatusNamesADefectiveNodeInServiceUntilARetestClearsIt) {
     EXPECT_THAT(site({"status"}).out, ContainsRegex("defective, but not held.*n2 .* below the fleet"));
     EXPECT_EQ(site.json({"status"}).at("defective_in_service").size(), 2);
 
+    EXPECT_EQ(site(with_suite(nightly("n[4-9]"))).status, 0);
+    EXPECT_EQ(site.json({"status"}).at("defective_in_service").size(), 2);
+
     EXPECT_EQ(site({"node", "maintenance", "n3", "--reason", "its fan"}).status, 0);
     EXPECT_EQ(site.json({"status"}).at("defective_in_service").at(0).at("node"), "n2");
     site.stage("n2", "");

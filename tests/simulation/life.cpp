@@ -267,7 +267,13 @@ private:
             if (report.retests == 0 && count != report.judgement.count(verdict))
                 fail("status counts other verdicts than nightly gave");
         }
-        const std::string in_status = faults_among(fleet::shared_faults(store, site_.options));
+        const fleet::PresentFaults present = fleet::present_faults(store, site_.options);
+        const auto is_defective = [](const NodeVerdict& node) {
+            return node.verdict == Verdict::defective && node.service == Service::active;
+        };
+        if (std::ssize(present.defective) != std::ranges::count_if(judged.nodes, is_defective))
+            fail("status has other defective nodes than judge");
+        const std::string in_status = faults_among(present.shared);
         if (in_status != faults_among(judged.findings))
             fail(fmt::format("status finds [{}] in the fleet, and judge [{}]", in_status,
                              faults_among(judged.findings)));

@@ -211,9 +211,11 @@ public:
                                 : fmt::format("has {} where {} {}{}{}", counted(first->has, "result"), others,
                                               first->usual, first->places.empty() ? "" : ": none for ",
                                               some_of(first->places));
-            if (add(benchmark, metrics, fmt::format("{} {} {}", benchmark, some_of(metrics), what)) &&
-                first->places.size() == 1)
-                findings.back().device = first->places[0];
+            if (!add(benchmark, metrics, fmt::format("{} {} {}", benchmark, some_of(metrics), what)))
+                continue;
+            if (first->places.size() == 1) findings.back().device = first->places[0];
+            findings.back().observed = static_cast<double>(first->has);
+            findings.back().expected = static_cast<double>(first->usual);
         }
     }
 

@@ -104,25 +104,6 @@ public:
         add("retest", last && last->is_retest ? last : std::nullopt);
     }
 
-    void add_unheld_defects() {
-        constexpr std::size_t max_rows = 10;
-        const std::optional<Night> night = last_fleet_night(store_, history::Nights::finished);
-        const std::map<std::string, Hold> holds = current_holds(store_);
-        std::vector<report::JsonText> defects;
-        std::vector<std::vector<std::string>> rows{{"defective, but not held", "finding"}};
-        for (const auto& [node, reason] : defects_since(store_, night ? night->id : 0)) {
-            if (holds.contains(node) || roster_.service_of(node) != Service::active) continue;
-            defects.emplace_back().add("node", node).add("reason", reason);
-            if (defects.size() <= max_rows) rows.push_back({node, reason});
-        }
-        json.add("defective_in_service", defects);
-        if (defects.empty()) return;
-        if (defects.size() > max_rows)
-            rows.push_back({fmt::format("and {} more", defects.size() - max_rows), "see `fleetvet judge`"});
-        text += '\n' + report::format_table(rows) +
-                "`fleetvet nightly --nodes NODE --act` retests a node, and holds it or says why not.\n\n";
-    }
-
     void add_blocked() {
         const std::set<std::string> blocked = fleet::blocked_holds(store_, platform::current_time());
         const std::vector<std::string> nodes(blocked.begin(), blocked.end());
@@ -134,25 +115,15 @@ public:
         json.add("blocked", nodes);
     }
 
-    void add_shared_faults(const Session& session) {
-        std::vector<report::JsonText> faults;
+    void add_faults(const Session& session) {
+        fleet::PresentFaults present;
         try {
-            for (const FleetFinding& one :
-                 fleet::shared_faults(store_, VerdictOptions().assessment(session))) {
-                text += report::paragraph(
-                    fmt::format("{} {}: {}.", to_string(one.severity), report::place_of(one), one.message),
-                    0);
-                faults.emplace_back()
-                    .add("kind", to_string(one.kind))
-                    .add("severity", to_string(one.severity))
-                    .add("part", one.part)
-                    .add("cohort", one.cohort)
-                    .add("message", one.message);
-            }
+            present = fleet::present_faults(store_, VerdictOptions().assessment(session));
         } catch (const Error& error) {
-            print_warning(fmt::format("faults of shared parts are not shown: {}", error.what()));
+            print_warning(fmt::format("faults that hold no node are not shown: {}", error.what()));
         }
-        json.add("findings", faults);
+        add_shared_faults(present.shared);
+        add_unheld_defects(present.defective);
     }
 
     void add_outbox() {
@@ -165,6 +136,40 @@ public:
     report::JsonText json;
 
 private:
+    void add_shared_faults(const std::vector<FleetFinding>& findings) {
+        std::vector<report::JsonText> faults;
+        for (const FleetFinding& one : findings) {
+            text += report::paragraph(
+                fmt::format("{} {}: {}.", to_string(one.severity), report::place_of(one), one.message), 0);
+            faults.emplace_back()
+                .add("kind", to_string(one.kind))
+                .add("severity", to_string(one.severity))
+                .add("part", one.part)
+                .add("cohort", one.cohort)
+                .add("message", one.message);
+        }
+        json.add("findings", faults);
+    }
+
+    void add_unheld_defects(const std::vector<NodeVerdict>& nodes) {
+        constexpr std::size_t max_rows = 10;
+        const std::map<std::string, Hold> holds = current_holds(store_);
+        std::vector<report::JsonText> defects;
+        std::vector<std::vector<std::string>> rows{{"defective, but not held", "finding"}};
+        for (const NodeVerdict& node : nodes) {
+            if (holds.contains(node.node)) continue;
+            const std::string reason = node.findings.empty() ? "" : node.findings[0].message;
+            defects.emplace_back().add("node", node.node).add("reason", reason);
+            if (defects.size() <= max_rows) rows.push_back({node.node, reason});
+        }
+        json.add("defective_in_service", defects);
+        if (defects.empty()) return;
+        if (defects.size() > max_rows)
+            rows.push_back({fmt::format("and {} more", defects.size() - max_rows), "see `fleetvet judge`"});
+        text += '\n' + report::format_table(rows) +
+                "`fleetvet nightly --nodes NODE --act` retests a node, and holds it or says why not.\n";
+    }
+
     report::JsonText add_night(const Night& night, bool is_last, bool last_is_running) {
         const bool is_finished = night.finished != unknown_time;
         const bool is_running = !is_finished && is_last && last_is_running;
@@ -229,9 +234,8 @@ struct Status {
         overview.add_nodes();
         overview.add_repairs();
         overview.add_nights();
-        overview.add_unheld_defects();
         overview.add_blocked();
-        overview.add_shared_faults(session);
+        overview.add_faults(session);
         overview.add_outbox();
         print_result(session.json() ? overview.json.line() : overview.text);
         return status;

@@ -101,7 +101,7 @@ struct CheckCommand {
                 : measure(session, job);
         const fleet::Admission& admission = result.admission;
         for (const std::string& warning : admission.warnings) print_warning(warning);
-        const ExitStatus status = status_of(admission, admits);
+        const ExitStatus status = status_of(admission, admits && !admission.leaves_defect);
         if (session.json()) {
             report::JsonText json = report::to_json(admission.judgement);
             json.add("admitted", status == ExitStatus::success)

@@ -98,6 +98,25 @@ void write_sqlite(Session& session, const Extent& extent, const Write& write) {
         store, extent.filter, [&](const auto& add) { for_each_record(store, extent, add); }, write);
 }
 
+/// The nights teach nothing about `quick` if their suite has none of its benchmarks.
+agent::Suite routine_suite_for(const agent::Suite& full, const Config& config) {
+    if (!config.routine_suite.empty()) return agent::load_suite(config.routine_suite);
+    agent::Suite quick = agent::load_suite("quick");
+    std::vector<std::string> commands;
+    bool shares_any = false;
+    for (const agent::SuiteEntry& entry : full.entries) {
+        if (!entry.command.empty()) commands.push_back(entry.name);
+        shares_any |= std::ranges::count(quick.entries, entry.name, &agent::SuiteEntry::name) > 0;
+    }
+    if (!shares_any) return full;
+    if (!commands.empty())
+        print_warning(
+            fmt::format("routine checks and preflights will run the suite `quick`, which lacks {}; to choose "
+                        "their suite, set `check: {{suite: NAME}}` in the config",
+                        printable(join(commands, ", "))));
+    return quick;
+}
+
 void write_policy(Session& session, const ResultFilter& filter, const Write& write) {
     if (filter != ResultFilter{})
         throw Error("a policy is the whole fleet's as it is now, so --format policy takes no filters");
@@ -105,8 +124,7 @@ void write_policy(Session& session, const ResultFilter& filter, const Write& wri
     history::Store& store = session.store(history::Store::IfMissing::refuse);
     const fleet::PlanRequest request = plan_request(session);
     fleet::Policy policy =
-        make_policy(store, request.assessment, request.suite,
-                    agent::load_suite(config.routine_suite.empty() ? "quick" : config.routine_suite));
+        make_policy(store, request.assessment, request.suite, routine_suite_for(request.suite, config));
     try {
         policy.jobs = make_job_policy(store, request, policy.created);
     } catch (const Error& error) {

@@ -34,6 +34,36 @@ protected:
     const testing::Scratch& files = site.fleetvet.files;
 };
 
+TEST_F(AcceptCommand, ASlowNodeIsNotCertifiedByABurnInOfItsOwn) {
+    const auto burn_in = [&](const std::string& nodes, std::vector<std::string> more = {}) {
+        more.insert(more.end(), {"--rounds", "3"});
+        return site(command(nodes, more));
+    };
+    for (const char* node : {"n2", "n3"}) site.stage(node, "[ $benchmark != second ] || value=700");
+    ASSERT_EQ(burn_in("n[1-8]").status, 1);
+    for (const char* nodes : {"n2", "n2", "n[2-3]"}) {
+        const testing::Finished again = burn_in(nodes);
+        EXPECT_EQ(again.status, 3) << nodes;
+        EXPECT_THAT(again.out, HasSubstr("before this burn-in, d second rate is 30% below"));
+    }
+    EXPECT_EQ(burn_in("n1").status, 0);
+    site.stage("n2", "");
+    EXPECT_EQ(burn_in("n[1-2,4-5]").status, 0);
+    const std::string spec =
+        files.write("spec.yaml", "floors: [{benchmark: second, metric: rate, limit: 900}]");
+    EXPECT_EQ(burn_in("n2", {"--spec", spec}).status, 0);
+}
+
+TEST_F(AcceptCommand, ANodeThatLackedADeviceIsCertifiedAloneOnlyOnceItIsBack) {
+    const std::string second_device =
+        R"(echo '{"metric":"rate","better":"higher","device":"e","values":[1000]}')";
+    for (const char* node : {"n1", "n3", "n4", "n5", "n6"}) site.stage(node, second_device);
+    ASSERT_EQ(site(command("n[1-6]", {"--rounds", "3"})).status, 3);
+    EXPECT_EQ(site(command("n2", {"--rounds", "3"})).status, 3);
+    site.stage("n2", second_device);
+    EXPECT_EQ(site(command("n2", {"--rounds", "3"})).status, 0);
+}
+
 TEST_F(AcceptCommand, AKilledBurnInResumesWithItsFailuresAndWithoutTheTimeItWasDead) {
     site.stage(
         "n2",

@@ -96,6 +96,30 @@ TEST_F(Check, WhatInconclusiveDoesIsASetting) {
     EXPECT_THAT(check({"--cached"}), StartsWith("0 inconclusive"));
 }
 
+TEST_F(Check, ADoubtDoesNotAdmitANodeThatWasLastFoundDefective) {
+    site.stage("new", "value=700");
+    ASSERT_THAT(check(), StartsWith("1 "));
+    site.stage("new", R"(echo '{"outcome":"busy"}'; exit)");
+    EXPECT_THAT(check({"--inconclusive", "admit"}), StartsWith("3 inconclusive"));
+}
+
+TEST_F(Check, AFailureInANightEndsACachedPass) {
+    ASSERT_THAT(check(), StartsWith("0 "));
+    site({"nightly", "--via", "ssh", "--nodes", "new"});
+    EXPECT_THAT(check({"--cached"}), StartsWith("0 healthy"));
+    site.stage("new", R"([ $benchmark != second ] || { echo '{"outcome":"failed"}'; exit; })");
+    site({"nightly", "--via", "ssh", "--nodes", "new"});
+    EXPECT_THAT(check({"--cached"}), StartsWith("3 inconclusive: second has failed in a night"));
+    site.stage("new", "");
+    EXPECT_EQ(check(), "0 healthy: passed the whole suite\n");
+}
+
+TEST_F(Check, ASuiteOfTheSitesOwnIsTheRoutineOneToo) {
+    ASSERT_EQ(site({"nightly", "--via", "ssh", "--nodes", "n[1-6]"}).status, 0);
+    ASSERT_EQ(site({"export", "--format", "policy", "--out", policy}).status, 0);
+    for (int time = 0; time < 2; ++time) EXPECT_EQ(check(), "0 healthy: passed the whole suite\n");
+}
+
 TEST_F(Check, AnOldPolicyCondemnsNoNode) {
     site.configure("check: {policy_expires: 1ms}");
     site.stage("new", "value=700");
@@ -122,10 +146,10 @@ TEST_F(Check, ACachedDefectOutlastsABlindCheckButNotTheFleetJob) {
     site.stage("new", "exit 9");
     ASSERT_THAT(check(), StartsWith("3 "));
     site.stage("new", "");
-    ASSERT_THAT(check({"--only", "late"}), StartsWith("0 "));
+    ASSERT_EQ(check({"--only", "late"}), "0 healthy: passed late\n");
     EXPECT_THAT(check({"--cached"}), StartsWith("1 defective"));
     site({"nightly", "--via", "ssh", "--nodes", "new"});
-    EXPECT_THAT(check({"--cached"}), StartsWith("3 inconclusive: the fleet job has measured"));
+    EXPECT_THAT(check({"--cached"}), StartsWith("3 inconclusive: a night has measured"));
 }
 
 }  // namespace
