@@ -230,7 +230,9 @@ private:
                 lines += to_json_line(record) + '\n';
         }
         if (lines.empty()) return;
-        if (spool_ && std::ranges::count(records, Outcome::failed, &Record::outcome) > 0) {
+        // Only the controller knows whether a port that is down is one that the site uses.
+        const bool is_of_ports = records[0].benchmark.starts_with("rdma");
+        if (spool_ && !is_of_ports && std::ranges::count(records, Outcome::failed, &Record::outcome) > 0) {
             or_warn("its last check still admits it", [&] {
                 void_passed_check(node_folder(platform::state_folder(), request_.node), records[0].benchmark);
             });

@@ -191,9 +191,8 @@ TEST_F(CommandLine, ASuiteTooLongForOneArgumentIsRefusedBeforeAnyNodeIsStarted) 
         const std::string suite = fmt::format(
             "{{settle: 0s, benchmarks: [{{name: long, command: [sh, -c, 'echo \"$0\"', '{}', {}]}}]}}",
             record, std::string(bytes, 'x'));
-        std::vector<std::string> arguments = nightly("n[1-4]");
-        arguments.insert(arguments.end(), {"--suite", files.write("long.yaml", suite)});
-        return site(arguments);
+        return site(
+            {"nightly", "--via", "ssh", "--nodes", "n[1-4]", "--suite", files.write("long.yaml", suite)});
     };
     EXPECT_THAT(night_with(93 << 10).out, HasSubstr("4 healthy"));
     const Finished refused = night_with(96 << 10);

@@ -110,13 +110,6 @@ TEST(Stragglers, OneFastNodeThatLiesLikeAStageLeavesTheRestInDoubt) {
     }
 }
 
-TEST(Stragglers, RanksWhoseTimingsStopEarlyAreADoubt) {
-    JobTimings timings = SyntheticJob{}.timings();
-    std::erase_if(timings.calls,
-                  [](const JobTimings::Call& call) { return call.rank >= 8 && call.step >= 5; });
-    EXPECT_THAT(find_stragglers(timings).doubts, Contains(HasSubstr("ranks 8-15 stop")));
-}
-
 TEST(Stragglers, ADifferenceInTheLastDigitNamesNobodyAndTooFewDigitsClearNobody) {
     const auto triage_of = [](const char* usual, const char* of_rank_3) {
         std::string table = "rank,step,op,duration\n";
@@ -259,7 +252,7 @@ TEST(Stragglers, MoreCallsAtTheUsualSpeedAreUnevenWork) {
     EXPECT_THAT(triage.uneven, ElementsAre(HasSubstr("rank 2")));
 }
 
-TEST(Stragglers, LostRowsChangeNothing) {
+TEST(Stragglers, LostRowsHideNobodyAndARankThatStopsIsADoubt) {
     JobTimings timings = SyntheticJob{.slow = {{4, 1.1}}}.timings();
     Random random(3);
     std::erase_if(timings.calls, [&](const auto& call) {
@@ -267,8 +260,7 @@ TEST(Stragglers, LostRowsChangeNothing) {
     });
     const Triage triage = find_stragglers(timings);
     EXPECT_EQ(names_in(triage), "4");
-    EXPECT_THAT(triage.notes, Contains(HasSubstr("no timings of rank 8")));
-    EXPECT_THAT(triage.doubts, IsEmpty());
+    EXPECT_THAT(triage.doubts, ElementsAre(HasSubstr("rank 8 stop")));
 }
 
 TEST(Stragglers, DataThatCannotTellSaySo) {
