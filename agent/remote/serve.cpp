@@ -147,8 +147,7 @@ private:
                 batches[record.benchmark] += to_json_line(record) + '\n';
             for (const auto& [benchmark, lines] : batches)
                 keep_and_send(lines + to_line({Message::Kind::batch, "check", benchmark}));
-            if (std::error_code ignored; !batches.empty())
-                std::filesystem::remove(wrong_results_file(folder), ignored);
+            set_wrong_results_aside(folder);
         });
     }
 

@@ -41,6 +41,7 @@ std::optional<LastCheck> read_last_check(const std::filesystem::path& folder) {
             check.verdict = *verdict;
             check.time = parse_time(json.at("time").get<std::string>());
             check.passed_full = parse_time(json.value("passed_full", "0"));
+            check.failed = json.value("failed", check.failed);
             return check;
         }
     } catch (const std::exception&) {
@@ -55,6 +56,7 @@ void write_last_check(const std::filesystem::path& folder, const LastCheck& chec
     json["verdict"] = to_string(check.verdict);
     json["time"] = format_time(check.time);
     json["passed_full"] = check.passed_full == unknown_time ? "0" : format_time(check.passed_full);
+    if (!check.failed.empty()) json["failed"] = check.failed;
     const std::optional<LastCheck> old = read_last_check(folder);
     try {
         write_private_file(folder / file_name, dump_json(json) + '\n');

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/verdicts/verdict.hpp"
@@ -22,6 +23,7 @@ struct LastCheck {
     std::string passed_as;
     std::map<std::string, std::string> parts;  ///< Device to serial or UUID, as it last passed.
     Time passed_full = unknown_time;           ///< When it last began a full suite that found it healthy.
+    std::set<std::string> failed;              ///< The benchmarks of its defects.
 };
 
 /// Texts that change with each boot, and with the GPU or RDMA driver. They cost a few small reads under

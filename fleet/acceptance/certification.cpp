@@ -76,7 +76,7 @@ public:
         }
         for (const auto& [cohort, members] : cohorts) {
             require_scans(members);
-            doubt_earlier_findings(view_, members, acceptance_);
+            doubt_earlier_findings(view_, row_.snapshot_before, members, acceptance_);
             find_slow_delivery(cohort, members, faults);
             find_shared_failures(cohort, members);
         }

@@ -12,7 +12,9 @@
 namespace fleetvet::fleet {
 
 /// Adds an inconclusive finding for each such earlier one that this burn-in has not shown to be gone.
-/// `members` are one cohort's places among the acceptance's verdicts.
-void doubt_earlier_findings(FleetView& view, std::span<const std::size_t> members, Acceptance& acceptance);
+/// `members` are one cohort's places among the acceptance's verdicts, and its results are those stored
+/// `after` that snapshot.
+void doubt_earlier_findings(FleetView& view, std::int64_t after, std::span<const std::size_t> members,
+                            Acceptance& acceptance);
 
 }  // namespace fleetvet::fleet

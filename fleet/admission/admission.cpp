@@ -187,6 +187,10 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
                         printable(node.waived[0].waived_for));
     if (node.findings.size() > 1)
         now.reason += fmt::format(" (and {})", counted(node.findings.size() - 1, "more finding"));
+    for (const Finding& finding : node.findings) {
+        if (finding.severity == Verdict::defective && !finding.benchmark.empty())
+            now.failed.insert(finding.benchmark);
+    }
     now.parts = parts_in(records);
     if (unchanged) now.parts.insert(last->parts.begin(), last->parts.end());
     const bool passed_full = chosen->name == policy.full.name && now.verdict != Verdict::inconclusive;
@@ -198,10 +202,16 @@ Admission check_node(const Policy& policy, const std::optional<agent::Suite>& su
     admission.warnings = marks.warnings();
     for (const FleetFinding& finding : admission.judgement.findings)
         admission.warnings.push_back(finding.message);
-    // A part of a suite does not vouch for the node, and a check that could not tell clears no defect.
+    // A part of a suite does not vouch for the node. Nor is a defect cleared by a check that could not tell,
+    // or by a smaller suite that lacks what failed.
+    const auto was_run = [&](const std::string& benchmark) {
+        return chosen->name == policy.full.name ||
+               std::ranges::count(admission.records, benchmark, &Record::benchmark) > 0;
+    };
     const bool clears_blindly =
-        last && last->verdict == Verdict::defective && now.verdict == Verdict::inconclusive;
-    if (clears_blindly || (!agent.only.empty() && now.verdict != Verdict::defective)) {
+        last && last->verdict == Verdict::defective &&
+        (now.verdict == Verdict::inconclusive || !std::ranges::all_of(last->failed, was_run));
+    if (now.verdict != Verdict::defective && (clears_blindly || !agent.only.empty())) {
         admission.leaves_defect = last && last->verdict == Verdict::defective;
         if (admission.leaves_defect)
             admission.warnings.push_back("the defect of an earlier check stands: " + last->reason);

@@ -13,6 +13,7 @@ OwnMarks::OwnMarks(const Policy& policy, const std::string& node, std::filesyste
     : policy_(policy), folder_(std::move(folder)) {
     try {
         waiting_ = agent::read_wrong_results(folder_);
+        add_marks(agent::wrong_results_taken_after(folder_, policy.created));
     } catch (const Error& error) {
         warnings_.push_back(fmt::format("earlier wrong results do not count: {}", error.what()));
     }

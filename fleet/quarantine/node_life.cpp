@@ -217,10 +217,11 @@ Actions rename(history::Store& store, Quarantine& quarantine, const std::string&
             "changed",
             quoted(from), quoted(to), quoted(*benchmark));
     }
-    quarantine.move_hold(from, to);
+    const std::string trouble = quarantine.move_hold(from, to);
     return for_each_node(store, {to}, Step::rename, reason, [&](const std::string&, Time now) {
         rename_node(store, from, to, now);
-        return "it was called " + from;
+        return "it was called " + from +
+               (trouble.empty() ? "" : ", which may still be held, since its release failed: " + trouble);
     });
 }
 

@@ -341,11 +341,11 @@ std::vector<QuarantineAction> Quarantine::lift_manual_holds(const std::vector<st
     return actions;
 }
 
-void Quarantine::move_hold(const std::string& from, const std::string& to) {
+std::string Quarantine::move_hold(const std::string& from, const std::string& to) {
     settle();
     const std::map<std::string, Hold> holds = current_holds(store_);
     const auto hold = holds.find(from);
-    if (hold == holds.end() || hold->second.engine.empty()) return;
+    if (hold == holds.end() || hold->second.engine.empty()) return "";
     Drainer& engine = drainer(hold->second.engine);
     try {
         engine.hold(to, hold->second.reason);
@@ -355,9 +355,10 @@ void Quarantine::move_hold(const std::string& from, const std::string& to) {
     }
     try {
         if (!engine.knows_holds() || engine.holds().contains(from)) engine.release(from);
-    } catch (const Error&) {
-        return;  // the engine need not know the old name any more
+    } catch (const Error& error) {
+        return error.what();
     }
+    return "";
 }
 
 std::set<std::string> blocked_holds(history::Store& store, Time now) {

@@ -54,8 +54,9 @@ public:
     std::vector<QuarantineAction> lift_manual_holds(const std::vector<std::string>& nodes,
                                                     const std::string& note);
 
-    /// Has the engine hold `to` in place of `from`, if that is held. The store is left to the caller.
-    void move_hold(const std::string& from, const std::string& to);
+    /// Has the engine hold `to` in place of `from`, if that is held. The store is left to the caller. Returns
+    /// why `from` could not be released, or nothing: the engine need not know that name any more.
+    [[nodiscard]] std::string move_hold(const std::string& from, const std::string& to);
 
     [[nodiscard]] Drainer& drainer(const std::string& engine);
     [[nodiscard]] QuarantineState state();

@@ -201,20 +201,17 @@ std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node
     });
 }
 
-std::vector<Finding> findings_before_acceptance(Store& store, const std::string& node,
-                                                std::int64_t acceptance) {
+std::vector<std::int64_t> nights_before_acceptance(Store& store, const std::string& node,
+                                                   std::int64_t acceptance) {
     return guarded(store.path(), [&] {
         SQLite::Statement& rows = store.connection().query(
             "WITH own AS (SELECT id, acceptance FROM nights CROSS JOIN verdicts ON night = id AND node = ?1) "
-            "SELECT node, severity, symptom, against, benchmark, metric, device, device_id, peer, unit, "
-            "outcome, fault, action, time, confirmed, message, observed, expected, deviation FROM findings "
-            "WHERE node = ?1 AND night IN (SELECT max(id) FROM own WHERE acceptance != ?2 AND id >= "
-            "(SELECT coalesce(max(id), 0) FROM own WHERE NOT acceptance) GROUP BY acceptance) "
-            "ORDER BY night DESC, rowid",
+            "SELECT max(id) FROM own WHERE acceptance != ?2 AND id >= (SELECT coalesce(max(id), 0) FROM own "
+            "WHERE NOT acceptance) GROUP BY acceptance ORDER BY 1 DESC",
             node, acceptance);
-        std::vector<Finding> findings;
-        while (rows.executeStep()) findings.push_back(finding_in(rows));
-        return findings;
+        std::vector<std::int64_t> nights;
+        while (rows.executeStep()) nights.push_back(rows.getColumn(0).getInt64());
+        return nights;
     });
 }
 

@@ -32,10 +32,9 @@ struct NightVerdict {
 /// From the nights that had finished by `until`, oldest first.
 [[nodiscard]] std::vector<NightVerdict> verdicts_of_node(Store& store, const std::string& node, Time until);
 
-/// The node's findings in its last night, and in the last round of each acceptance since, other than this
-/// one.
-[[nodiscard]] std::vector<Finding> findings_before_acceptance(Store& store, const std::string& node,
-                                                              std::int64_t acceptance);
+/// The node's last night, and its last round in each acceptance since, other than this one. Newest first.
+[[nodiscard]] std::vector<std::int64_t> nights_before_acceptance(Store& store, const std::string& node,
+                                                                 std::int64_t acceptance);
 
 /// The node's suspect and defective findings that are about results from `since` to `until`. Oldest first.
 [[nodiscard]] std::vector<Finding> bad_findings_of(Store& store, const std::string& node, Time since,

@@ -181,6 +181,8 @@ struct NodeCommand {
             if (names[1].empty() || printable(names[1]) != names[1] || trim(names[1]) != names[1])
                 throw Error("{} cannot name a node: use printable text with no space at its ends",
                             quoted(names[1]));
+            if (names[1].find_first_of("[],") != std::string::npos)
+                throw Error("{} is a host list; rename one node at a time", quoted(names[1]));
             return fleet::rename(store, quarantine, names[0], names[1], why);
         }
         if (engine.empty()) {

@@ -46,12 +46,28 @@ TEST_F(AcceptCommand, ASlowNodeIsNotCertifiedByABurnInOfItsOwn) {
         EXPECT_EQ(again.status, 3) << nodes;
         EXPECT_THAT(again.out, HasSubstr("before this burn-in, d second rate is 30% below"));
     }
+    site.stage("x1", "[ $benchmark != second ] || value=700");
+    EXPECT_EQ(burn_in("n2,x1").status, 3);
+    EXPECT_EQ(burn_in("n2", {"--only", "first"}).status, 3);
     EXPECT_EQ(burn_in("n1").status, 0);
-    site.stage("n2", "");
-    EXPECT_EQ(burn_in("n[1-2,4-5]").status, 0);
+
     const std::string spec =
-        files.write("spec.yaml", "floors: [{benchmark: second, metric: rate, limit: 900}]");
+        files.write("spec.yaml", "floors: [{benchmark: second, metric: rate, limit: 650}]");
     EXPECT_EQ(burn_in("n2", {"--spec", spec}).status, 0);
+    site({"node", "waive", "n3", "--benchmark", "second", "--down-to", "35%", "--reason", "a discount"});
+    EXPECT_EQ(burn_in("n3").status, 0);
+    site.stage("n2", "");
+    EXPECT_EQ(burn_in("n2").status, 0);
+}
+
+TEST_F(AcceptCommand, ASlowMajorityIsNotCertifiedByLeavingOutTheFastNodes) {
+    for (const char* node : {"n1", "n2", "n3", "n4"}) site.stage(node, "value=800");
+    ASSERT_EQ(site(command("n[1-6]", {"--rounds", "3"})).status, 3);
+    const testing::Finished again = site(command("n[1-4]", {"--rounds", "3"}));
+    EXPECT_EQ(again.status, 3);
+    EXPECT_THAT(again.out, HasSubstr("among the slower nodes"));
+    for (const char* node : {"n1", "n2", "n3", "n4"}) site.stage(node, "");
+    EXPECT_EQ(site(command("n[1-8]", {"--rounds", "3"})).status, 0);
 }
 
 TEST_F(AcceptCommand, ANodeThatLackedADeviceIsCertifiedAloneOnlyOnceItIsBack) {

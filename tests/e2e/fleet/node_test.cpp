@@ -142,6 +142,13 @@ TEST_F(NodeLife, ANewNameTakesOverThePastAndTheHold) {
     EXPECT_FALSE(is_held("m2"));
 }
 
+TEST_F(NodeLife, ARenameSaysThatTheOldNameCouldNotBeReleased) {
+    slow_down("n2");
+    site(nightly());
+    site.configure("quarantine: {hold: ['true'], release: ['false']}");
+    EXPECT_THAT(site({"node", "rename", "n2", "m2"}).out, HasSubstr("may still be held"));
+}
+
 TEST_F(NodeLife, HistoryShowsWhatIsWaivedAndAnUnknownDeviceIsNamed) {
     slow_down("n2", "900");
     site(nightly());
@@ -162,6 +169,7 @@ TEST_F(NodeLife, BadUsageChangesNothing) {
         {{"node", "waive", "n1", "--reason", "r", "--benchmark", "first", "--down-to", "0.12"}, "in percent"},
         {{"node", "waive", "n1", "--reason", "r", "--benchmark", "frist", "--down-to", "9%"},
          "did you mean 'first'"},
+        {{"node", "rename", "n1", "m[1-2]"}, "one node at a time"},
         {{"node", "rename", "n9", "m9"}, "no results of 'n9'"}};
     for (const auto& [arguments, message] : cases) {
         const Finished finished = site(arguments);

@@ -103,6 +103,29 @@ TEST_F(Check, ADoubtDoesNotAdmitANodeThatWasLastFoundDefective) {
     EXPECT_THAT(check({"--inconclusive", "admit"}), StartsWith("3 inconclusive"));
 }
 
+TEST_F(Check, ASmallerSuiteClearsOnlyADefectThatItMeasures) {
+    for (const auto& [benchmark, cached] : {std::pair{"first", "0 "}, {"second", "1 "}}) {
+        site.stage("new", std::string("[ $benchmark != ") + benchmark + " ] || value=700");
+        ASSERT_THAT(check(), StartsWith("1 "));
+        site.stage("new", "");
+        EXPECT_THAT(check({"--suite", "brief"}), StartsWith("0 "));
+        EXPECT_THAT(check({"--cached"}), StartsWith(cached)) << benchmark;
+    }
+}
+
+TEST_F(Check, AWrongResultThatANightHasFetchedCountsUntilThePolicyKnowsOfIt) {
+    site.stage(
+        "new",
+        R"(echo '{"metric":"rate","device":"d","device_id":"A","outcome":"failed","fault":"corruption"}'; exit)");
+    ASSERT_THAT(check(), StartsWith("1 "));
+    site.stage("new", "");
+    site({"nightly", "--via", "ssh", "--nodes", "n[1-5],new"});
+    EXPECT_THAT(check(), StartsWith("1 "));
+    ASSERT_EQ(site({"node", "clear", "new"}).status, 0);
+    ASSERT_EQ(site({"export", "--format", "policy", "--out", policy}).status, 0);
+    EXPECT_THAT(check(), StartsWith("0 "));
+}
+
 TEST_F(Check, AFailureInANightEndsACachedPass) {
     ASSERT_THAT(check(), StartsWith("0 "));
     site({"nightly", "--via", "ssh", "--nodes", "new"});
