@@ -160,7 +160,7 @@ std::string suggest(std::string_view name, const std::vector<std::string>& known
     const std::string lower = to_lower(name.substr(0, 200));
     const auto nearest = std::ranges::min_element(
         known, {}, [&](const std::string& candidate) { return edit_distance(lower, to_lower(candidate)); });
-    const std::string question = fmt::format("did you mean {}?", quoted(*nearest));
+    std::string question = fmt::format("did you mean {}?", quoted(*nearest));
     if (known.size() == 1 || known.size() > 24) return question;
     const std::string choices = printable(join(known, ", "));
     const bool is_near =

@@ -1,5 +1,7 @@
 #include "formats/results/unused_columns.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <tuple>
 

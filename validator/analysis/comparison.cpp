@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "core/base/parallel.hpp"
@@ -54,11 +55,11 @@ std::map<std::string_view, bool> failures_in(const std::vector<Snapshot>& snapsh
 std::map<std::string_view, std::size_t> latest_device_counts(const std::vector<Snapshot>& snapshots) {
     std::set<const Layout*> seen;
     std::map<std::string_view, std::size_t> counts;
-    for (auto snapshot = snapshots.rbegin(); snapshot != snapshots.rend(); ++snapshot) {
-        if (!seen.insert(snapshot->layout.get()).second) continue;
+    for (const Snapshot& snapshot : std::views::reverse(snapshots)) {
+        if (!seen.insert(snapshot.layout.get()).second) continue;
         std::map<std::string_view, std::set<std::string_view>> devices;
         std::set<std::string_view> measured;
-        for (const auto& series : *snapshot->layout) {
+        for (const auto& series : *snapshot.layout) {
             if (!series->device.empty()) devices[series->benchmark].insert(series->device);
             if (series->outcome == Outcome::ok) measured.insert(series->benchmark);
         }

@@ -98,8 +98,7 @@ Agreement find_agreement(std::vector<double> levels, double sampling_variance) {
 
 }  // namespace
 
-RankComparison::RankComparison(std::vector<StepValue> values, std::size_t members, double risk,
-                               double rounding)
+RankComparison::RankComparison(std::vector<StepValue> values, std::size_t members, double risk)
     : values_(std::move(values)),
       starts_(members + 1),
       members_(members),
@@ -110,7 +109,7 @@ RankComparison::RankComparison(std::vector<StepValue> values, std::size_t member
         return;
     }
     measure_noise();
-    set_tolerances(risk, rounding);
+    set_tolerances(risk);
     find_slow(risk);
     find_spells(risk);
 }
@@ -186,7 +185,7 @@ void RankComparison::measure_noise() {
     step_noise_ = lower_median(changes) / median_distance / std::sqrt(free_share);
 }
 
-void RankComparison::set_tolerances(double risk, double rounding) {
+void RankComparison::set_tolerances(double risk) {
     std::vector<double> levels;
     std::vector<double> steps;
     for (const Member& member : members_) {
@@ -205,7 +204,7 @@ void RankComparison::set_tolerances(double risk, double rounding) {
         dof;
     const double sampling = std::pow(student_upper_quantile(risk, noise_dof_), 2) * step_variance;
     const auto tolerance_with = [&](double count) {
-        return std::max(std::log1p(min_rank_slowdown) + rounding,
+        return std::max(std::log1p(min_rank_slowdown),
                         std::sqrt((devices + sampling / count) * (1 + 1 / peers.count)));
     };
     tolerance_ = tolerance_with(usual_steps);

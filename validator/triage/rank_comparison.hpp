@@ -40,9 +40,8 @@ public:
         [[nodiscard]] bool is_compared() const { return steps >= min_rank_steps; }
     };
 
-    /// `values` are ordered by member, then step. `risk` is the chance of naming a given sound member. Equal
-    /// members may lie `rounding` apart in every step.
-    RankComparison(std::vector<StepValue> values, std::size_t members, double risk, double rounding);
+    /// `values` are ordered by member, then step. `risk` is the chance of naming a given sound member.
+    RankComparison(std::vector<StepValue> values, std::size_t members, double risk);
 
     [[nodiscard]] const std::vector<Member>& members() const { return members_; }
 
@@ -62,7 +61,7 @@ private:
     [[nodiscard]] std::span<const StepValue> values_of(std::size_t member) const;
     void remove_steps();
     void measure_noise();
-    void set_tolerances(double risk, double rounding);
+    void set_tolerances(double risk);
     void find_slow(double risk);
     void find_spells(double risk);
 

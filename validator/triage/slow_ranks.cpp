@@ -50,13 +50,17 @@ std::vector<StepValue> logarithms(std::vector<StepValue> values) {
 class GroupTests {
 public:
     GroupTests(const PeerGroup& group, const OpRoles& roles, const JobTimings& timings, double risk)
-        : group_(group), roles_(roles), names_(timings.ops), resolution_(timings.resolution), risk_(risk) {}
+        : group_(group), roles_(roles), names_(timings.ops), risk_(risk) {
+        // Where noise carries a time across its last digit, the rounding averages out.
+        for (const GroupOp* op : roles.work) {
+            if (op->noise < timings.resolution * std::sqrt(op->calls) / 2)
+                found_.rounding += timings.resolution * op->calls / roles.work_time;
+        }
+    }
 
     void compare_work() {
         // Half of the risk is the whole work's, and the further tests share the rest.
-        found_.rounding = rounding_of(roles_.work, roles_.work_time);
-        const RankComparison whole =
-            compare(logarithms(sum_of(roles_.work, whole_time)), 0.5, found_.rounding);
+        const RankComparison whole = compare(logarithms(sum_of(roles_.work, whole_time)), 0.5);
         take_scale(whole);
         found_.step_noise = whole.step_noise();
         found_.shared_noise = whole.shared_noise();
@@ -65,8 +69,7 @@ public:
         std::vector<std::pair<const GroupOp*, RankComparison>> parts;
         for (const GroupOp* const& op : roles_.work) {
             if (roles_.work.size() > 1 && op->typical >= main_op_share * roles_.work_time)
-                parts.emplace_back(op, compare(logarithms(sum_of({&op, 1}, whole_time)), 0.04,
-                                               rounding_of({&op, 1}, op->typical)));
+                parts.emplace_back(op, compare(logarithms(sum_of({&op, 1}, whole_time)), 0.04));
         }
         for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
             const RankComparison::Member& member = whole.members()[i];
@@ -110,8 +113,7 @@ public:
                 return cell.total / roles_.work_time;
             };
             const RankComparison alone =
-                compare(sum_of({&op, 1}, share), 0.1 / static_cast<double>(roles_.other.size()),
-                        rounding_of({&op, 1}, roles_.work_time));
+                compare(sum_of({&op, 1}, share), 0.1 / static_cast<double>(roles_.other.size()));
             for (std::size_t i = 0; i < group_.ranks.size(); ++i) {
                 const RankComparison::Member& member = alone.members()[i];
                 const double slowdown =
@@ -131,8 +133,7 @@ public:
         const double base = roles_.work.empty() ? time_in(roles_.waiting) : roles_.work_time;
         if (base <= 0) return;
         const auto saved = [&](const GroupOp&, const OpCell& cell) { return -cell.total / base; };
-        const RankComparison late = compare(sum_of(roles_.waiting, saved), roles_.work.empty() ? 1 : 0.1,
-                                            rounding_of(roles_.waiting, base));
+        const RankComparison late = compare(sum_of(roles_.waiting, saved), roles_.work.empty() ? 1 : 0.1);
         if (roles_.work.empty()) take_scale(late);
         if (roles_.is_whole_step && found_.detectable && std::isfinite(late.tolerance()))
             found_.detectable = std::max(*found_.detectable, std::expm1(late.tolerance()));
@@ -160,23 +161,14 @@ public:
 
     GroupFindings finish() {
         if (!found_.detectable) found_.uncompared = group_.ranks;
+        if (found_.detectable) found_.detectable = std::max(*found_.detectable, found_.rounding);
         for (auto& [member, slow] : slow_) found_.slow.push_back(std::move(slow));
         return std::move(found_);
     }
 
 private:
-    [[nodiscard]] RankComparison compare(std::vector<StepValue> values, double share_of_risk,
-                                         double rounding) const {
-        return {std::move(values), group_.ranks.size(), risk_ * share_of_risk, rounding};
-    }
-
-    /// As a share of `base`. Where noise carries a time across the last digit, its rounding averages out.
-    [[nodiscard]] double rounding_of(GroupOps ops, double base) const {
-        double error = 0;
-        for (const GroupOp* op : ops) {
-            if (op->noise < resolution_ * std::sqrt(op->calls) / 2) error += resolution_ * op->calls;
-        }
-        return error / base;
+    [[nodiscard]] RankComparison compare(std::vector<StepValue> values, double share_of_risk) const {
+        return {std::move(values), group_.ranks.size(), risk_ * share_of_risk};
     }
 
     void take_scale(const RankComparison& comparison) {
@@ -192,7 +184,7 @@ private:
         if (std::ranges::none_of(roles_.work, [](const GroupOp* op) { return op->calls > 1; }))
             return std::nullopt;
         const auto at_best = [](const GroupOp& op, const OpCell& cell) { return op.calls * cell.fastest; };
-        RankComparison fastest = compare(logarithms(sum_of(roles_.work, at_best)), 0.1, found_.rounding);
+        RankComparison fastest = compare(logarithms(sum_of(roles_.work, at_best)), 0.1);
         if (fastest.step_noise() >= whole.step_noise() || !found_.detectable) return std::nullopt;
         found_.detectable = std::min(*found_.detectable, std::expm1(fastest.tolerance()));
         return fastest;
@@ -254,6 +246,9 @@ private:
             i, slowdown,
             fmt::format("takes {} longer than its {} for the same work", rough_percent(slowdown), peers()));
         slow.evidence.push_back(steps_of(member, how.empty() ? "slow" : fmt::format("slow, {},", how)));
+        if (slowdown < 1.5 * found_.rounding)
+            slow.evidence.emplace_back(
+                "that is only the last digit of the durations, so it may be far less; record more digits");
         if (std::string ops = ops_of(i); !ops.empty()) slow.evidence.push_back(std::move(ops));
         const double saved = 1 - time_in(roles_.waiting, i) / time_in(roles_.waiting);
         if (saved * time_in(roles_.waiting) > slow.lost / 4)
@@ -302,7 +297,6 @@ private:
     const PeerGroup& group_;
     const OpRoles& roles_;
     std::span<const std::string> names_;
-    double resolution_;
     double risk_;
     std::map<std::size_t, SlowRank> slow_;
     GroupFindings found_;

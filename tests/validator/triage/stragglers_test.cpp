@@ -110,7 +110,7 @@ TEST(Stragglers, OneFastNodeThatLiesLikeAStageLeavesTheRestInDoubt) {
     }
 }
 
-TEST(Stragglers, ADifferenceInTheLastDigitNamesNobodyAndTooFewDigitsClearNobody) {
+TEST(Stragglers, ADifferenceInTheLastDigitIsCalledSoAndTooFewDigitsClearNobody) {
     const auto triage_of = [](const char* usual, const char* of_rank_3) {
         std::string table = "rank,step,op,duration\n";
         for (int row = 0; row < 80; ++row)
@@ -118,9 +118,10 @@ TEST(Stragglers, ADifferenceInTheLastDigitNamesNobodyAndTooFewDigitsClearNobody)
         const Scratch files;
         return find_stragglers(formats::read_timings({files.write("timings.csv", table)}).timings);
     };
-    EXPECT_EQ(names_in(triage_of("0.6", "0.7")), "");  // 0.649 and 0.651, perhaps
-    EXPECT_EQ(names_in(triage_of("0.600", "0.700")), "3");
-    EXPECT_EQ(names_in(triage_of("0.6", "0.9")), "3");
+    const auto blames_rounding = Contains(HasSubstr("only the last digit"));
+    EXPECT_THAT(triage_of("0.6", "0.7").suspects.at(0).evidence, blames_rounding);
+    EXPECT_THAT(triage_of("0.600", "0.700").suspects.at(0).evidence, ::testing::Not(blames_rounding));
+    EXPECT_THAT(triage_of("0.6", "0.9").suspects.at(0).evidence, ::testing::Not(blames_rounding));
     EXPECT_THAT(triage_of("1", "1").doubts, ElementsAre(HasSubstr("more digits")));
     EXPECT_THAT(triage_of("1.00", "1.00").doubts, IsEmpty());
 }
