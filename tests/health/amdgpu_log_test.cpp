@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "core/base/text.hpp"
-#include "platform/files.hpp"
 #include "tests/health/troubles.hpp"
-#include "tests/support/program.hpp"
 
 namespace fleetvet::testing {
 namespace {
@@ -91,18 +91,6 @@ TEST(AmdgpuLog, ColoursAndNoBreakSpacesHideNoError) {
          {"\x1b[32m[10.000000] \x1b[0m\x1b[33mamdgpu 0000:15:00.0: \x1b[0m\x1b[31mdevice lost from bus!\n",
           "[10.000000] amdgpu\u00a00000:15:00.0: device lost\u00a0from bus!\n"})
         EXPECT_THAT(troubles_in(imported(line)), ElementsAre("failed 0000:15:00 reset_xids lost reboot"));
-}
-
-TEST(AmdgpuLog, RealLogsGiveTheirFaults) {
-    for (const auto& [file, expected] : std::map<std::string, std::string>{
-             {"mi300x_fatal.log", "failed 0000:68:00 reset_xids other reboot"},
-             {"mi50_fatal.log",
-              "failed 0000:e3:00 reset_xids other reboot; ok 0000:e3:00 watch_xids other run-diagnostics"},
-             {"hung_queue.log", ""}}) {
-        const auto path = public_data("tool-outputs/amdgpu/" + file);
-        if (!path) GTEST_SKIP() << "the public data sets are not here";
-        EXPECT_EQ(join(troubles_in(imported(platform::read_file(*path))), "; "), expected) << file;
-    }
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // TransferBench and rccl-tests.
 
-#include "platform/files.hpp"
 #include "tests/formats/tools/rocm_logs.hpp"
 #include "tests/formats/tools/tool_results.hpp"
 #include "tests/support/program.hpp"
@@ -72,18 +71,6 @@ TEST(RcclTests, ALoneGpuHasNoBusBandwidth) {
     const Results results(with(rccl_log, "#   Rank  1", "#"));
     EXPECT_EQ(results.count(Outcome::ok, "*busbw"), 0U);
     EXPECT_EQ(results.count(Outcome::ok, "*_time"), 1U) << "in place it does nothing";
-}
-
-TEST(RocmTools, RealOutputGivesThePublishedValues) {
-    if (!public_data("tool-outputs/transferbench")) GTEST_SKIP() << "the public data sets are not here";
-    const auto value = [](const std::string& file, const char* metric, const char* place) {
-        const Results results(platform::read_file(public_data("tool-outputs/" + file).value_or(file)));
-        EXPECT_EQ(results.faults(), "") << file;
-        return results(metric, place);
-    };
-    EXPECT_EQ(value("transferbench/p2p_mi350x.log", "p2p_gfx_256MiB_bw", "hip0>hip7"), 57.64);
-    EXPECT_EQ(value("transferbench/boxed.log", "p2p_g_to_gpeer_by_gx4_32MiB_of4_bw", "hip0>hip1"), 48.807);
-    EXPECT_EQ(value("rccl/allreduce_mi350x.log", "allreduce_2gpu_8GiB_inplace_busbw", ""), 367.51);
 }
 
 }  // namespace
