@@ -1,5 +1,6 @@
 #include "report/json.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -54,7 +55,7 @@ JsonText& JsonText::add(std::string_view key, const std::vector<JsonText>& objec
 JsonText& JsonText::add(std::string_view key, double number) {
     if (!std::isfinite(number)) return add_json(key, "null");
     std::array<char, 32> digits{};
-    const std::string_view text(digits.data(), fmt::format_to(digits.data(), "{}", number));
+    const std::string_view text(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number));
     add_json(key, text);
     if (text.find_first_of(".e") == std::string_view::npos) members_ += ".0";
     return *this;
