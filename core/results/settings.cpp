@@ -109,7 +109,8 @@ std::map<std::string, std::string> kernel_arguments(std::string_view command_lin
         if (!is_of_one_node(name)) values[name].insert(without_secret(name, value));
     }
     std::map<std::string, std::string> arguments;
-    for (const auto& [name, all] : values) arguments[name] = join({all.begin(), all.end()}, ",");
+    for (const auto& [name, all] : values)
+        arguments[name] = without_secret(name, join({all.begin(), all.end()}, ","));
     return arguments;
 }
 
