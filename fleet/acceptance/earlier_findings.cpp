@@ -50,6 +50,8 @@ bool has_recovered(const validator::FleetIndex& fleet, const std::string& node, 
                    std::int64_t after) {
     if (!earlier.expected || earlier.symptom == Symptom::stutter || earlier.symptom == Symptom::sag)
         return false;
+    // A shortfall in several metrics does not name them, and its count is of only one.
+    if (is_shortfall(earlier) && earlier.metric.empty()) return false;
     for (const Snapshot& snapshot : fleet.find_node(node)->snapshots) {
         std::vector<double> medians;
         for (std::size_t i = 0; i < snapshot.size() && snapshot.sequence > after; ++i) {

@@ -80,6 +80,20 @@ TEST_F(AcceptCommand, ANodeThatLackedADeviceIsCertifiedAloneOnlyOnceItIsBack) {
     EXPECT_EQ(site(command("n2", {"--rounds", "3"})).status, 0);
 }
 
+TEST_F(AcceptCommand, FurtherMetricsDoNotMakeUpForALostDevice) {
+    const auto result = [](const std::string& metric, const std::string& device) {
+        return R"(echo '{"better":"higher","values":[1000],"metric":")" + metric + R"(","device":")" +
+               device + "\"}'\n";
+    };
+    site.stage("n2", result("other", "d"));
+    for (const char* node : {"n1", "n3", "n4", "n5", "n6"})
+        site.stage(node, result("other", "d") + result("other", "e") + result("rate", "e"));
+    ASSERT_EQ(site(command("n[1-6]", {"--rounds", "3"})).status, 3);
+    const testing::Finished alone = site(command("n2", {"--rounds", "3"}));
+    EXPECT_EQ(alone.status, 3);
+    EXPECT_THAT(alone.out, HasSubstr("before this burn-in"));
+}
+
 TEST_F(AcceptCommand, AKilledBurnInResumesWithItsFailuresAndWithoutTheTimeItWasDead) {
     site.stage(
         "n2",
